@@ -1,0 +1,33 @@
+"""Kubernetes resource quantities as exact integers."""
+
+from kubeqty._backend import BACKEND
+from kubeqty._dropin import format_quantity
+from kubeqty._errors import QuantityError, QuantityOverflowError
+from kubeqty._exact import Scanned
+from kubeqty._fits import Fit, fits
+from kubeqty._quantity import Quantity
+from kubeqty._resources import Resources
+from kubeqty._scanner import parse_bytes, parse_millis, parse_quantity, scan_quantity
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BACKEND",
+    "Fit",
+    "Quantity",
+    "QuantityError",
+    "QuantityOverflowError",
+    "Resources",
+    "Scanned",
+    "fits",
+    "format_quantity",
+    "parse_bytes",
+    "parse_millis",
+    "parse_quantity",
+    "scan_quantity",
+]
+
+# Pickles then hold the public name, which loads on either backend and in any later release.
+for _name in __all__:
+    if _name != "BACKEND":
+        globals()[_name].__module__ = __name__

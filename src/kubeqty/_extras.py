@@ -1,0 +1,17 @@
+"""The one-line message for an optional dependency that is not installed."""
+
+from importlib.util import find_spec
+
+
+class MissingExtraError(ModuleNotFoundError):
+    pass
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if find_spec(module) is None:
+            raise MissingExtraError(
+                f"{module} is not installed: install kubeqty with its '{extra}' extra, "
+                f"kubeqty[{extra}]",
+                name=module,
+            )

@@ -1,0 +1,22 @@
+"""The parse functions of the chosen backend."""
+
+from kubeqty._backend import NATIVE
+
+if NATIVE:
+    from kubeqty._scanner._native import (
+        parse_bytes,
+        parse_millis,
+        parse_quantity,
+        plain_nanos,
+        scan_quantity,
+    )
+else:
+    from kubeqty._scanner._pure import (
+        parse_bytes,
+        parse_millis,
+        parse_quantity,
+        plain_nanos,
+        scan_quantity,
+    )
+
+__all__ = ["parse_bytes", "parse_millis", "parse_quantity", "plain_nanos", "scan_quantity"]

@@ -1,0 +1,120 @@
+# cython: binding=False, embedsignature=True, embedsignature.format=clinic, cdivision=True
+"""The compiled parse functions. They are builtins, which CPython calls by its shortest path."""
+
+from cpython.dict cimport PyDict_GetItemRef
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_DECREF
+
+from decimal import Decimal
+
+from kubeqty import _dropin, _exact
+
+include "_scan.pxi"
+include "_objects.pxi"
+
+cdef Py_ssize_t CACHE_ENTRIES = _dropin.CACHE_ENTRIES
+cdef Py_ssize_t CACHE_KEY_LENGTH = _dropin.CACHE_KEY_LENGTH
+cdef dict decimals = {}
+
+# The cheapest ways to make a Decimal. Despite its name, from_float takes an int, exactly.
+cdef object decimal_from_int = Decimal.from_float
+cdef object scale_decimal = _dropin.CONTEXT.multiply
+cdef tuple TENTHS = tuple([Decimal(f"1e-{places}") for places in range(MAX_DIGITS + 10)])
+
+cdef Rules WHOLE_BYTES = rules_for(0, "", "exact")
+cdef Rules WHOLE_MILLIS = rules_for(-3, "", "exact")
+cdef int MIN_SCALE = _units.MIN_SCALE
+cdef int MAX_SCALE = _units.MAX_SCALE
+cdef object NO_UNIT = "", NO_ROUNDING = "exact", NO_OVERFLOW = "raise"
+
+
+def plain_nanos(text):
+    """The value in nano-units of usual text that needs no rounding, sign or cap; else None."""
+    cdef Number number
+    if type(text) is str and read_object(text, &number):
+        return nanos_or_none(&number)
+    return None
+
+
+cdef object to_decimal(text):
+    cdef Number number
+    cdef int64_t coefficient
+    if not read_object(text, &number) or number.negative or number.form == SCIENTIFIC:
+        return _dropin.parse_leniently(text)
+
+    # The client multiplies by the suffix, so a large suffix grows the coefficient and leaves the
+    # written decimal places, and a small one adds places.
+    cdef int suffix_exponent = 0
+    if number.form == SUFFIXED and not number.shift:
+        suffix_exponent = SUFFIXES[
+            PyUnicode_1BYTE_DATA(text)[PyUnicode_GET_LENGTH(text) - 1]
+        ].exponent
+    cdef int scale = number.exponent - max(suffix_exponent, 0)
+    if to_int64(&number, scale, False, &coefficient) != EXACT:
+        return _dropin.parse_leniently(text)
+    if scale == 0:
+        return decimal_from_int(coefficient)
+    return scale_decimal(coefficient, TENTHS[-scale])
+
+
+def parse_quantity(quantity):
+    """Return the amount as a Decimal, as `kubernetes.utils.parse_quantity` does."""
+    cdef PyObject* cached
+    if type(quantity) is not str or PyUnicode_GET_LENGTH(quantity) > CACHE_KEY_LENGTH:
+        return _dropin.parse_leniently(quantity)
+    if PyDict_GetItemRef(decimals, quantity, &cached):
+        result = <object>cached
+        Py_DECREF(result)
+        return result
+    if len(decimals) >= CACHE_ENTRIES:
+        decimals.clear()
+    result = decimals[quantity] = to_decimal(quantity)
+    return result
+
+
+cdef object parse_with_options(value, int scale, unit, rounding, overflow):
+    cdef Number number
+    cdef Rules rules
+    cdef int64_t result
+    if (
+        type(unit) is str
+        and unit in _units.SUFFIXES
+        and rounding in _exact.ROUNDINGS
+        and overflow in _exact.OVERFLOWS
+    ):
+        rules = rules_for(scale, unit, rounding)
+        if read_object(value, &number) and apply_rules(&number, &rules, &result):
+            return result
+    return _exact.to_int64(value, scale, unit, rounding, overflow)
+
+
+def parse_bytes(value, *, unit="", rounding="exact", overflow="raise"):
+    """Return the amount in whole bytes, from 0 to 2**63 - 1. A bare number is in `unit`."""
+    cdef Number number
+    cdef int64_t result
+    if unit is NO_UNIT and rounding is NO_ROUNDING and overflow is NO_OVERFLOW:
+        if read_object(value, &number) and apply_rules(&number, &WHOLE_BYTES, &result):
+            return result
+    return parse_with_options(value, 0, unit, rounding, overflow)
+
+
+def parse_millis(value, *, rounding="exact", overflow="raise"):
+    """Return the amount in thousandths, from 0 to 2**63 - 1."""
+    cdef Number number
+    cdef int64_t result
+    if rounding is NO_ROUNDING and overflow is NO_OVERFLOW:
+        if read_object(value, &number) and apply_rules(&number, &WHOLE_MILLIS, &result):
+            return result
+    return parse_with_options(value, -3, NO_UNIT, rounding, overflow)
+
+
+def scan_quantity(value, *, scale=0):
+    """Return value / 10**scale, rounded away from zero and clamped to int64, with flags."""
+    cdef Number number
+    cdef int64_t result
+    cdef Status status
+    if type(scale) is int and MIN_SCALE <= scale <= MAX_SCALE and read_object(value, &number):
+        status = to_int64(&number, scale, True, &result)
+        if status != UNDECIDED:
+            return _exact.Scanned(result, status == EXACT, status == SATURATED)
+    return _exact.scan(value, scale)
