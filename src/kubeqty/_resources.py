@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from kubeqty._errors import QuantityError, in_field, negative_error, quote
 from kubeqty._quantity import Quantity, from_nanos
+from kubeqty._text import humanize
 from kubeqty._units import BINARY_SI, DECIMAL_SI, NANOS_PER_SUFFIX
 
 TYPE_CHECKING = False
@@ -97,9 +98,12 @@ def is_bytes(name: str) -> bool:
     return name in ("memory", "storage", "ephemeral-storage") or name.startswith("hugepages-")
 
 
+def _usual_format(name: str) -> str:
+    return BINARY_SI if is_bytes(name) else DECIMAL_SI
+
+
 def amount_of(name: str, nanos: int) -> Quantity:
-    """A Quantity in the format that people use for this resource."""
-    return from_nanos(nanos, BINARY_SI if is_bytes(name) else DECIMAL_SI)
+    return from_nanos(nanos, _usual_format(name))
 
 
 def from_scheduler_units(counts: Mapping[str, int]) -> Resources:
@@ -109,3 +113,8 @@ def from_scheduler_units(counts: Mapping[str, int]) -> Resources:
             for name, count in counts.items()
         }
     )
+
+
+def describe_count(name: str, count: int) -> str:
+    """An amount in scheduler units, for people."""
+    return humanize(count * NANOS_PER_SUFFIX[scheduler_suffix(name)], _usual_format(name))

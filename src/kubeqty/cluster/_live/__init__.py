@@ -1,0 +1,1 @@
+Health = Watcher = snapshot = None
