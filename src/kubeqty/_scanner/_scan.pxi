@@ -116,7 +116,7 @@ cdef inline bint read_text(const uint8_t* at, Py_ssize_t length, Number* number)
     if at == end:
         return True
 
-    cdef bint binary = end[-1] == c"i"
+    cdef bint binary = (end - 1)[0] == c"i"
     if end - at > 1 + binary:
         return read_exponent(at, end, number)
     cdef Suffix suffix = SUFFIXES[at[0] + BINARY * binary]
