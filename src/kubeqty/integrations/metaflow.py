@@ -1,0 +1,72 @@
+"""A Metaflow step's resources, the same on Kubernetes and on AWS Batch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from kubeqty import Quantity, QuantityError
+from kubeqty._errors import fractional_error, in_field, quote
+from kubeqty._exact import check_choice
+from kubeqty._resources import read_demand
+from kubeqty._text import plain_decimal
+
+if TYPE_CHECKING:
+    from kubeqty._exact import Amount
+
+__all__ = ["batch_resource_requirements", "kubernetes_resources"]
+
+_BATCH_LEAST_MIB = 4
+
+
+def kubernetes_resources(
+    *, cpu: Amount, memory: Amount, disk: Amount, qos: str = "Burstable", unit: str = "Mi"
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Return a container's (requests, limits). A bare `memory` or `disk` is in `unit`."""
+    check_choice("unit", unit, ("Mi", "M"))
+    if not isinstance(qos, str) or qos.lower() not in ("burstable", "guaranteed"):
+        raise ValueError(f"qos must be Burstable or Guaranteed, not {quote(qos)}")
+    requests = {
+        "cpu": plain_decimal(_amount("cpu", cpu).nanos),
+        "memory": f"{_whole_units('memory', memory, unit)}{unit}",
+        "ephemeral-storage": f"{_whole_units('disk', disk, unit)}{unit}",
+    }
+    return requests, dict(requests) if qos.lower() == "guaranteed" else {}
+
+
+def batch_resource_requirements(
+    *, cpu: Amount, memory: Amount, gpu: Amount = 0
+) -> list[dict[str, str]]:
+    """Return a job's `resourceRequirements`. A bare `memory` is in MiB."""
+    cores, mib, gpus = (
+        _amount("cpu", cpu),
+        _whole_units("memory", memory, "Mi"),
+        _amount("gpu", gpu),
+    )
+    if not cores:
+        raise ValueError(f"cpu: AWS Batch needs more than 0, not {quote(cpu)}")
+    if mib < _BATCH_LEAST_MIB:
+        raise ValueError(f"memory: AWS Batch needs {_BATCH_LEAST_MIB} MiB, not {quote(memory)}")
+    values = {"VCPU": plain_decimal(cores.nanos), "MEMORY": str(mib)}
+    if gpus:
+        try:
+            values["GPU"] = str(gpus.to())
+        except QuantityError:
+            error = fractional_error(gpu, "GPUs", gpus.to(rounding="down"))
+            raise in_field("gpu", gpu, error) from None
+    return [{"type": name, "value": value} for name, value in values.items()]
+
+
+def _amount(field: str, value: Amount) -> Quantity:
+    amount = read_demand({field: value})[field]
+    if amount.saturated:
+        raise QuantityError(f"{field}: {quote(value)} overflows int64", value, "overflow")
+    return amount
+
+
+def _whole_units(field: str, value: Amount, unit: str) -> int:
+    amount = _amount(field, value)
+    if not isinstance(value, Quantity) and not str(value)[-1].isalpha():
+        return amount.to(rounding="up")
+    if str(value).endswith("m") and amount < Quantity("1M"):  # 512m is half a byte.
+        raise in_field(field, value, fractional_error(value, "bytes", amount.to(rounding="down")))
+    return amount.to(unit, rounding="up")

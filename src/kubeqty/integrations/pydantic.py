@@ -1,0 +1,83 @@
+"""Field types for pydantic 2 that accept quantities. `kubeqty.Quantity` is one as well."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from kubeqty import Quantity, parse_bytes, parse_millis
+from kubeqty._extras import require_extra
+from kubeqty._units import INT64_MAX, SUFFIXES
+
+require_extra("pydantic", "pydantic")
+
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
+
+__all__ = ["Bytes", "Millis"]
+
+_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)"
+_TEXT = core_schema.str_schema(
+    pattern=f"^{_NUMBER}([eE][-+]?[0-9]+|{'|'.join(filter(None, SUFFIXES))})?$"
+)
+
+
+class _DumpedMillis(int):
+    """What model_dump() gives, so that validating a dump does not read 250 as 250 cores."""
+
+
+def _schema(
+    parse: Callable[[Any], object],
+    dump: Callable[[Any, Any], object],
+    dumped: core_schema.CoreSchema,
+    parsed: core_schema.CoreSchema,
+    minimum: int | None = 0,
+) -> core_schema.CoreSchema:
+    def validate(value: object) -> object:
+        try:
+            return parse(value)
+        except TypeError as error:  # Pydantic reports only a ValueError as bad input.
+            raise ValueError(str(error)) from None
+
+    accepted = core_schema.union_schema([_TEXT, core_schema.float_schema(ge=minimum)])
+    return core_schema.no_info_before_validator_function(
+        validate,
+        parsed,
+        serialization=core_schema.plain_serializer_function_ser_schema(dump, info_arg=True),
+        metadata={
+            "pydantic_js_functions": [
+                lambda _, handler: handler(accepted if handler.mode == "validation" else dumped)
+            ]
+        },
+    )
+
+
+def _parse_millis(value: Any) -> int:
+    return int(value) if isinstance(value, _DumpedMillis) else parse_millis(value)
+
+
+def _dump_millis(millis: int, info: Any) -> object:
+    return f"{millis}m" if info.mode_is_json() else _DumpedMillis(millis)
+
+
+def _bytes_schema(source: object, handler: Any) -> core_schema.CoreSchema:
+    dumped = core_schema.int_schema(ge=0, le=INT64_MAX)
+    return _schema(parse_bytes, lambda count, _: count, dumped, handler(source))
+
+
+def _millis_schema(source: object, handler: Any) -> core_schema.CoreSchema:
+    return _schema(_parse_millis, _dump_millis, _TEXT, handler(source))
+
+
+def _quantity_schema() -> core_schema.CoreSchema:
+    def dump(quantity: Quantity, info: Any) -> object:
+        return str(quantity) if info.mode_is_json() else quantity
+
+    return _schema(Quantity, dump, _TEXT, core_schema.any_schema(), minimum=None)
+
+
+Bytes = Annotated[int, GetPydanticSchema(_bytes_schema)]
+"""Whole bytes, from anything that parse_bytes takes."""
+
+Millis = Annotated[int, GetPydanticSchema(_millis_schema)]
+"""Thousandths, from anything that parse_millis takes. JSON output is text such as "250m"."""
