@@ -69,6 +69,7 @@ cdef inline int read_varint(Span* rest, uint64_t* value) except -1:
 cdef inline int read_header(Span* rest, Field* field) except -1:
     """Read a field up to its body. False if the Span ends first."""
     cdef uint64_t tag = 0
+    field.value = 0
     if not read_varint(rest, &tag):
         return False
     field.number = tag >> 3

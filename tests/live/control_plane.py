@@ -1,0 +1,170 @@
+"""etcd, kube-apiserver and kube-scheduler on 127.0.0.1, with no kubelet."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import urllib3
+
+from tests.support import ROOT
+
+PROGRAMS = ["etcd", "kube-apiserver", "kube-scheduler"]
+TOOLS = ROOT / ".tools" / "control-plane"
+
+
+def find_programs():
+    folders = [os.environ.get("KUBEBUILDER_ASSETS"), os.environ["PATH"], str(TOOLS / "bin")]
+    path = os.pathsep.join(filter(None, folders))
+    if not all(shutil.which(name, path=path) for name in PROGRAMS):
+        if not shutil.which("micromamba"):
+            raise RuntimeError(
+                f"put {PROGRAMS} on PATH or in KUBEBUILDER_ASSETS, or get micromamba"
+            )
+        packages = ["etcd", "kubernetes-server=1.34"]
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", TOOLS, "-c", "conda-forge", *packages], check=True
+        )
+    return {name: shutil.which(name, path=path) for name in PROGRAMS}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} seconds"
+        time.sleep(0.05)
+    return result
+
+
+def write_kubeconfig(path, server, user, **cluster):
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "test", "cluster": {"server": server, **cluster}}],
+        "users": [{"name": "test", "user": user}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    path.write_text(json.dumps(config))
+    return path
+
+
+class ControlPlane:
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self.tokens = {user: secrets.token_hex(16) for user in ("admin", "reader", "nobody")}
+        self._programs = find_programs()
+        self._processes = {}
+        self._etcd = f"http://127.0.0.1:{free_port()}"
+        self._port = free_port()
+        self.server = f"https://127.0.0.1:{self._port}"
+        self.certificate, self._key = folder / "tls.crt", folder / "tls.key"
+        self._tls = {"tls-cert-file": self.certificate, "tls-private-key-file": self._key}
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test"
+        names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+        files = ["-keyout", self._key, "-out", self.certificate]
+        subprocess.run([*request.split(), *names, *files], check=True, capture_output=True)
+        groups = {"admin": "system:masters"}
+        (folder / "tokens.csv").write_text(
+            "".join(
+                f"{t},{user},{user},{groups.get(user, 'none')}\n" for user, t in self.tokens.items()
+            )
+        )
+        self.kubeconfig = self.kubeconfig_for("admin", {"token": self.tokens["admin"]})
+        self._http = urllib3.PoolManager(ca_certs=str(self.certificate), maxsize=8, retries=False)
+
+    def kubeconfig_for(self, name, user):
+        authority = {"certificate-authority": str(self.certificate)}
+        return write_kubeconfig(self.folder / f"{name}.kubeconfig", self.server, user, **authority)
+
+    def __enter__(self):
+        peer = f"http://127.0.0.1:{free_port()}"
+        flags = {"data-dir": self.folder / "etcd", "unsafe-no-fsync": "true"}
+        flags |= {"listen-client-urls": self._etcd, "advertise-client-urls": self._etcd}
+        flags |= {"listen-peer-urls": peer, "initial-advertise-peer-urls": peer}
+        try:
+            self._start("etcd", flags | {"initial-cluster": f"default={peer}"})
+            self.start_api_server()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception):
+        for name in reversed(list(self._processes)):
+            self.kill(name)
+
+    def start_api_server(self):
+        flags = {"etcd-servers": self._etcd, "secure-port": self._port}
+        flags |= {"bind-address": "127.0.0.1", "advertise-address": "127.0.0.1"}
+        flags |= {"endpoint-reconciler-type": "none", "service-cluster-ip-range": "10.96.0.0/24"}
+        flags |= {"token-auth-file": self.folder / "tokens.csv", "authorization-mode": "RBAC"}
+        flags |= {"service-account-issuer": "https://127.0.0.1"}
+        flags |= {f"service-account-{use}-file": self._key for use in ("key", "signing-key")}
+        # No controller runs to make service accounts, or to lift the taint of a new node.
+        flags |= {"disable-admission-plugins": "ServiceAccount,TaintNodesByCondition"}
+        self._start(
+            "kube-apiserver", flags | {"feature-gates": "PodLevelResources=true"} | self._tls
+        )
+        wait_for(self._is_ready)
+
+    def start_scheduler(self):
+        flags = {"kubeconfig": self.kubeconfig, "secure-port": 0, "leader-elect": "false"}
+        self._start("kube-scheduler", flags)
+
+    def kill(self, name):
+        process = self._processes.pop(name)
+        process.kill()
+        process.wait()
+
+    def call(self, method, path, body=None, may_fail=()):
+        content = (
+            "application/strategic-merge-patch+json" if method == "PATCH" else "application/json"
+        )
+        headers = {"Authorization": f"Bearer {self.tokens['admin']}", "Content-Type": content}
+        url = self.server + (path if path.startswith("/") else f"/api/v1/{path}")
+        response = self._http.request(method, url, body=body and json.dumps(body), headers=headers)
+        assert response.status < 300 or response.status in may_fail, response.data
+        return response.json() if response.status < 300 and path != "/readyz" else None
+
+    def scheduler_totals(self):
+        """Each node's requested amounts, from the cache that the scheduler dumps on SIGUSR2."""
+        log = self.folder / "kube-scheduler.log"
+        start = log.stat().st_size
+        self._processes["kube-scheduler"].send_signal(signal.SIGUSR2)
+        wait_for(lambda: b"Dump of scheduling queue" in log.read_bytes()[start:])
+        pattern = r"Node name: (\S+).*?Requested Resources: &?\{(.*?)\}.*?Pods\(number: (\d+)\)"
+        names = {"MilliCPU": "cpu", "Memory": "memory", "EphemeralStorage": "ephemeral-storage"}
+        return {
+            node: {
+                names.get(name, name): int(amount)
+                for name, amount in re.findall(r"([\w./-]+):(\d+)", f"{amounts} pods:{pods}")
+                if int(amount)
+            }
+            for node, amounts, pods in re.findall(pattern, log.read_bytes()[start:].decode(), re.S)
+        }
+
+    def _start(self, name, flags):
+        command = [self._programs[name], *(f"--{flag}={value}" for flag, value in flags.items())]
+        with open(self.folder / f"{name}.log", "ab") as log:
+            self._processes[name] = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def _is_ready(self):
+        for name, process in self._processes.items():
+            assert process.poll() is None, (self.folder / f"{name}.log").read_text()[-2000:]
+        try:
+            self.call("GET", "/readyz")
+        except (urllib3.exceptions.HTTPError, AssertionError):
+            return False
+        return True
