@@ -1,0 +1,139 @@
+"""From arguments to clusters, workloads and values."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+import click
+
+from kubeqty._cli._terminal import complain
+from kubeqty._errors import QuantityError, quote
+from kubeqty._resources import read_demand
+from kubeqty.cluster import ClusterState, IngestError, snapshot
+from kubeqty.cluster._manifest import TEMPLATE_PATHS, Manifest
+from kubeqty.cluster._readers import named_in_errors, read_documents
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+LONG_READ = 8 * 1024 * 1024
+
+
+class Workload(NamedTuple):
+    name: str
+    replicas: int
+    document: Any
+
+
+def lines() -> Iterator[tuple[str, str]]:
+    """Each line of standard input that is not blank, with a label for errors."""
+    text = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", errors="replace")
+    return ((f"line {n}: ", line.strip()) for n, line in enumerate(text, 1) if line.strip())
+
+
+def cluster(files: Sequence[str], **live: Any) -> ClusterState:
+    if not files:
+        return snapshot(**live)
+    if any(live.values()):
+        raise click.UsageError("--kubeconfig and --context are for a live cluster, not for files")
+    state = ClusterState()
+    for name in files:
+        with ExitStack() as opened, named_in_errors("<stdin>" if name == "-" else name):
+            file = sys.stdin.buffer if name == "-" else opened.enter_context(open(name, "rb"))
+            watched = sys.stderr.isatty()
+            state.ingest(opened.enter_context(closing(_Metered(file))) if watched else file)
+    if state.skipped:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(state.skipped.items()))
+        if not state.nodes and not state._ledger.pods:
+            raise IngestError(f"holds no nodes or pods, but {kinds}", ", ".join(files))
+        complain(f"skipped {kinds}")
+    if not state.nodes and state._ledger.pods:
+        complain("the input has pods but no nodes; `kubectl get nodes,pods -A -o json` gives both")
+    return state
+
+
+class _Metered:
+    """A file that shows a progress bar once its read proves long."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.name = str(file.name)
+        self._file = file
+        self._done = 0
+        self._bar: Progress | None = None
+
+    def read(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self._done += len(data)
+        if self._done > LONG_READ:
+            self._bar = self._bar or self._start_bar()
+            self._bar.update(self._bar.task_ids[0], completed=self._done)
+        return data
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def _start_bar(self) -> Progress:
+        from rich.console import Console
+        from rich.progress import BarColumn, DownloadColumn, Progress
+
+        bar = Progress(
+            "Reading", BarColumn(), DownloadColumn(), console=Console(stderr=True), transient=True
+        )
+        bar.add_task("", total=os.fstat(self._file.fileno()).st_size or None, completed=self._done)
+        bar.start()
+        return bar
+
+
+def demand(amounts: Sequence[str]) -> Workload:
+    written: dict[str, str] = {}
+    for amount in amounts:
+        name, equals, value = amount.partition("=")
+        if not name or not equals:
+            raise ValueError(f"{quote(amount)} is not NAME=AMOUNT; a manifest goes after -f")
+        if name in written:
+            raise ValueError(f"{quote(name)} is given twice")
+        written[name] = value
+    resources = read_demand(written)
+    if written.get("memory", "").endswith("m") and resources["memory"] < 10**6:
+        complain(f"memory={written['memory']} is in thousandths of a byte; did you mean Mi?")
+    return Workload(" ".join(amounts), 1, resources)
+
+
+def workloads(name: str) -> list[Workload]:
+    source = sys.stdin.buffer if name == "-" else name
+    found, others = [], set()
+    with named_in_errors(source):
+        for document in _objects(read_documents(source)):
+            if not isinstance(document, dict):
+                raise IngestError(f"holds no Kubernetes object, but {quote(document)}")
+            kind = str(document.get("kind") or "")
+            if kind and kind not in TEMPLATE_PATHS:
+                others.add(kind)
+                continue
+            try:
+                manifest = Manifest(document)
+                manifest.candidate()  # So that any fault is reported with the file's name.
+            except QuantityError as error:
+                raise IngestError(str(error)) from None
+            found.append(Workload(manifest.name, manifest.replicas, document))
+        if not found:
+            instead = f"holds no pod or workload, only {', '.join(sorted(others))}"
+            raise IngestError(instead if others else "is empty")
+    if others:
+        complain(f"skipped {', '.join(sorted(others))}")
+    return found
+
+
+def _objects(documents: list[Any]) -> Iterator[Any]:
+    for document in documents:
+        items = document.get("items") if isinstance(document, dict) else document
+        if isinstance(items, list):
+            yield from _objects(items)
+        elif document is not None:
+            yield document

@@ -1,0 +1,75 @@
+import importlib.machinery
+import inspect
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+import kubeqty
+from tests.support import native_only, run_python
+
+PACKAGE = Path(kubeqty.__file__).parent
+
+
+def copy_without_extensions(folder):
+    shutil.copytree(PACKAGE, folder / "kubeqty", ignore=shutil.ignore_patterns("*.so", "*.pyd"))
+    return {"PYTHONPATH": str(folder), "KUBEQTY_PURE": ""}
+
+
+def test_an_absent_extension_selects_the_fallback(tmp_path):
+    code = "import kubeqty; print(kubeqty.BACKEND, kubeqty.parse_bytes('1Ki'))"
+    assert run_python(code, **copy_without_extensions(tmp_path)).stdout == "python 1024\n"
+
+
+def test_a_broken_extension_raises(tmp_path):
+    environment = copy_without_extensions(tmp_path)
+    suffix = importlib.machinery.EXTENSION_SUFFIXES[0]
+    (tmp_path / "kubeqty" / "_scanner" / f"_native{suffix}").write_text("not a library")
+    assert "ImportError" in run_python("import kubeqty", **environment).stderr
+    assert run_python("import kubeqty", **environment | {"KUBEQTY_PURE": "1"}).returncode == 0
+
+
+def test_importing_loads_little():
+    code = "import sys; old = set(sys.modules); import kubeqty; print(*set(sys.modules) - old)"
+    loaded = {name.partition(".")[0] for name in run_python(code).stdout.split()}
+    assert "kubeqty" in loaded
+    assert not loaded & {"typing", "re", "fractions", "dataclasses", "enum", "msgspec", "yaml"}
+
+
+@pytest.mark.parametrize(
+    ("module", "dependency", "extra"),
+    [
+        ("cluster", "msgspec", "cluster"),
+        ("columns", "nanoarrow", "arrow"),
+        ("integrations.pydantic", "pydantic", "pydantic"),
+    ],
+)
+def test_a_missing_extra_is_named(module, dependency, extra):
+    result = run_python(f"import sys; sys.modules['{dependency}'] = None; import kubeqty.{module}")
+    assert f"kubeqty[{extra}]" in result.stderr.splitlines()[-1]
+
+
+def test_nothing_is_public_by_accident():
+    assert {name for name in vars(kubeqty) if not name.startswith("_")} - set(kubeqty.__all__) <= {
+        "cluster",
+        "columns",
+        "integrations",
+    }
+    public = {
+        path.relative_to(PACKAGE).with_suffix("").as_posix()
+        for path in PACKAGE.rglob("[!_]*.py*")
+        if path.suffix in (".py", ".pyx")
+    }
+    frameworks = ["anyscale", "metaflow", "pydantic", "ray", "skypilot"]
+    assert public == {f"integrations/{name}" for name in frameworks}
+
+
+@native_only
+def test_no_python_frame_stands_before_the_compiled_functions():
+    for name in "parse_quantity", "parse_bytes", "parse_millis", "scan_quantity":
+        assert inspect.isbuiltin(getattr(kubeqty, name))
+
+
+def test_functions_pickle_by_their_public_name():
+    assert pickle.dumps(kubeqty.parse_bytes, 0).startswith(b"ckubeqty\nparse_bytes\n")
