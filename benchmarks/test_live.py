@@ -1,0 +1,88 @@
+"""Against a real API server on loopback, in the client's CPU time."""
+
+import json
+import time
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import urllib3
+from kubernetes import client, config
+
+from benchmarks import generate, peers
+from kubeqty.cluster import snapshot
+from tests.live.control_plane import ControlPlane
+
+pytestmark = [pytest.mark.live, pytest.mark.timeout(1200)]
+
+POD_COUNT, NODE_COUNT = 5000, 170
+
+
+@pytest.fixture(scope="module")
+def api_client(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
+
+        def create(encodings):
+            pod = json.loads(encodings[0])
+            metadata = pod["metadata"]
+            for key in "uid", "resourceVersion", "managedFields":
+                del metadata[key]
+            path = f"namespaces/{metadata['namespace']}/pods"
+            plane.call("POST", path, pod)
+            status = pod["status"] | {"phase": "Running"}  # So that every peer reads every pod.
+            plane.call("PATCH", f"{path}/{metadata['name']}/status", {"status": status})
+
+        for number in range(40):
+            plane.call("POST", "namespaces", {"metadata": {"name": f"team-{number}"}})
+        for number in range(NODE_COUNT):
+            plane.call("POST", "nodes", generate.node(number))
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(create, generate.pods(POD_COUNT, NODE_COUNT)))
+        yield config.new_client_from_config(str(plane.kubeconfig))
+
+
+def test_snapshot(race, figure, api_client, monkeypatch):
+    api = client.CoreV1Api(api_client)
+    raw = (
+        api.list_node_without_preload_content,
+        api.list_pod_for_all_namespaces_without_preload_content,
+    )
+    contestants = {
+        "kubeqty": lambda: snapshot(api_client).report(),
+        "the client's list and a sum": lambda: peers.of_objects(
+            api.list_node(), api.list_pod_for_all_namespaces()
+        ),
+        "the client's raw JSON with msgspec": lambda: peers.with_msgspec(
+            *(get().data for get in raw)
+        ),
+    }
+    ours, *rivals = contestants.items()
+    race(
+        "Live snapshot of 5,000 pods, CPU time",
+        ours[1],
+        dict(rivals),
+        rounds=9,
+        clock=time.process_time,
+    )
+
+    received = []
+    read_body = urllib3.HTTPResponse._fp_read
+
+    def counting(*args, **options):
+        data = read_body(*args, **options)
+        received.append(len(data))
+        return data
+
+    monkeypatch.setattr(urllib3.HTTPResponse, "_fp_read", counting)
+    for name, function in contestants.items():
+        received.clear()
+        start = time.perf_counter()
+        function()
+        wall, size = time.perf_counter() - start, sum(received)
+        tracemalloc.start()
+        function()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        figure(
+            f"Live, {name}: {wall:.2f} s wall, {size / 1e6:.1f} MB of bodies, heap peak {peak / 1e6:.1f} MB"
+        )

@@ -1,0 +1,84 @@
+import functools
+import os
+import random
+import subprocess
+import sys
+from collections import deque
+
+from kubernetes.utils import parse_quantity as client_parse
+
+from benchmarks.generate import CPUS, MEMORIES
+from kubeqty import parse_bytes, parse_quantity
+
+COUNT = 100_000
+randomly = random.Random(1)
+COMMON = (
+    CPUS
+    + MEMORIES
+    + [f"{n}Mi" for n in range(100, 3000, 25)]
+    + [f"{n}m" for n in range(5, 900, 15)]
+)
+REPEATED = randomly.choices(COMMON, [1 / rank for rank in range(1, len(COMMON) + 1)], k=COUNT)
+NUMBERS = randomly.sample(range(1, 10**6), COUNT)
+DISTINCT = [
+    f"{n}{randomly.choice(['m', 'm', '', 'Ki', 'Mi', 'Gi', 'M', 'G', '.5Gi'])}" for n in NUMBERS
+]
+DISTINCT_BYTES = [text.replace("m", "Mi") for text in DISTINCT]
+
+
+def calling(function, texts):
+    """`map` adds the least that any caller can."""
+    return lambda: deque(map(function, texts), 0)
+
+
+def floor(texts):
+    return "an empty compiled call", calling(callable, texts)
+
+
+def test_parse_quantity_repeated(race):
+    peers = {
+        "the client": calling(client_parse, REPEATED),
+        "the client under lru_cache": calling(functools.lru_cache(4096)(client_parse), REPEATED),
+    }
+    ours = calling(parse_quantity, REPEATED)
+    race(
+        "parse_quantity, repeated",
+        ours,
+        peers,
+        floor=floor(REPEATED),
+        per=COUNT,
+        chart="the client",
+    )
+
+
+def test_parse_quantity_distinct(race):
+    peers = {"the client": calling(client_parse, DISTINCT)}
+    ours = calling(parse_quantity, DISTINCT)
+    race(
+        "parse_quantity, distinct",
+        ours,
+        peers,
+        floor=floor(DISTINCT),
+        per=COUNT,
+        chart="the client",
+    )
+
+
+def test_parse_bytes_distinct(race):
+    name = "int() of the client's parser"
+    peers = {name: lambda: deque(map(int, map(client_parse, DISTINCT_BYTES)), 0)}
+    ours = calling(parse_bytes, DISTINCT_BYTES)
+    race("parse_bytes, distinct", ours, peers, floor=floor(DISTINCT_BYTES), per=COUNT, chart=name)
+
+
+def test_import(race):
+    spent = [0.0]
+
+    def importing(statement):
+        code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        command = [sys.executable, "-c", code]
+        return lambda: spent.append(float(subprocess.check_output(command, env=environment)))
+
+    peers = {"the client's function": importing("from kubernetes.utils import parse_quantity")}
+    race("import", importing("import kubeqty"), peers, rounds=5, clock=lambda: sum(spent))
