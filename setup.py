@@ -13,6 +13,9 @@ SOURCE = Path("src")
 HOT_PYTHON = [
     "kubeqty/cluster/_accounting.py",
     "kubeqty/cluster/_ledger.py",
+    "kubeqty/cluster/_report.py",
+    "kubeqty/cluster/_totals.py",
+    "kubeqty/cluster/_readers/_documents.py",
     "kubeqty/cluster/_readers/_objects.py",
 ]
 
@@ -40,7 +43,7 @@ def extensions() -> list[Extension]:
 
     return cythonize(
         [extension(path) for path in sorted(SOURCE.rglob("*.pyx"))]
-        + [extension(SOURCE / path, "_native") for path in HOT_PYTHON if (SOURCE / path).exists()],
+        + [extension(SOURCE / path, "_native") for path in HOT_PYTHON],
         build_dir="build/cython",
         include_path=[str(SOURCE)],
         compiler_directives={"language_level": 3, "freethreading_compatible": True},

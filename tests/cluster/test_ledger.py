@@ -54,4 +54,6 @@ def test_churn_leaves_nothing_behind():
             state.ingest(event("DELETED", item))
         state.ingest([pod(cpu="bad"), event("DELETED", pod())], errors="collect")
     tables = [table for table in vars(state._ledger).values() if isinstance(table, dict | set)]
-    assert len(tables) > 5 and not any(tables)
+    tables += vars(state._ledger.by_node).values()
+    tables += vars(state._ledger.by_namespace).values()
+    assert len(tables) > 9 and not any(tables)

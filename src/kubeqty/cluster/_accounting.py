@@ -13,10 +13,13 @@ from kubeqty.cluster._records import (
     Amounts,
     Condition,
     Container,
+    ContainerStatus,
     Demand,
     Placement,
     PodResources,
+    Usage,
 )
+from kubeqty.cluster._totals import pack, requests_of
 
 _NANOS_PER_CPU_UNIT = NANOS_PER_SUFFIX[scheduler_suffix("cpu")]
 
@@ -38,6 +41,16 @@ def in_effect(pod: PodResources, container: Container) -> Amounts:
     actual = status.resources
     requests = _highest(_highest(wanted.requests, actual.requests), status.allocated)
     return Amounts(requests, _highest(wanted.limits, actual.limits))
+
+
+def is_resizing(pod: PodResources) -> bool:
+    """If not, the reason that a resize is pending can make no difference."""
+    statuses: dict[str, ContainerStatus] = pod.statuses
+    for container in pod.containers + pod.init_containers:
+        status = statuses.get(container.name)
+        if status is not None and status.resources != container.resources:
+            return True
+    return False
 
 
 def stage_totals(pod: PodResources) -> list[Amounts]:
@@ -80,25 +93,26 @@ def pod_total(pod: PodResources) -> Amounts:
 
 def rounded_up(nanos: dict[str, int]) -> dict[str, int]:
     """From nano-units to the scheduler's units."""
-    return {
-        name: -(-amount // (_NANOS_PER_CPU_UNIT if name == "cpu" else NANOS_PER_UNIT))
-        for name, amount in nanos.items()
-    }
+    counts = {}
+    for name, amount in nanos.items():
+        unit = _NANOS_PER_CPU_UNIT if name == "cpu" else NANOS_PER_UNIT
+        counts[name] = (amount - 1) // unit + 1
+    return counts
 
 
-def usage(pod: PodResources) -> Amounts:
+def usage(pod: PodResources) -> Usage:
     """What the pod takes from a node, its slot included, in scheduler units."""
     total = pod_total(pod)
     requests = rounded_up(total.requests)
     requests["pods"] = 1
-    return Amounts(requests, rounded_up(total.limits))
+    return pack(Amounts(requests, rounded_up(total.limits)))
 
 
 def is_finished(phase: str | None) -> bool:
     return phase in ("Succeeded", "Failed")
 
 
-def demand(used: Amounts, placement: Placement, gated: bool, conditions: list[Condition]) -> Demand:
+def demand(used: Usage, placement: Placement, gated: bool, conditions: list[Condition]) -> Demand:
     """What a pod with no node is waiting for."""
     refused = any(
         condition.type == "PodScheduled"
@@ -107,7 +121,7 @@ def demand(used: Amounts, placement: Placement, gated: bool, conditions: list[Co
         for condition in conditions
     )
     status = "gated" if gated else "unschedulable" if refused else "waiting"
-    requests = sorted(item for item in used.requests.items() if item[1] and item[0] != "pods")
+    requests = sorted(item for item in requests_of(used).items() if item[0] != "pods")
     return Demand(status, tuple(requests), placement)
 
 

@@ -8,7 +8,6 @@ from kubeqty._resources import describe_count
 from kubeqty.cluster._ledger import Ledger
 from kubeqty.cluster._manifest import Candidate
 from kubeqty.cluster._placement import PlacementFilter
-from kubeqty.cluster._records import NOTHING
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def fit_cluster(ledger: Ledger, candidate: Candidate) -> ClusterFit:
         elif objection := placement.objection(node):
             rejected[name] = objection
         else:
-            offered, used = node.allocatable, ledger.by_node.get(name, NOTHING).requests
+            offered, used = node.allocatable, ledger.by_node.requests(name)
             counts, shortages = [], []
             for resource, need in needs:
                 free = offered.get(resource, 0) - used.get(resource, 0)

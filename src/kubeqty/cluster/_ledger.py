@@ -9,7 +9,6 @@ from typing import Any
 from kubeqty._backend import use_compiled
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._records import (
-    Amounts,
     Change,
     Deletion,
     Demand,
@@ -18,7 +17,9 @@ from kubeqty.cluster._records import (
     Position,
     Problem,
     Skipped,
+    Usage,
 )
+from kubeqty.cluster._totals import Totals, bump
 
 
 class Ledger:
@@ -31,8 +32,8 @@ class Ledger:
         )  # Held while input is read, which readers need not wait for.
         self.pods: dict[str, Pod] = {}
         self.nodes: dict[str, Node] = {}
-        self.by_node: dict[str, Amounts] = {}
-        self.by_namespace: dict[str, Amounts] = {}
+        self.by_node = Totals()
+        self.by_namespace = Totals()
         self.pending: dict[Demand, int] = {}
         self.pod_problems: dict[Problem, int] = {}
         self.bad_pods_by_node: dict[str, int] = {}
@@ -64,60 +65,60 @@ class Ledger:
         return node.problem is not None or node.key in self.bad_pods_by_node
 
     def _commit(self, draft: _Draft) -> None:
-        for name, node in draft.nodes.items():
-            if node is None:
-                del self.nodes[name]
-            else:
-                self.nodes[name] = node
-        pods: dict[str, Pod] = self.pods
-        for key, pod in draft.pods.items():
-            old = pods.get(key)
-            if pod is None:
-                del pods[key]
-            else:
-                pods[key] = pod
-                self._count(pod, 1)
-            if old is not None:
-                self._count(old, -1)
+        for name in draft.removed_nodes:
+            del self.nodes[name]
+        self.nodes.update(draft.nodes)
+        outdated = [self.pods.pop(key) for key in draft.removed_pods]
+        outdated += [self.pods[key] for key in self.pods.keys() & draft.pods.keys()]
+        self._count(list(draft.pods.values()), 1)
+        self._count(outdated, -1)
+        self.pods.update(draft.pods)
         self.unfiled_problems |= draft.unfiled_problems
         for kind, count in draft.skipped.items():
-            _bump(self.skipped, kind, count)
+            bump(self.skipped, kind, count)
 
-    def _count(self, pod: Pod, times: int) -> None:
-        effect = pod.effect
-        if isinstance(effect, Amounts):
-            _add(self.by_node, pod.node, effect, times)
-            _add(self.by_namespace, pod.namespace, effect, times)
-        elif isinstance(effect, Demand):
-            _bump(self.pending, effect, times)
-        else:
-            _bump(self.pod_problems, effect, times)
-            _bump(self.bad_pods_by_node, pod.node, times)
+    def _count(self, pods: list[Pod], sign: int) -> None:
+        nodes, namespaces, usages = [], [], []
+        for pod in pods:
+            effect = pod.effect
+            if type(effect) is Usage:
+                nodes.append(pod.node)
+                namespaces.append(pod.namespace)
+                usages.append(effect)
+            elif type(effect) is Demand:
+                bump(self.pending, effect, sign)
+            else:
+                bump(self.pod_problems, effect, sign)
+                bump(self.bad_pods_by_node, pod.node, sign)
+        self.by_node.add(nodes, usages, sign)
+        self.by_namespace.add(namespaces, usages, sign)
 
 
 class _Draft:
-    """The last word on each object that an input names. None removes one from the ledger."""
+    """The last word on each object that an input names. Removals are made first."""
 
     def __init__(self, ledger: Ledger, collect: bool) -> None:
         self._ledger = ledger
         self._collect = collect
-        self.pods: dict[str, Pod | None] = {}
-        self.nodes: dict[str, Node | None] = {}
+        self.pods: dict[str, Pod] = {}
+        self.nodes: dict[str, Node] = {}
+        self.removed_pods: set[str] = set()
+        self.removed_nodes: set[str] = set()
         self.unfiled_problems: set[Problem] = set()
         self.skipped: dict[str, int] = {}
         self.position: Position | None = None
 
     def add(self, batch: list[Change]) -> None:
-        pods: dict[str, Pod | None] = self.pods
+        pods: dict[str, Pod] = self.pods
         for change in batch:
             if type(change) is Pod:
                 effect = change.effect
-                if effect is None:
-                    _remove(pods, self._ledger.pods, change.key)
-                    continue
                 if type(effect) is Problem:
                     self._tolerate(effect)
-                pods[change.key] = change
+                if effect is None:
+                    _remove(pods, self.removed_pods, self._ledger.pods, change.key, "")
+                else:
+                    pods[change.key] = change
             elif type(change) is Position:
                 self.position = change
             elif type(change) is Node:
@@ -125,12 +126,13 @@ class _Draft:
                     self._tolerate(change.problem)
                 self.nodes[change.key] = change
             elif type(change) is Deletion:
-                if type(change.of) is Pod:
-                    _delete(pods, self._ledger.pods, change.of)
+                gone = change.of
+                if type(gone) is Pod:
+                    _remove(pods, self.removed_pods, self._ledger.pods, gone.key, gone.uid)
                 else:
-                    _delete(self.nodes, self._ledger.nodes, change.of)
+                    _remove(self.nodes, self.removed_nodes, self._ledger.nodes, gone.key, gone.uid)
             elif type(change) is Skipped:
-                _bump(self.skipped, change.kind, 1)
+                bump(self.skipped, change.kind, 1)
             elif type(change) is Problem:
                 self._tolerate(change)
                 self.unfiled_problems.add(change)
@@ -140,43 +142,15 @@ class _Draft:
             raise IngestError(problem.message, "", problem.object, problem.field)
 
 
-def _delete(drafted: dict[str, Any], held: dict[str, Any], deleted: Pod | Node) -> None:
-    current = drafted.get(deleted.key, held.get(deleted.key))
+def _remove(
+    drafted: dict[str, Any], removed: set[str], held: dict[str, Any], key: str, uid: str
+) -> None:
+    current = drafted.get(key) or held.get(key)
     # Another uid means that the name has since gone to a new object.
-    if current is not None and (current.uid == deleted.uid or not current.uid or not deleted.uid):
-        _remove(drafted, held, deleted.key)
-
-
-def _remove(drafted: dict[str, Any], held: dict[str, Any], key: str) -> None:
-    if key in held:
-        drafted[key] = None
-    else:
+    if current is not None and (current.uid == uid or not current.uid or not uid):
         drafted.pop(key, None)
-
-
-def _add(totals: dict[str, Amounts], name: str, used: Amounts, times: int) -> None:
-    total = totals.get(name)
-    if total is None:
-        total = totals[name] = Amounts({}, {})
-    _add_each(total.requests, used.requests, times)
-    _add_each(total.limits, used.limits, times)
-    if not total.requests:
-        del totals[name]
-
-
-def _add_each(total: dict[str, int], amounts: dict[str, int], times: int) -> None:
-    for name, amount in amounts.items():
-        updated = total.get(name, 0) + (amount if times == 1 else amount * times)
-        if updated:
-            total[name] = updated
-        else:
-            total.pop(name, None)
-
-
-def _bump(counts: dict[Any, int], key: object, times: int) -> None:
-    counts[key] = counts.get(key, 0) + times
-    if not counts[key]:
-        del counts[key]
+        if key in held:
+            removed.add(key)
 
 
 use_compiled(__name__)

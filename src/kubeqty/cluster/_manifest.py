@@ -18,6 +18,7 @@ from kubeqty.cluster._readers import _objects, _schema
 from kubeqty.cluster._readers._assemble import placement
 from kubeqty.cluster._readers._decoded import convert, dig, to_plain
 from kubeqty.cluster._records import Placement, PodResources, Toleration
+from kubeqty.cluster._totals import requests_of
 
 # The path from each kind of object to its pod.
 TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
@@ -86,7 +87,7 @@ class Manifest:
         is_daemon = self.kind == "DaemonSet"
         if is_daemon:
             where = replace(where, tolerations=(*where.tolerations, *self._daemon_tolerations()))
-        requests = _accounting.usage(self.resources).requests
+        requests = requests_of(_accounting.usage(self.resources))
         return Candidate(
             requests, where, spec.node_name or "", is_daemon, (*self._unchecked(where),)
         )

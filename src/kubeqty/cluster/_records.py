@@ -16,6 +16,13 @@ class Amounts(Record):
     limits: dict[str, int]
 
 
+class Usage(Record):
+    """A pod's Amounts in the form that _totals.py adds up."""
+
+    packed: int
+    others: Amounts | None
+
+
 class Container(Record):
     name: str
     restart_policy: str
@@ -97,7 +104,7 @@ class Pod(Record):
     namespace: str
     node: str
     # What the pod adds to the ledger: a use of its node, a demand for one, or nothing.
-    effect: Amounts | Demand | Problem | None
+    effect: Usage | Demand | Problem | None
 
 
 class Node(Record):

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from msgspec.structs import asdict
 
+from kubeqty._backend import use_compiled
 from kubeqty._resources import is_bytes
 from kubeqty.cluster._ledger import Ledger
-from kubeqty.cluster._records import NOTHING, Amounts, Demand, Expression, Node, Term
+from kubeqty.cluster._records import Demand, Expression, Node, Term
 
 VERSION = 1
 COLUMNS = ("allocatable", "requested", "limits", "free")
@@ -18,12 +18,17 @@ COLUMNS = ("allocatable", "requested", "limits", "free")
 
 def build_report(ledger: Ledger) -> dict[str, Any]:
     nodes = {name: node_entry(ledger, node) for name, node in sorted(ledger.nodes.items())}
+    by_namespace = ledger.by_namespace
     namespaces = {
-        name: {"requested": _sorted(used.requests), "limits": _sorted(used.limits)}
-        for name, used in sorted(ledger.by_namespace.items())
+        name: {
+            "requested": _sorted(by_namespace.requests(name)),
+            "limits": _sorted(by_namespace.limits(name)),
+        }
+        for name in sorted(by_namespace.names())
     }
-    pending = [_pending_entry(demand, count) for demand, count in ledger.pending.items()]
-    pending.sort(key=lambda entry: (-entry["count"], json.dumps(entry)))
+    pending = [
+        _pending_entry(*group) for group in sorted(ledger.pending.items(), key=_largest_first)
+    ]
     problems = [
         *ledger.pod_problems,
         *ledger.unfiled_problems,
@@ -41,8 +46,8 @@ def build_report(ledger: Ledger) -> dict[str, Any]:
         "totals": totals,
         "nodes": nodes,
         "missing_nodes": {
-            name: {"requested": _sorted(ledger.by_node[name].requests)}
-            for name in sorted(ledger.by_node.keys() - nodes.keys())
+            name: {"requested": _sorted(ledger.by_node.requests(name))}
+            for name in sorted(ledger.by_node.names() - nodes.keys())
         },
         "namespaces": namespaces,
         "pending": pending,
@@ -52,29 +57,44 @@ def build_report(ledger: Ledger) -> dict[str, Any]:
 
 def node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
     """Whatever the node offers or its pods ask for has a `requested` and a `free`, zero or not."""
-    offered = node.allocatable
-    used: Amounts = ledger.by_node.get(node.key, NOTHING)
-    requested = _sorted(dict.fromkeys(offered, 0) | used.requests)
-    limits = dict.fromkeys(requested, 0)
-    limits.pop("pods", None)
+    offered: dict[str, int] = node.allocatable
+    used: dict[str, int] = ledger.by_node.requests(node.key)
+    limited: dict[str, int] = ledger.by_node.limits(node.key)
+    allocatable, requested, limits, free = {}, {}, {}, {}
+    for name in sorted({*offered, *used, *limited}):
+        if name in offered:
+            allocatable[name] = offered[name]
+        requested[name] = used.get(name, 0)
+        free[name] = offered.get(name, 0) - requested[name]
+        if name != "pods":
+            limits[name] = limited.get(name, 0)
     return {
-        "allocatable": _sorted(offered),
+        "allocatable": allocatable,
         "requested": requested,
-        "limits": _sorted(limits | used.limits),
-        "free": {name: offered.get(name, 0) - amount for name, amount in requested.items()},
+        "limits": limits,
+        "free": free,
         "schedulable": node.schedulable,
         "ready": node.ready,
         "uncertain": ledger.is_uncertain(node),
     }
 
 
-def add_up(entries: Iterable[dict[str, Any]]) -> dict[str, dict[str, int]]:
-    totals: dict[str, dict[str, int]] = {column: {} for column in COLUMNS}
-    for entry in entries:
-        for column, total in totals.items():
-            for name, amount in entry[column].items():
-                total[name] = total.get(name, 0) + amount
-    return {column: _sorted(total) for column, total in totals.items()}
+def add_up(entries: Collection[dict[str, Any]]) -> dict[str, dict[str, int]]:
+    return {column: _sum([entry[column] for entry in entries]) for column in COLUMNS}
+
+
+def _sum(parts: list[dict[str, int]]) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for part in parts:
+        for name, amount in part.items():
+            total[name] = total.get(name, 0) + amount
+    return _sorted(total)
+
+
+def _largest_first(group: tuple[Demand, int]) -> tuple[object, ...]:
+    demand, count = group
+    # The flag keeps an affinity from being compared with None.
+    return -count, demand.status, demand.requests, demand.placement.node_affinity is None, demand
 
 
 def _pending_entry(demand: Demand, count: int) -> dict[str, Any]:
@@ -110,3 +130,6 @@ def _sorted(amounts: dict[str, int]) -> dict[str, int]:
 
 def _without_empty(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if value}
+
+
+use_compiled(__name__)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from kubeqty._backend import use_compiled
 from kubeqty.cluster._errors import IngestError, api_error
 from kubeqty.cluster._readers._assemble import LIST_KINDS, add_event
 from kubeqty.cluster._readers._decoded import dig
@@ -106,3 +107,6 @@ def _failure(item: Object[Any]) -> IngestError:
     # A Status has text where other objects have a status, so it always arrives as Faulty.
     status = item.plain if isinstance(item, Faulty) else None
     return api_error(dig(status, "code"), dig(status, "reason"), dig(status, "message"))
+
+
+use_compiled(__name__)

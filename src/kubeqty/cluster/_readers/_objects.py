@@ -19,6 +19,7 @@ from kubeqty.cluster._readers._schema import NO_METADATA, NO_SPEC, NO_STATUS, Fa
 from kubeqty.cluster._records import (
     NOTHING,
     Amounts,
+    Condition,
     Container,
     ContainerStatus,
     Expression,
@@ -30,6 +31,7 @@ from kubeqty.cluster._records import (
     Taint,
     Term,
     Toleration,
+    Usage,
 )
 
 CACHE_ENTRIES = 8192
@@ -47,7 +49,8 @@ class ObjectReader:
     """Pods of one workload write their resources alike, so each spelling is worked out once."""
 
     def __init__(self) -> None:
-        self._usages: dict[bytes, Amounts] = {}
+        self._usages: dict[bytes, Usage] = {}
+        self._resizing: dict[bytes, None] = {}
         self._placements: dict[bytes, Placement] = {}
 
     def pod(self, item: Object[Any], from_json: bool) -> Pod:
@@ -58,10 +61,11 @@ class ObjectReader:
         name, uid, node = metadata.name or "", metadata.uid or "", spec.node_name or ""
         try:
             _check(item, name)
-            key = _resources_key(spec, status) if from_json else None
-            used = self._usages.get(key) if key else None
-            if used is None:
-                used = _remember(self._usages, key, _accounting.usage(pod_resources(item)))
+            if from_json:
+                key = _resources_key(spec, status)
+                used = self._usages.get(key) or self._new_usage(item, key)
+            else:
+                used = _accounting.usage(pod_resources(item))
             effect: Any = None
             if not _accounting.is_finished(status.phase):
                 if node:
@@ -69,7 +73,7 @@ class ObjectReader:
                 elif not _plain(metadata.deletion_timestamp):
                     where = self._placement(spec, from_json)
                     gated = bool(spec.scheduling_gates)
-                    effect = _accounting.demand(used, where, gated, status.conditions or [])
+                    effect = _accounting.demand(used, where, gated, _conditions(status))
         except BadField as bad:
             return _assemble.bad_pod(namespace, name, uid, node, bad)
         return Pod(f"{namespace}/{name}", uid, namespace, node, effect)
@@ -83,6 +87,7 @@ class ObjectReader:
             _check(item, name)
             allocatable = _amounts(_plain(status.allocatable), "status.allocatable")
             labels = _labels(metadata.labels, "metadata.labels")
+            conditions = _conditions(status)
             taints = [
                 Taint(each.key or "", _text(each.value), each.effect or "")
                 for each in convert(_plain(spec.taints), _schema.TAINTS, "spec.taints") or ()
@@ -90,8 +95,22 @@ class ObjectReader:
         except BadField as bad:
             return _assemble.bad_node(name, uid, bad)
         cordoned = bool(spec.unschedulable)
-        conditions = status.conditions or []
         return _assemble.node(name, uid, allocatable, labels, taints, cordoned, conditions)
+
+    def _new_usage(self, item: Object[Any], key: bytes) -> Usage:
+        """Conditions are slow to decode, so only a pod that is resizing has one in its key."""
+        if key in self._resizing:
+            known = self._usages.get(
+                key + _resize_pending_reason(item.status or NO_STATUS).encode() + b"."
+            )
+            if known:
+                return known
+        resources = pod_resources(item)
+        if _accounting.is_resizing(resources):
+            _remember(self._resizing, key, None)
+            key += resources.resize_pending_reason.encode() + b"."
+        used: Usage = _remember(self._usages, key, _accounting.usage(resources))
+        return used
 
     def _placement(self, spec: _schema.Spec[Any], from_json: bool) -> Placement:
         blocks = spec.node_selector, spec.affinity, spec.tolerations, spec.scheduler_name
@@ -116,7 +135,7 @@ def _remember(cache: dict[bytes, Any], key: bytes | None, value: Any) -> Any:
 
 
 def _resources_key(spec: _schema.Spec[Any], status: _schema.Status[Any]) -> bytes:
-    """All that pod_resources() reads."""
+    """All that pod_resources() reads, but for the conditions."""
     return _encode(
         (
             spec.containers,
@@ -125,7 +144,6 @@ def _resources_key(spec: _schema.Spec[Any], status: _schema.Status[Any]) -> byte
             spec.overhead,
             status.container_statuses,
             status.init_container_statuses,
-            _resize_pending_reason(status),
         )
     )
 
@@ -144,12 +162,18 @@ def pod_resources(item: Object[Any]) -> PodResources:
     except BadField as bad:
         raise bad.within("spec") from None
     overhead = _amounts(_plain(spec.overhead), "spec.overhead")
-    reason = _resize_pending_reason(status)
-    return PodResources(containers, init_containers, statuses, pod_level, overhead, reason)
+    pod = PodResources(containers, init_containers, statuses, pod_level, overhead, "")
+    if _accounting.is_resizing(pod):
+        return msgspec.structs.replace(pod, resize_pending_reason=_resize_pending_reason(status))
+    return pod
+
+
+def _conditions(status: _schema.Status[Any]) -> list[Condition]:
+    return convert(_plain(status.conditions), _schema.CONDITIONS, "status.conditions") or []
 
 
 def _resize_pending_reason(status: _schema.Status[Any]) -> str:
-    for condition in status.conditions or ():
+    for condition in _conditions(status):
         if condition.type == RESIZE_PENDING:
             return condition.reason or ""
     return ""

@@ -61,7 +61,7 @@ class ContainerStatus(Fields, Generic[Block]):
 
 class Status(Fields, Generic[Block]):
     phase: str | None = None
-    conditions: list[Condition] | None = None
+    conditions: Block = _ABSENT
     init_container_statuses: list[ContainerStatus[Block]] | None = None
     container_statuses: list[ContainerStatus[Block]] | None = None
     # Of a node:
@@ -123,6 +123,7 @@ class Affinity(Fields):
     node_affinity: NodeAffinity | None = None
 
 
+CONDITIONS = list[Condition] | None
 LABELS = dict[str, Scalar] | None
 TAINTS = list[Taint] | None
 AFFINITY = Affinity | None

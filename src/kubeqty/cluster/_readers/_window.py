@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from kubeqty.cluster._errors import IngestError
 
-CHUNK_SIZE = 256 * 1024  # Small enough to be read from the processor's cache.
+CHUNK_SIZE = 96 * 1024  # Fits the processor's cache, and malloc reuses blocks below 128 KiB.
 MAX_OBJECT_SIZE = 16 * 1024 * 1024  # etcd stores 1.5 MiB at most; indentation multiplies that.
 
 
