@@ -11,6 +11,7 @@ from kubeqty import _dropin, _exact
 
 include "_scan.pxi"
 include "_objects.pxi"
+include "_words.pxi"
 
 cdef Py_ssize_t CACHE_ENTRIES = _dropin.CACHE_ENTRIES
 cdef Py_ssize_t CACHE_KEY_LENGTH = _dropin.CACHE_KEY_LENGTH
@@ -23,8 +24,13 @@ cdef tuple TENTHS = tuple([Decimal(f"1e-{places}") for places in range(MAX_DIGIT
 
 cdef Rules WHOLE_BYTES = rules_for(0, "", "exact")
 cdef Rules WHOLE_MILLIS = rules_for(-3, "", "exact")
+cdef Factors BYTE_FACTORS, MILLI_FACTORS
+fill_factors(&BYTE_FACTORS, &WHOLE_BYTES)
+fill_factors(&MILLI_FACTORS, &WHOLE_MILLIS)
 cdef int MIN_SCALE = _units.MIN_SCALE
 cdef int MAX_SCALE = _units.MAX_SCALE
+cdef dict UNITS = _units.SUFFIXES
+cdef tuple ROUNDINGS = _exact.ROUNDINGS, OVERFLOWS = _exact.OVERFLOWS
 cdef object NO_UNIT = "", NO_ROUNDING = "exact", NO_OVERFLOW = "raise"
 
 
@@ -76,12 +82,7 @@ cdef object parse_with_options(value, int scale, unit, rounding, overflow):
     cdef Number number
     cdef Rules rules
     cdef int64_t result
-    if (
-        type(unit) is str
-        and unit in _units.SUFFIXES
-        and rounding in _exact.ROUNDINGS
-        and overflow in _exact.OVERFLOWS
-    ):
+    if type(unit) is str and unit in UNITS and rounding in ROUNDINGS and overflow in OVERFLOWS:
         rules = rules_for(scale, unit, rounding)
         if read_object(value, &number) and apply_rules(&number, &rules, &result):
             return result
@@ -90,20 +91,18 @@ cdef object parse_with_options(value, int scale, unit, rounding, overflow):
 
 def parse_bytes(value, *, unit="", rounding="exact", overflow="raise"):
     """Return the amount in whole bytes, from 0 to 2**63 - 1. A bare number is in `unit`."""
-    cdef Number number
     cdef int64_t result
     if unit is NO_UNIT and rounding is NO_ROUNDING and overflow is NO_OVERFLOW:
-        if read_object(value, &number) and apply_rules(&number, &WHOLE_BYTES, &result):
+        if read_string(value, &BYTE_FACTORS, &result):
             return result
     return parse_with_options(value, 0, unit, rounding, overflow)
 
 
 def parse_millis(value, *, rounding="exact", overflow="raise"):
     """Return the amount in thousandths, from 0 to 2**63 - 1."""
-    cdef Number number
     cdef int64_t result
     if rounding is NO_ROUNDING and overflow is NO_OVERFLOW:
-        if read_object(value, &number) and apply_rules(&number, &WHOLE_MILLIS, &result):
+        if read_string(value, &MILLI_FACTORS, &result):
             return result
     return parse_with_options(value, -3, NO_UNIT, rounding, overflow)
 

@@ -1,7 +1,12 @@
-# The commonest text, digits and a suffix, read eight bytes at a time. Include after _scan.pxi.
+# The commonest text, digits and a suffix, read eight bytes at a time. Include it last.
 #
 # In a column of mixed lengths, a loop over characters spends most of its time on the one branch
 # that ends it. This has no branch that depends on the length or the suffix.
+
+from libc.string cimport memcpy
+
+cdef extern from "Python.h":
+    const bint PY_LITTLE_ENDIAN
 
 cdef enum:
     WORD_DIGITS = 16
@@ -10,18 +15,18 @@ cdef enum:
 cdef struct Factor:
     uint64_t multiplier
     uint64_t below  # Digits from here on overflow, and 0 means that the ending is not for us.
-    Py_ssize_t suffix_length
 
 cdef struct Factors:
     Factor by_ending[2 * BINARY]
+    uint8_t suffix_lengths[2 * BINARY]
 
-cdef uint64_t LAST_BYTES[9]  # The mask that keeps the last n bytes of a word.
+cdef uint64_t LAST_BYTES[WORD_DIGITS + 9]  # At n + 8, the mask that keeps a word's last n bytes.
 
 
 cdef void fill_masks() noexcept:
     cdef int n
-    for n in range(1, 9):
-        LAST_BYTES[n] = UINT64_MAX << (64 - 8 * n)
+    for n in range(1, WORD_DIGITS + 1):
+        LAST_BYTES[n + 8] = UINT64_MAX << (64 - 8 * min(n, 8))
 
 
 fill_masks()
@@ -40,9 +45,11 @@ cdef void fill_factors(Factors* factors, const Rules* rules) noexcept nogil:
     for ending in range(2 * BINARY):
         bare = c"0" <= ending <= c"9"
         text[1] = ending % BINARY
-        factors.by_ending[ending] = Factor(0, 0, 0 if bare else 1 + ending // BINARY)
+        factors.by_ending[ending] = Factor(0, 0)
+        factors.suffix_lengths[ending] = 0 if bare else 1 + ending // BINARY
         if (
-            read_text(text, 1 + factors.by_ending[ending].suffix_length, &number)
+            PY_LITTLE_ENDIAN
+            and read_text(text, 1 + factors.suffix_lengths[ending], &number)
             and number.form == (BARE if bare else SUFFIXED)
             and number.digits == 1
             and apply_rules(&number, &whole, &multiplier)
@@ -52,12 +59,10 @@ cdef void fill_factors(Factors* factors, const Rules* rules) noexcept nogil:
 
 
 cdef inline uint64_t word_at(const uint8_t* at) noexcept nogil:
-    # Compilers make this one load, and it means the same in either byte order.
-    return (
-        <uint64_t>at[0] | <uint64_t>at[1] << 8 | <uint64_t>at[2] << 16 | <uint64_t>at[3] << 24
-        | <uint64_t>at[4] << 32 | <uint64_t>at[5] << 40 | <uint64_t>at[6] << 48
-        | <uint64_t>at[7] << 56
-    )
+    """Each byte as a digit's value, the first lowest."""
+    cdef uint64_t word = 0
+    memcpy(&word, at, 8)
+    return word ^ 0x3030303030303030ULL
 
 
 cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
@@ -77,16 +82,36 @@ cdef inline bint read_words(
 ) noexcept nogil:
     """False leaves the text to read_text. The LOOK_BACK bytes before `end` must be readable."""
     cdef Py_ssize_t binary = (end - 1)[0] == c"i"
-    cdef const Factor* factor = &factors.by_ending[(end - 1 - binary)[0] + BINARY * binary]
-    cdef Py_ssize_t count = length - factor.suffix_length
+    cdef Py_ssize_t ending = (end - 1 - binary)[0] + BINARY * binary
+    cdef Factor factor = factors.by_ending[ending]
+    cdef Py_ssize_t count = length - factors.suffix_lengths[ending]
     if <size_t>(count - 1) >= WORD_DIGITS:
         return False
-    end -= factor.suffix_length
-    cdef Py_ssize_t low_count = min(count, 8)
-    cdef uint64_t low = (word_at(end - 8) ^ 0x3030303030303030ULL) & LAST_BYTES[low_count]
-    cdef uint64_t high = (word_at(end - 16) ^ 0x3030303030303030ULL) & LAST_BYTES[count - low_count]
+    end -= factors.suffix_lengths[ending]
+    cdef uint64_t low = word_at(end - 8) & LAST_BYTES[count + 8]
+    cdef uint64_t high = word_at(end - 16) & LAST_BYTES[count]
+    if not_digits(low) | not_digits(high):
+        return 1 < count <= 8 and read_with_point(low, factor, value)
     cdef uint64_t digits = eight_digits(high) * 100000000 + eight_digits(low)
-    if not_digits(low) | not_digits(high) or digits >= factor.below:
+    value[0] = digits * factor.multiplier  # Meaningless, and dropped, if it wraps.
+    return digits < factor.below
+
+
+cdef inline bint read_with_point(uint64_t word, Factor factor, int64_t* value) noexcept nogil:
+    cdef uint64_t point = not_digits(word) >> 7  # 1 in the point's byte
+    if point & (point - 1) or word & point * 0xFF != point * (c"." ^ c"0"):
         return False
-    value[0] = digits * factor.multiplier
-    return True
+    cdef uint64_t before = word & (point - 1)
+    cdef uint64_t digits = eight_digits((word & ~(point * 0xFF)) - before + (before << 8))
+    # Multiplying moves this ladder up by the point's place, leaving the count of later bytes on top.
+    cdef uint64_t divisor = POWER_OF_TEN[point * 0x0706050403020100ULL >> 56]
+    value[0] = digits * factor.multiplier // divisor
+    return digits < factor.below and digits * factor.multiplier % divisor == 0
+
+
+cdef inline bint read_string(value, const Factors* factors, int64_t* result) noexcept:
+    """A compact string's characters follow its header, which is longer than LOOK_BACK."""
+    if not is_ascii_text(value):
+        return False
+    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(value)
+    return read_words(PyUnicode_1BYTE_DATA(value) + length, length, factors, result)

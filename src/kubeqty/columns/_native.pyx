@@ -9,7 +9,6 @@ cimport cython
 from cpython.bytearray cimport PyByteArray_Resize
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport int16_t, int32_t, uint16_t, uint32_t
-from libc.string cimport memcpy
 
 include "../_scanner/_scan.pxi"
 include "../_scanner/_objects.pxi"
@@ -112,8 +111,11 @@ def scan_objects(list values not None, rows, Py_ssize_t start):
     cdef Output* out = &scan.out
     cdef Number number
     cdef Py_ssize_t row
+    fill_factors(&out.factors, &out.rules)
     for row in range(scan.source.length):
         value = values[row]
+        if read_string(value, &out.factors, &out.results[row]):
+            continue
         if value is None:
             put_null(out, row)
         elif type(value) is float:

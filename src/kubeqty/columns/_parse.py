@@ -74,15 +74,20 @@ def _pandas_exports_arrow(values: Any) -> bool:
 def _batches(values: Any) -> Iterable[list[object]]:
     if isinstance(values, str | bytes | bytearray | Mapping):
         raise TypeError(f"expected a column of quantities, not one {type(values).__name__}")
+    if type(values) is list:
+        return _slices(values)
     if not hasattr(values, "__array_interface__"):
         iterator = iter(values)
         return iter(lambda: list(islice(iterator, _BATCH_ROWS)), [])
     if values.dtype.kind not in "OUTSiuf":
         raise TypeError(f"a column of quantities holds text or numbers, not NumPy {values.dtype}")
-    slices = (values[start : start + _BATCH_ROWS] for start in range(0, len(values), _BATCH_ROWS))
     if values.dtype.kind == "S":
-        return (list(map(_decoded, part.tolist())) for part in slices)
-    return (part.tolist() for part in slices)
+        return (list(map(_decoded, part.tolist())) for part in _slices(values))
+    return (part.tolist() for part in _slices(values))
+
+
+def _slices(values: Any) -> Iterable[Any]:
+    return (values[start : start + _BATCH_ROWS] for start in range(0, len(values), _BATCH_ROWS))
 
 
 def _decoded(text: bytes | None) -> str | None:
