@@ -1,7 +1,7 @@
 # The commonest text, digits and a suffix, read eight bytes at a time. Include it last.
 #
 # In a column of mixed lengths, a loop over characters spends most of its time on the one branch
-# that ends it. This has no branch that depends on the length or the suffix.
+# that ends it. This has none on the suffix, and on the length only whether one word holds it.
 
 from libc.string cimport memcpy
 
@@ -18,15 +18,14 @@ cdef struct Factor:
 
 cdef struct Factors:
     Factor by_ending[2 * BINARY]
-    uint8_t suffix_lengths[2 * BINARY]
 
-cdef uint64_t LAST_BYTES[WORD_DIGITS + 9]  # At n + 8, the mask that keeps a word's last n bytes.
+cdef uint64_t LAST_BYTES[9]  # The mask that keeps a word's last n bytes.
 
 
 cdef void fill_masks() noexcept:
     cdef int n
-    for n in range(1, WORD_DIGITS + 1):
-        LAST_BYTES[n + 8] = UINT64_MAX << (64 - 8 * min(n, 8))
+    for n in range(1, 9):
+        LAST_BYTES[n] = UINT64_MAX << (64 - 8 * n)
 
 
 fill_masks()
@@ -46,10 +45,9 @@ cdef void fill_factors(Factors* factors, const Rules* rules) noexcept nogil:
         bare = c"0" <= ending <= c"9"
         text[1] = ending % BINARY
         factors.by_ending[ending] = Factor(0, 0)
-        factors.suffix_lengths[ending] = 0 if bare else 1 + ending // BINARY
         if (
             PY_LITTLE_ENDIAN
-            and read_text(text, 1 + factors.suffix_lengths[ending], &number)
+            and read_text(text, 1 if bare else 2 + ending // BINARY, &number)
             and number.form == (BARE if bare else SUFFIXED)
             and number.digits == 1
             and apply_rules(&number, &whole, &multiplier)
@@ -81,18 +79,26 @@ cdef inline bint read_words(
     const uint8_t* end, Py_ssize_t length, const Factors* factors, int64_t* value
 ) noexcept nogil:
     """False leaves the text to read_text. The LOOK_BACK bytes before `end` must be readable."""
-    cdef Py_ssize_t binary = (end - 1)[0] == c"i"
-    cdef Py_ssize_t ending = (end - 1 - binary)[0] + BINARY * binary
-    cdef Factor factor = factors.by_ending[ending]
-    cdef Py_ssize_t count = length - factors.suffix_lengths[ending]
-    if <size_t>(count - 1) >= WORD_DIGITS:
+    cdef uint8_t last = (end - 1)[0]
+    cdef Py_ssize_t binary = last == c"i"
+    cdef Factor factor = factors.by_ending[(end - 1 - binary)[0] + BINARY * binary]
+    # Worked out rather than looked up, so that the digits' load need not wait for the table's.
+    cdef Py_ssize_t suffix_length = binary + (last > c"9")
+    cdef Py_ssize_t count = length - suffix_length
+    cdef uint64_t low, high, digits
+    end -= suffix_length
+    if <size_t>(count - 1) < 8:
+        low = word_at(end - 8) & LAST_BYTES[count]
+        if not_digits(low):
+            return count > 1 and read_with_point(low, factor, value)
+        digits = eight_digits(low)
+    elif 8 < count <= WORD_DIGITS:
+        low, high = word_at(end - 8), word_at(end - 16) & LAST_BYTES[count - 8]
+        if not_digits(low) | not_digits(high):
+            return False
+        digits = eight_digits(high) * 100000000 + eight_digits(low)
+    else:
         return False
-    end -= factors.suffix_lengths[ending]
-    cdef uint64_t low = word_at(end - 8) & LAST_BYTES[count + 8]
-    cdef uint64_t high = word_at(end - 16) & LAST_BYTES[count]
-    if not_digits(low) | not_digits(high):
-        return 1 < count <= 8 and read_with_point(low, factor, value)
-    cdef uint64_t digits = eight_digits(high) * 100000000 + eight_digits(low)
     value[0] = digits * factor.multiplier  # Meaningless, and dropped, if it wraps.
     return digits < factor.below
 
