@@ -1,4 +1,4 @@
-"""What a user could write instead. Each sums only the containers' requests on each node."""
+"""Simpler scripts. Each sums only the app containers' requests, which is less work, and wrong."""
 
 import functools
 import gc

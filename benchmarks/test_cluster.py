@@ -9,7 +9,7 @@ import msgspec
 import pytest
 from kubernetes import watch
 
-from benchmarks import generate, peers
+from benchmarks import generate, peers, tuned_script
 from kubeqty.cluster import ClusterState
 from kubeqty.integrations import ray
 from tests.cluster import wire
@@ -26,6 +26,10 @@ def load(folder, suffix):
 
 def reading(script, folder):
     return lambda: script((folder / "nodes.json").read_bytes(), (folder / "pods.json").read_bytes())
+
+
+def skip(*documents):
+    return [msgspec.json.decode(each, type=msgspec.Raw) for each in documents]
 
 
 def pieces(path):
@@ -49,6 +53,8 @@ def usual(tmp_path_factory):
 def test_totals_are_right(cluster):
     report = load(cluster, "json")[1]
     assert report == load(cluster, "pb")[1]
+    for name, requested in reading(tuned_script.totals, cluster)()[1].items():
+        assert nonzero(report["nodes"][name]["requested"]) == nonzero(requested)
     if (cluster / "expected.json").exists():
         for name, scheduler in json.loads((cluster / "expected.json").read_text())["nodes"].items():
             for column, amounts in scheduler.items():
@@ -57,16 +63,12 @@ def test_totals_are_right(cluster):
 
 @pytest.mark.parametrize("suffix", ENCODINGS)
 def test_load(race, cluster, suffix):
-    def skip(*documents):
-        return [msgspec.json.decode(each, type=msgspec.Raw) for each in documents]
-
-    texts = [(cluster / name).read_bytes() for name in ("nodes.json", "pods.json")]
-    floor = "msgspec skipping the bytes, in memory", partial(skip, *texts)
+    floor = "msgspec skipping the document", reading(skip, cluster)
     if suffix == "pb":
         floor = "a copy of the bytes, in pieces", partial(pieces, cluster / "pods.pb")
     rivals = {
-        SCRIPT: reading(peers.with_msgspec, cluster),
-        "that script, its files already in memory": partial(peers.with_msgspec, *texts),
+        SCRIPT: reading(tuned_script.totals, cluster),
+        "msgspec, summing only containers": reading(peers.with_msgspec, cluster),
     }
     race(
         f"{ENCODINGS[suffix]} load and report",
@@ -77,6 +79,22 @@ def test_load(race, cluster, suffix):
     )
 
 
+@pytest.mark.parametrize("suffix", ENCODINGS)
+def test_load_from_memory(race, cluster, suffix):
+    texts, ours = (
+        [(cluster / f"{kind}.{each}").read_bytes() for kind in ("nodes", "pods")]
+        for each in ("json", suffix)
+    )
+    floor = ("msgspec skipping the document", partial(skip, *texts)) if suffix == "json" else None
+    rivals = {SCRIPT: partial(tuned_script.totals, *texts)}
+    race(
+        f"{ENCODINGS[suffix]} load and report, from memory",
+        lambda: ClusterState.load(*ours).report(),
+        rivals,
+        floor=floor,
+    )
+
+
 def test_load_beside_slower_peers(race, cluster):
     scripts = {
         "orjson": peers.with_orjson,
@@ -84,7 +102,12 @@ def test_load_beside_slower_peers(race, cluster):
         "the client's models": peers.with_models,
     }
     rivals = {name: reading(script, cluster) for name, script in scripts.items()}
-    race("JSON load and report", partial(load, cluster, "json"), rivals, rounds=3)
+    race(
+        "JSON load and report, beside slower peers",
+        partial(load, cluster, "json"),
+        rivals,
+        rounds=3,
+    )
 
 
 @pytest.mark.parametrize("suffix", ENCODINGS)

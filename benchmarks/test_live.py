@@ -9,7 +9,7 @@ import pytest
 import urllib3
 from kubernetes import client, config
 
-from benchmarks import generate, peers
+from benchmarks import generate, peers, tuned_script
 from kubeqty.cluster import snapshot
 from tests.live.control_plane import ControlPlane
 
@@ -52,7 +52,7 @@ def test_snapshot(race, figure, api_client, monkeypatch):
         "the client's list and a sum": lambda: peers.of_objects(
             api.list_node(), api.list_pod_for_all_namespaces()
         ),
-        "the client's raw JSON with msgspec": lambda: peers.with_msgspec(
+        "the client's raw JSON with msgspec": lambda: tuned_script.totals(
             *(get().data for get in raw)
         ),
     }
