@@ -22,7 +22,7 @@ _OTHER_BASE = re.compile(r"[-+]?(?:(0[0-7]{1,24})|0x[0-9a-fA-F]{1,16}|[1-9]\d{0,
 
 
 class Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
+    def read(self, size: int = ..., /) -> bytes: ...
 
 
 def refusal(problem: str, event: yaml.Event) -> yaml.YAMLError:

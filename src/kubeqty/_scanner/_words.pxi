@@ -109,7 +109,7 @@ cdef inline bint read_with_point(uint64_t word, Factor factor, int64_t* value) n
         return False
     cdef uint64_t before = word & (point - 1)
     cdef uint64_t digits = eight_digits((word & ~(point * 0xFF)) - before + (before << 8))
-    # Multiplying moves this ladder up by the point's place, leaving the count of later bytes on top.
+    # This moves a ladder up by the point's place, and leaves the count of later bytes on top.
     cdef uint64_t divisor = POWER_OF_TEN[point * 0x0706050403020100ULL >> 56]
     value[0] = digits * factor.multiplier // divisor
     return digits < factor.below and digits * factor.multiplier % divisor == 0

@@ -34,11 +34,14 @@ def is_pod_level(resource: str) -> bool:
 
 def in_effect(pod: PodResources, container: Container) -> Amounts:
     """What an app container or a sidecar holds, which during a resize is not what it asks for."""
-    status = pod.statuses.get(container.name)
+    statuses: dict[str, ContainerStatus] = pod.statuses
+    status = statuses.get(container.name)
     if status is None:
         return container.resources
     wanted = NOTHING if pod.resize_pending_reason == "Infeasible" else container.resources
     actual = status.resources
+    if actual is wanted and status.allocated is actual.requests:
+        return actual
     requests = _highest(_highest(wanted.requests, actual.requests), status.allocated)
     return Amounts(requests, _highest(wanted.limits, actual.limits))
 

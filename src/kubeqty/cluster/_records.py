@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import dataclass_transform
+
 from msgspec import Struct
 
 
+@dataclass_transform(frozen_default=True, order_default=True)  # Tells mypy what is inherited.
 class Record(Struct, frozen=True, order=True, gc=False):
     pass
 

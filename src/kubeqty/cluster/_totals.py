@@ -12,9 +12,9 @@ from typing import Any
 from kubeqty._backend import use_compiled
 from kubeqty.cluster._records import NOTHING, Amounts, Usage
 
-_LANE_BITS = 120  # Room for 2**56 amounts that are each below _LARGEST_PACKED.
+_LANE_BITS = 90  # Room for 2**34 amounts that are each below _LARGEST_PACKED.
 _LANE_MASK = (1 << _LANE_BITS) - 1
-_LARGEST_PACKED = 2**64
+_LARGEST_PACKED = 2**56
 _REQUEST_LANES = {"pods": 0, "cpu": 1, "memory": 2, "ephemeral-storage": 5}
 _LIMIT_LANES = {"memory": 3, "cpu": 4}
 _REQUEST_SHIFTS = {name: lane * _LANE_BITS for name, lane in _REQUEST_LANES.items()}

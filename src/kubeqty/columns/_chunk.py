@@ -11,10 +11,21 @@ import nanoarrow
 TEXT_TYPES = ("string", "large_string", "string_view")
 # The struct code of each type's values; for a string, of its offsets.
 _CODES = {
-    **{"int8": "b", "int16": "h", "int32": "i", "int64": "q"},
-    **{"uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q"},
-    **{"half_float": "e", "float": "f", "double": "d"},
-    **{"string": "i", "large_string": "q", "string_view": "i4sii", "decimal128": "16s"},
+    "int8": "b",
+    "int16": "h",
+    "int32": "i",
+    "int64": "q",
+    "uint8": "B",
+    "uint16": "H",
+    "uint32": "I",
+    "uint64": "Q",
+    "half_float": "e",
+    "float": "f",
+    "double": "d",
+    "string": "i",
+    "large_string": "q",
+    "string_view": "i4sii",
+    "decimal128": "16s",
 }
 _LONGEST_INLINE = 12
 

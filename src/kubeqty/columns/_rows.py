@@ -59,7 +59,7 @@ class Rows:
         return Int64Column(self.data, self.validity, self.null_count, self._errors, self._saturated)
 
     def _entries(self, dictionary: Chunk) -> Rows:
-        """A dictionary's results. A bad entry stays undecided, and matters only if a row uses it."""
+        """A dictionary's results. A bad entry stays undecided until a row uses it."""
         if dictionary.identity not in self._dictionaries:
             entries = self._dictionaries[dictionary.identity] = Rows(self.options)
             entries.reserve(dictionary.length)

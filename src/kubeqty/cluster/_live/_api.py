@@ -68,7 +68,7 @@ class Api:
                 yield _batches(response, watch=watch)
             finally:
                 self._responses.discard(response)
-                response.close()  # A body that was read to its end has already freed its connection.
+                response.close()  # A body read to its end has already freed its connection.
                 response.release_conn()
 
     def renew_credentials(self) -> None:

@@ -51,7 +51,7 @@ def read_documents(source: object) -> list[Any]:
         window = as_utf8(window)
         if window.need(MAX_OBJECT_SIZE + 1):
             raise too_large("the file")
-        return (_json if _json.starts(window) else _yaml).read_plain(window)
+        return _json.read_plain(window) if _json.starts(window) else _yaml.read_plain(window)
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def _read_encoded(window: Window) -> Batches:
     if _PROTOBUF_WATCH.match(window.data):
         return read_protobuf(window, watch=True)
     window = as_utf8(window)
-    return (_json if _json.starts(window) else _yaml).read(window)
+    return _json.read(window) if _json.starts(window) else _yaml.read(window)
 
 
 def _name_of(source: object) -> str:

@@ -4,7 +4,6 @@ cimport cython
 
 cdef enum:
     FIRST_SLOTS = 64
-    MOST_SLOTS = 16384
     LONGEST_KEY = 4096
 
 cdef struct Key:  # Several Spans, joined so that no two sequences of them look alike.
@@ -49,9 +48,10 @@ cdef class Memo:
     """A key has one slot, and takes it from any other: size and lookup time are both bounded."""
 
     cdef list slots  # key, value, key, value, ...
-    cdef Py_ssize_t stored
+    cdef Py_ssize_t stored, most_slots
 
-    def __cinit__(self):
+    def __cinit__(self, Py_ssize_t most_slots):  # A power of two
+        self.most_slots = most_slots
         self.slots = [None] * (2 * FIRST_SLOTS)
 
     cdef inline Py_ssize_t slot(self, Span key) noexcept:
@@ -68,8 +68,8 @@ cdef class Memo:
         if not 0 < size_of(key) <= LONGEST_KEY:
             return value
         self.stored += 1
-        if 4 * self.stored > len(self.slots) and len(self.slots) < 2 * MOST_SLOTS:
-            self.slots = [None] * (16 * len(self.slots))
+        if 4 * self.stored > len(self.slots) and len(self.slots) < 2 * self.most_slots:
+            self.slots = [None] * min(16 * len(self.slots), 2 * self.most_slots)
         cdef Py_ssize_t slot = self.slot(key)
         self.slots[slot] = (<const char*>key.at)[:size_of(key)]
         self.slots[slot + 1] = value

@@ -124,10 +124,10 @@ cdef class MessageReader:
     cdef Outline outline  # Of the last object, and valid only as long as its bytes are held.
 
     def __cinit__(self):
-        self.texts = Memo()
-        self.requirements_seen = Memo()
-        self.usages = Memo()
-        self.placements = Memo()
+        self.texts = Memo(16384)
+        self.requirements_seen = Memo(1024)
+        self.usages = Memo(4096)
+        self.placements = Memo(1024)
 
     cdef object record(self, str kind, Span message):
         self.outline.version = ABSENT
@@ -230,10 +230,17 @@ cdef class MessageReader:
             while next_numbered(&status, number, &message):
                 resources = child(message, CONTAINER_STATUS_RESOURCES)
                 if resources.at != NULL:
-                    statuses[self.string(message, CONTAINER_STATUS_NAME)] = ContainerStatus(
-                        self.requirements(resources),
-                        self.amounts(message, CONTAINER_STATUS_ALLOCATED, "allocatedResources"),
-                    )
+                    actual = self.requirements(resources)
+                    if same_fields(
+                        message, CONTAINER_STATUS_ALLOCATED, resources, RESOURCES_REQUESTS
+                    ):
+                        allocated = actual.requests
+                    else:
+                        allocated = self.amounts(
+                            message, CONTAINER_STATUS_ALLOCATED, "allocatedResources"
+                        )
+                    name = self.string(message, CONTAINER_STATUS_NAME)
+                    statuses[name] = ContainerStatus(actual, allocated)
                 index += 1
         except BadField as bad:
             raise bad.within(f"{path}[{index}]") from None
@@ -313,7 +320,7 @@ cdef class MessageReader:
         return terms
 
     cdef tuple expressions(self, Span term, uint64_t number):
-        cdef Span each, value
+        cdef Span each, value = ABSENT
         cdef list expressions = []
         while next_numbered(&term, number, &each):
             key = self.string(each, EXPRESSION_KEY)

@@ -37,13 +37,13 @@ def read_body(MessageReader reader, window):
     cdef str kind = ""
     cdef bint complete = False
     if take_exactly(window, len(MAGIC)) != MAGIC:
-        corrupt("a body does not start with k8s")
+        raise Corrupt("a body does not start with k8s")
     # As a tag, the magic's first byte has a wire type that is not in use.
     while window.need(1) and window.data[window.at] != MAGIC[0]:
         take_header(window, &field)
         if field.number == UNKNOWN_RAW:
             if field.wire_type != DELIMITED or not kind:
-                corrupt("a body does not give its kind and then its content")
+                raise Corrupt("a body does not give its kind and then its content")
             complete = True
             if kind == "List":
                 raise IngestError("a List of mixed kinds is read only from JSON or YAML")
@@ -56,7 +56,7 @@ def read_body(MessageReader reader, window):
         elif field.number == UNKNOWN_RAW:
             yield [reader.record(kind, span_of(body, 0, len(body)))]
         elif field.number == UNKNOWN_CONTENT_ENCODING and body:
-            corrupt("a body has a content encoding")
+            raise Corrupt("a body has a content encoding")
     if not complete:
         raise cut_off(window)
 
@@ -72,7 +72,7 @@ def read_list(MessageReader reader, window, str kind, size):
         yield changes
         if window.position < end:
             if stop - start == remaining:
-                corrupt("an item runs past the end of its list")
+                raise Corrupt("an item runs past the end of its list")
             if not window.fill():
                 raise cut_off(window)
 
@@ -155,11 +155,11 @@ cdef Py_ssize_t read_frames(
 cdef int read_event(MessageReader reader, Span event, list changes) except -1:
     cdef Span body = child(child(event, EVENT_OBJECT), RAW_EXTENSION_RAW)
     if size_of(body) < len(MAGIC) or not equals(Span(body.at, body.at + len(MAGIC)), MAGIC):
-        corrupt("an event's object does not start with k8s")
+        raise Corrupt("an event's object does not start with k8s")
     body.at += len(MAGIC)
     kind = reader.string(child(body, UNKNOWN_TYPE_META), TYPE_META_KIND)
     if not kind:
-        corrupt("an event's object has no kind")
+        raise Corrupt("an event's object has no kind")
     change = reader.record(kind, child(body, UNKNOWN_RAW))
     version = decoded(reader.outline.version)
     _assemble.add_event(changes, reader.string(event, EVENT_TYPE), change, version)

@@ -29,7 +29,7 @@ def is_encoded(source: object) -> bool:
         raise TypeError("a source file must be opened in binary mode")
     if source is None or isinstance(source, int | float):
         raise TypeError(f"a source is a path, bytes, a binary file or a mapping, not {source!r}")
-    encoded = str | os.PathLike | bytes | bytearray | memoryview
+    encoded = str, os.PathLike, bytes, bytearray, memoryview
     return isinstance(source, encoded) or hasattr(source, "read")
 
 
@@ -74,7 +74,7 @@ def _in_full(read: Callable[[int], bytes]) -> Callable[[int], bytes]:
     def read_in_full(size: int) -> bytes:
         pieces = []
         while size > 0 and (piece := read(size)):
-            pieces.append(piece)
+            pieces.append(bytes(piece))  # The file may lend a buffer that it reuses.
             size -= len(piece)
         return b"".join(pieces)
 

@@ -25,10 +25,6 @@ class Corrupt(Exception):
     pass
 
 
-cdef int corrupt(str cause) except -1:
-    raise Corrupt(cause)
-
-
 cdef inline Span span_of(bytes data, Py_ssize_t start, Py_ssize_t end) noexcept:
     # Only bytes are ever walked: nothing can change or free them while a reference is held.
     cdef const uint8_t* first = data
@@ -62,24 +58,24 @@ cdef inline int read_varint(Span* rest, uint64_t* value) except -1:
             return True
         shift += 7
         if shift > 63:
-            return corrupt("a number is longer than ten bytes")
+            raise Corrupt("a number is longer than ten bytes")
     return False
 
 
 cdef inline int read_header(Span* rest, Field* field) except -1:
     """Read a field up to its body. False if the Span ends first."""
     cdef uint64_t tag = 0
-    field.value = 0
+    field[0] = Field(0, 0, 0, ABSENT)
     if not read_varint(rest, &tag):
         return False
     field.number = tag >> 3
     field.wire_type = tag & 7
     if field.number == 0:
-        return corrupt("a field has the number 0")
+        raise Corrupt("a field has the number 0")
     if field.wire_type == DELIMITED or field.wire_type == VARINT:
         return read_varint(rest, &field.value)
     if field.wire_type != FIXED64 and field.wire_type != FIXED32:
-        return corrupt("a field has an unknown wire type")
+        raise Corrupt("a field has an unknown wire type")
     field.value = 8 if field.wire_type == FIXED64 else 4
     return True
 
@@ -93,7 +89,7 @@ cdef inline int next_field(Span* rest, Field* field) except -1:
     if rest.at == rest.end:
         return False
     if not read_header(rest, field) or body_size(field) > <uint64_t>size_of(rest[0]):
-        return corrupt("a field runs past the end of its message")
+        raise Corrupt("a field runs past the end of its message")
     field.body = Span(rest.at, rest.at + body_size(field))
     rest.at = field.body.end
     return True
@@ -101,9 +97,9 @@ cdef inline int next_field(Span* rest, Field* field) except -1:
 
 cdef inline int take(const Field* field, Span* body) except -1:
     """The body of a field that must be a string or a message."""
-    if field.wire_type != DELIMITED:
-        return corrupt("a string or a message has another wire type")
     body[0] = field.body
+    if field.wire_type != DELIMITED:
+        raise Corrupt("a string or a message has another wire type")
     return True
 
 
@@ -124,12 +120,23 @@ cdef inline Span child(Span message, uint64_t number) except *:
     return body
 
 
+cdef bint same_fields(Span one, uint64_t number, Span other, uint64_t other_number) except -1:
+    """Whether two repeated fields hold the same values."""
+    cdef Span left = ABSENT, right = ABSENT
+    while next_numbered(&one, number, &left):
+        if not next_numbered(&other, other_number, &right) or size_of(left) != size_of(right):
+            return False
+        if memcmp(left.at, right.at, size_of(left)):
+            return False
+    return not next_numbered(&other, other_number, &right)
+
+
 cdef uint64_t integer(Span message, uint64_t number) except? 0:
     cdef Field field
     cdef uint64_t value = 0
     while next_field(&message, &field):
         if field.number == number:
             if field.wire_type != VARINT:
-                corrupt("a number has another wire type")
+                raise Corrupt("a number has another wire type")
             value = field.value
     return value

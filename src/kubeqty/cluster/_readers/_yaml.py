@@ -13,7 +13,7 @@ from kubeqty._yaml import Builder, describe
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._readers._decoded import to_object
 from kubeqty.cluster._readers._documents import DocumentReader, ListReader
-from kubeqty.cluster._readers._window import MAX_OBJECT_SIZE, Window, too_large
+from kubeqty.cluster._readers._window import CHUNK_SIZE, MAX_OBJECT_SIZE, Window, too_large
 from kubeqty.cluster._records import Change
 
 
@@ -48,7 +48,7 @@ class _YamlReader:
         self._builder = Builder(self)
         self._reader = DocumentReader()
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = CHUNK_SIZE) -> bytes:
         """The parser reads through this, so that it cannot swallow an endless object."""
         if self._window.position - self._object_start > MAX_OBJECT_SIZE:
             raise too_large()
