@@ -19,7 +19,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--cluster",
         type=Path,
-        help="a folder with nodes.json, pods.json, nodes.pb and pods.pb, in place of the generated one",
+        help="a folder with nodes.json, pods.json, nodes.pb and pods.pb, to load instead",
     )
 
 

@@ -83,7 +83,6 @@ def test_ten_million_rows(race, figure, texts):
     race("Ten million rows", lambda: parse_bytes_column(long), peers, per=len(long), rounds=7)
     tracemalloc.start()
     parse_bytes_column(long)
-    figure(
-        f"Ten million rows: heap peak of {tracemalloc.get_traced_memory()[1] / len(long):.2f} bytes a row"
-    )
+    peak = tracemalloc.get_traced_memory()[1]
+    figure(f"Ten million rows: heap peak of {peak / len(long):.2f} bytes a row")
     tracemalloc.stop()

@@ -84,5 +84,6 @@ def test_snapshot(race, figure, api_client, monkeypatch):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         figure(
-            f"Live, {name}: {wall:.2f} s wall, {size / 1e6:.1f} MB of bodies, heap peak {peak / 1e6:.1f} MB"
+            f"Live, {name}: {wall:.2f} s wall, {size / 1e6:.1f} MB of bodies, "
+            f"heap peak {peak / 1e6:.1f} MB"
         )

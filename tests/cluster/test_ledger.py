@@ -30,9 +30,8 @@ def test_any_sequence_of_events_equals_the_final_list(sequence):
         key = metadata.get("namespace"), metadata["name"]
         if each["type"] in ("ADDED", "MODIFIED"):
             final[key] = each["object"]
-        elif each["type"] == "DELETED" and key in final:
-            if final[key]["metadata"]["uid"] == metadata["uid"]:
-                del final[key]
+        elif each["type"] == "DELETED" and key in final and final[key]["metadata"] == metadata:
+            del final[key]
     listed = {"kind": "List", "items": list(final.values())[::-1]}
     expected = json.dumps(ClusterState.load(listed, errors="collect").report())
     for sources in [sequence, *([source] for source in encodings(sequence))]:

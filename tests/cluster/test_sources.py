@@ -150,7 +150,8 @@ def test_other_kinds_are_counted():
 
 def test_numbers_and_nulls():
     text = b"""{"kind": "Node", "spec": null, "metadata": {"name": "n1", "labels": {"gen": 5}},
-      "status": {"allocatable": {"cpu": 0.1, "memory": 9007199254740993.0, "x/y": null, "pods": 1e2}}}"""
+      "status": {"allocatable": {"cpu": 0.1, "memory": 9007199254740993.0,
+      "x/y": null, "pods": 1e2}}}"""
     for source in text, b"--- " + text:
         found = ClusterState.load(source).nodes["n1"]
         assert found.allocatable.to_scheduler_units() == {

@@ -12,18 +12,31 @@ EXPRESSION = {"key": 1, "operator": 2, "values": 3}
 TERM = {"matchExpressions": (1, EXPRESSION), "matchFields": (2, EXPRESSION)}
 REQUIRED = {"requiredDuringSchedulingIgnoredDuringExecution": (1, {"nodeSelectorTerms": (1, TERM)})}
 METADATA = {
-    **{"name": 1, "namespace": 3, "uid": 5, "resourceVersion": 6, "deletionTimestamp": 9},
-    **{"labels": (11, LABELS), "annotations": (12, LABELS), "managedFields": 17},
+    "name": 1,
+    "namespace": 3,
+    "uid": 5,
+    "resourceVersion": 6,
+    "deletionTimestamp": 9,
+    "labels": (11, LABELS),
+    "annotations": (12, LABELS),
+    "managedFields": 17,
 }
 POD_SPEC = {
-    **{"containers": (2, CONTAINER), "nodeSelector": (7, LABELS), "nodeName": 10},
-    **{"affinity": (18, {"nodeAffinity": (1, REQUIRED)}), "schedulerName": 19},
+    "containers": (2, CONTAINER),
+    "nodeSelector": (7, LABELS),
+    "nodeName": 10,
+    "affinity": (18, {"nodeAffinity": (1, REQUIRED)}),
+    "schedulerName": 19,
     "initContainers": (20, CONTAINER),
     "tolerations": (22, {"key": 1, "operator": 2, "value": 3, "effect": 4}),
-    **{"overhead": (32, QUANTITIES), "schedulingGates": 38, "resources": (40, RESOURCES)},
+    "overhead": (32, QUANTITIES),
+    "schedulingGates": 38,
+    "resources": (40, RESOURCES),
 }
 POD_STATUS = {
-    **{"phase": 1, "conditions": (2, CONDITION), "containerStatuses": (8, CONTAINER_STATUS)},
+    "phase": 1,
+    "conditions": (2, CONDITION),
+    "containerStatuses": (8, CONTAINER_STATUS),
     "initContainerStatuses": (10, CONTAINER_STATUS),
 }
 NODE_SPEC = {"unschedulable": 4, "taints": (5, {"key": 1, "value": 2, "effect": 3})}

@@ -1,0 +1,100 @@
+# Every target sets up what it needs, in $(VENV). See docs/development.md.
+PYTHON ?= python3
+VENV ?= .venv
+FUZZ_SECONDS ?= 600
+OLDEST_CLIENT = 31.0.0
+
+BIN = $(VENV)/bin
+PIP = $(BIN)/python -m pip --quiet --disable-pip-version-check
+PYTEST = $(BIN)/python -m pytest -q
+CYTHON = $(shell find src -name '*.pyx' -o -name '*.pxi')
+SOURCES = setup.py $(CYTHON) $(shell grep -rl '^use_compiled' src --include='*.py')
+BUILT = $(VENV)/.built
+
+.PHONY: demo test test-live test-aarch64 lint bench bench-live dist test-dist sanitize fuzz clean
+
+demo: $(BUILT)
+	@$(BIN)/kubeqty --version
+	@$(BIN)/kubeqty report examples/cluster/nodes.json examples/cluster/pods.json
+
+test: $(BUILT) $(VENV)/.group-test
+	KUBEQTY_PURE= $(PYTEST)
+	KUBEQTY_PURE=1 $(PYTEST)
+
+test-live: $(BUILT) $(VENV)/.group-test $(VENV)/oldest-client
+	KUBEQTY_PURE= $(PYTEST) -m live tests/live
+	KUBEQTY_PURE=1 $(PYTEST) -m live tests/live
+	PYTHONPATH=$(abspath $(VENV))/oldest-client $(PYTEST) -m '' tests/live
+
+test-aarch64: $(BUILT)
+	.ci/test-aarch64 $(BIN)/python
+
+lint: $(BUILT) $(VENV)/.group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(CYTHON)
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
+		kubeqty._scanner._native kubeqty.columns._native kubeqty.cluster._readers._protobuf
+	$(BIN)/lint-imports
+
+bench: $(BUILT) $(VENV)/.group-bench
+	KUBEQTY_PURE=1 $(PYTEST) --benchmark-quiet benchmarks/test_scalars.py
+	POLARS_MAX_THREADS=1 $(PYTEST) --benchmark-quiet benchmarks $(if $(CLUSTER),--cluster=$(CLUSTER))
+	$(BIN)/python -m benchmarks.pictures
+
+bench-live: $(BUILT) $(VENV)/.group-bench
+	$(PYTEST) --benchmark-quiet -m live benchmarks/test_live.py
+
+dist: $(VENV)/.group-dist
+	rm -rf dist build/unrepaired
+	LDFLAGS=-s $(BIN)/python -m build --quiet --outdir build/unrepaired
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	cp build/unrepaired/*.tar.gz dist
+	KUBEQTY_PURE=1 $(PIP) wheel --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
+	$(BIN)/twine check --strict dist/*
+
+test-dist: dist
+	.ci/test-dist $(BIN)/python
+
+# Builds the package into build/$(1)/lib with the compiler $(2) and the flags $(3).
+define instrument
+	CC=$(2) LDSHARED="$(2) -shared" CFLAGS="-O1 -g -fno-omit-frame-pointer $(3)" \
+		$(BIN)/python setup.py --quiet build --build-base build/$(1) --build-lib build/$(1)/lib
+endef
+# CPython keeps memory at exit by design, so leaks are left to tests/test_leaks.py.
+SANITIZED = ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc
+
+sanitize: $(BUILT) $(VENV)/.group-test
+	$(call instrument,sanitize,gcc,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+	$(SANITIZED) PYTHONPATH=$(CURDIR)/build/sanitize/lib \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
+		$(PYTEST) --capture=sys tests/core tests/cluster tests/columns/test_columns.py tests/test_threads.py
+
+fuzz: $(BUILT) $(VENV)/.group-fuzz
+	$(call instrument,fuzz,clang,-fsanitize=address -fsanitize=fuzzer-no-link)
+	for target in $(or $(TARGETS),scanner protobuf columns); do \
+		$(SANITIZED) PYTHONPATH=$(CURDIR)/build/fuzz/lib \
+		LD_PRELOAD="$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so" \
+		$(BIN)/python -m tests.fuzz $$target -seed=1 -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
+
+clean:
+	rm -rf $(VENV) build dist src/*.egg-info
+	find src -name '*.so' -delete
+
+$(VENV)/.made:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install 'pip>=25.1'
+	touch $@
+
+$(VENV)/.group-%: pyproject.toml $(VENV)/.made
+	$(PIP) install --group $*
+	touch $@
+
+$(BUILT): $(VENV)/.group-build $(SOURCES)
+	KUBEQTY_PURE= $(PIP) install --no-build-isolation --editable '.[cli,arrow,pydantic]'
+	touch $@
+
+$(VENV)/oldest-client: $(VENV)/.made
+	$(PIP) install --no-warn-conflicts --target $@ kubernetes==$(OLDEST_CLIENT) 'urllib3==2.3.*'

@@ -1,0 +1,73 @@
+"""Memory after many calls, on paths that succeed and paths that fail."""
+
+import gc
+import itertools
+import tracemalloc
+from contextlib import suppress
+
+import nanoarrow
+import pytest
+
+from kubeqty import Quantity, parse_bytes, parse_millis, parse_quantity, scan_quantity
+from kubeqty.cluster import ClusterState
+from kubeqty.columns import parse_bytes_column
+from tests.cluster.objects import encodings, event, node, pod
+
+
+def growth(work, calls):
+    """Bytes gained over `calls` calls, after as many have filled the caches."""
+    numbers = itertools.count(1000)
+    sizes = []
+    tracemalloc.start()
+    for _ in range(2):
+        for _ in range(calls):
+            with suppress(ValueError, TypeError):
+                work(next(numbers))
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    return sizes[1] - sizes[0]
+
+
+def test_the_measure_sees_a_leak():
+    kept = []
+    assert growth(kept.append, 1000) > 20_000
+
+
+@pytest.mark.parametrize(
+    "function", [parse_bytes, parse_millis, scan_quantity, Quantity, parse_quantity]
+)
+@pytest.mark.parametrize("form", ["{}Mi", "{}.5m", "{}GB", "-{}", "{}Ei", "{:0100}"])
+def test_scalars(function, form):
+    # As many calls as the cache has entries, so that it is as full each time.
+    assert growth(lambda n: function(form.format(n)), 4096) < 20_000
+
+
+@pytest.mark.parametrize("errors", ["raise", "null"])
+@pytest.mark.parametrize("last", ["1", "x"])
+def test_columns(errors, last):
+    def work(n):
+        values = [f"{n}Ki", None, last] * 9
+        for source in nanoarrow.c_array(values, nanoarrow.string()), values:
+            parse_bytes_column(source, errors=errors).__arrow_c_array__()
+
+    assert growth(work, 500) < 10_000
+
+
+@pytest.mark.parametrize(("cpu", "cut"), [("{}m", None), ("{}x", None), ("{}m", -30)])
+def test_a_state_under_churn(cpu, cut):
+    state = ClusterState()
+
+    def work(n):
+        amount = cpu.format(n)
+        items = [
+            node(f"n{n}"),
+            pod(f"a{n}", f"n{n}", namespace=f"s{n}", cpu=amount, overhead={f"x/{n}": 1}),
+        ]
+        items.append(pod(f"b{n}", "", cpu=amount, nodeSelector={"n": f"{n}"}))
+        for name in "ADDED", "DELETED":
+            for source in encodings([event(name, item) for item in items])[1:]:
+                with suppress(ValueError):
+                    state.ingest(source[:cut])
+
+    assert growth(work, 300) < 10_000
