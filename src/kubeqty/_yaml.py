@@ -29,10 +29,12 @@ def refusal(problem: str, event: yaml.Event) -> yaml.YAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
 
 
-def describe(error: yaml.YAMLError) -> str:
-    """One line, where PyYAML writes several."""
+def describe(error: yaml.YAMLError, text: str = "") -> str:
+    """One line, where PyYAML writes several. `text` is the start of the input, to quote from."""
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"line {error.problem_mark.line + 1}: {error.problem}"
+        number = error.problem_mark.line
+        line = "".join(text.splitlines()[number : number + 1])
+        return f"line {number + 1}: {error.problem}" + (f", at {line[:60]!r}" if line else "")
     if isinstance(error, yaml.reader.ReaderError):
         return f"position {error.position}: not UTF-8 text ({error.reason})"
     return " ".join(str(error).split())

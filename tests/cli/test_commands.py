@@ -84,6 +84,12 @@ def test_names_stay_text(kubeqty, command):
     assert "csv" not in command or ("\n'=SUM" in out and ",'@x" in out)
 
 
+def test_a_missing_page_is_mentioned(kubeqty):
+    page = {"kind": "PodList", "metadata": {"continue": "more"}, "items": [pod()]}
+    assert "lacks its last page" in kubeqty("report", NODES, "-", stdin=page)[2]
+    assert kubeqty("report", NODES, PODS, "-", stdin=page)[2] == ""
+
+
 def test_fit(kubeqty):
     status, out, _ = kubeqty("fit", "cpu=20", "memory=8Gi", "--replicas", 6, *STATE)
     assert status == 0 and "alder-1     insufficient cpu (450m short)" in out
@@ -92,6 +98,7 @@ def test_fit(kubeqty):
 
 def test_fit_takes_a_manifests_replicas(kubeqty):
     manifest = b"kind: Service\n---\n" + DEPLOYMENT.read_bytes().replace(b"gpu: 4", b"gpu: 2")
+    manifest = manifest.replace(b"replicas: 2", b"replicas: 2.0")
     status, out, err = kubeqty("fit", "-f", "-", *STATE, stdin=manifest)
     assert status == 1 and "2 replicas wanted, room for 1" in out and "skipped Service" in err
     assert kubeqty("fit", "-f", "-", "--replicas", 1, *STATE, stdin=manifest)[0] == 0

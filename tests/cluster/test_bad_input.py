@@ -72,6 +72,10 @@ def test_a_wrong_type_is_named(item, field):
         assert state.nodes["n1"].uncertain and len(state.report()["problems"]) == 1
 
 
+def test_a_misspelled_kind_is_not_skipped():
+    assert "'pod' is spelled Pod" in str(refusal(pod() | {"kind": "pod"}))
+
+
 def test_nan_is_no_null():
     assert "finite" in str(refusal(pod(cpu=float("nan"))))
 
@@ -105,6 +109,7 @@ def test_the_message_has_source_object_and_field(tmp_path):
         (b'{"type": "ODD", "object": {"kind": "Pod"}}', "no type of watch event"),
         (b"apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}\n", "cut off"),
         (b"kind: Pod\nkind: Node\n", "line 2: the key 'kind' appears twice"),
+        (b"```yaml\nkind: Pod", "at '```yaml'"),
         (b"a: &a [*a]", "no complete anchor"),
         ("# caf\xe9 \nkind: Pod".encode("latin-1"), "not UTF-8"),
         (b'{"kind": "Node", "metadata": {"name": "caf\xe9"}}', "UTF-8"),

@@ -48,6 +48,8 @@ def run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, MissingExtraError) as error:
         complain(str(error))
+    except Exception as error:  # A traceback would exit with 1, which a script takes for "no".
+        complain(f"unexpected {type(error).__name__}: {error}")
     return FAILURE
 
 

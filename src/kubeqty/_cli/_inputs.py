@@ -47,6 +47,11 @@ def cluster(files: Sequence[str], **live: Any) -> ClusterState:
             file = sys.stdin.buffer if name == "-" else opened.enter_context(open(name, "rb"))
             watched = sys.stderr.isatty()
             state.ingest(opened.enter_context(closing(_Metered(file))) if watched else file)
+    _say_what_is_missing(state, files)
+    return state
+
+
+def _say_what_is_missing(state: ClusterState, files: Sequence[str]) -> None:
     if state.skipped:
         kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(state.skipped.items()))
         if not state.nodes and not state._ledger.pods:
@@ -54,7 +59,9 @@ def cluster(files: Sequence[str], **live: Any) -> ClusterState:
         complain(f"skipped {kinds}")
     if not state.nodes and state._ledger.pods:
         complain("the input has pods but no nodes; `kubectl get nodes,pods -A -o json` gives both")
-    return state
+    for kind, complete in state._ledger.has_last_page.items():
+        if not complete:
+            complain(f"the {kind}List is paged, and the input lacks its last page")
 
 
 class _Metered:

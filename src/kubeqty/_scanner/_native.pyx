@@ -13,6 +13,8 @@ include "_scan.pxi"
 include "_objects.pxi"
 include "_words.pxi"
 
+__all__ = ["parse_bytes", "parse_millis", "parse_quantity", "plain_nanos", "scan_quantity"]
+
 cdef Py_ssize_t CACHE_ENTRIES = _dropin.CACHE_ENTRIES
 cdef Py_ssize_t CACHE_KEY_LENGTH = _dropin.CACHE_KEY_LENGTH
 cdef dict decimals = {}

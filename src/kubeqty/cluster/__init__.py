@@ -24,3 +24,5 @@ __all__ = [
     "pod_requests",
     "snapshot",
 ]
+
+IngestError.__module__ = __name__  # Tracebacks and pickles then hold the public name.

@@ -39,6 +39,7 @@ class Ledger:
         self.bad_pods_by_node: dict[str, int] = {}
         self.unfiled_problems: set[Problem] = set()
         self.skipped: dict[str, int] = {}
+        self.has_last_page: dict[str, bool] = {}  # For each kind that came in a list.
 
     def apply(self, batches: Iterable[list[Change]], *, collect: bool) -> Position | None:
         """Apply every change or, if reading them fails, none. Return the last position."""
@@ -76,6 +77,10 @@ class Ledger:
         self.unfiled_problems |= draft.unfiled_problems
         for kind, count in draft.skipped.items():
             bump(self.skipped, kind, count)
+        for page in draft.pages:
+            self.has_last_page[page.list_of] = (
+                self.has_last_page.get(page.list_of) or not page.next_page
+            )
 
     def _count(self, pods: list[Pod], sign: int) -> None:
         nodes, namespaces, usages = [], [], []
@@ -106,6 +111,7 @@ class _Draft:
         self.removed_nodes: set[str] = set()
         self.unfiled_problems: set[Problem] = set()
         self.skipped: dict[str, int] = {}
+        self.pages: list[Position] = []
         self.position: Position | None = None
 
     def add(self, batch: list[Change]) -> None:
@@ -121,6 +127,8 @@ class _Draft:
                     pods[change.key] = change
             elif type(change) is Position:
                 self.position = change
+                if change.list_of:
+                    self.pages.append(change)
             elif type(change) is Node:
                 if change.problem:
                     self._tolerate(change.problem)

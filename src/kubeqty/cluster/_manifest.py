@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from kubeqty._errors import QuantityError, in_field, quote
 from kubeqty._resources import Resources, from_scheduler_units, read_demand
+from kubeqty._scanner import parse_bytes
 from kubeqty.cluster import _accounting
 from kubeqty.cluster._defaults import with_defaults
 from kubeqty.cluster._errors import BadField, IngestError
@@ -70,14 +71,17 @@ class Manifest:
     def replicas(self) -> int:
         """How many pods the workload runs at once."""
         spec = dig(self._document, *self._path[:-1]) if self._path else {}
-        counts = {key: spec.get(key) for key in ("replicas", "parallelism", "completions")}
-        for key, count in counts.items():
-            if count is not None and not str(count).isdecimal():
-                raise IngestError(f"{quote(count)} is not a count", "", self.name, key)
-        wanted = int(
-            next(n for n in (counts["replicas"], counts["parallelism"], 1) if n is not None)
-        )
-        return wanted if counts["completions"] is None else min(wanted, int(counts["completions"]))
+        counts = {}
+        for key in "replicas", "parallelism", "completions":
+            try:
+                if spec.get(key) is not None:
+                    counts[key] = parse_bytes(spec[key])
+            except (QuantityError, TypeError):
+                raise IngestError(
+                    f"{quote(spec[key])} is not a count", "", self.name, key
+                ) from None
+        wanted = counts.get("replicas", counts.get("parallelism", 1))
+        return min(wanted, counts.get("completions", wanted))
 
     def candidate(self) -> Candidate:
         spec = self._pod.spec or _schema.NO_SPEC

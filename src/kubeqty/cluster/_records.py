@@ -134,6 +134,7 @@ class Position(Record):
 
     version: str
     next_page: str = ""
+    list_of: str = ""
 
 
 # A Problem stands alone when its object has no kind or no name to be filed under.

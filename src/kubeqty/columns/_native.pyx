@@ -14,6 +14,8 @@ include "../_scanner/_scan.pxi"
 include "../_scanner/_objects.pxi"
 include "../_scanner/_words.pxi"
 
+__all__ = ["resize", "scan_chunk", "scan_objects"]
+
 cdef enum:
     UNDECIDED_ROW = -1  # No result is negative.
     VIEW_SIZE = 16

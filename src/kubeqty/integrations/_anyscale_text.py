@@ -54,7 +54,7 @@ def normalize(text: str) -> str:
     try:
         documents = [builder.build(start) for start in builder.documents()]
     except yaml.YAMLError as error:
-        raise ValueError(f"cannot be read as YAML or JSON: {describe(error)}") from None
+        raise ValueError(f"cannot be read as YAML or JSON: {describe(error, body)}") from None
     edits = _edits([each for each in documents if each is not None], builder.aliases)
     return text[: len(text) - len(body)] + _edited(body, edits)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kubeqty._backend import use_compiled
+from kubeqty._errors import quote
 from kubeqty.cluster._errors import IngestError, api_error
 from kubeqty.cluster._readers._assemble import LIST_KINDS, add_event
 from kubeqty.cluster._readers._decoded import dig
@@ -40,6 +41,9 @@ class DocumentReader:
             return self._objects.node(item)
         if kind == "Status":
             raise _failure(item)
+        if kind.strip().title() in ("Pod", "Node"):  # To skip it would be to miscount.
+            name = (item.metadata or NO_METADATA).name or ""
+            return Problem(name, "kind", f"{quote(kind)} is spelled {kind.strip().title()}")
         return Skipped(kind) if kind else _unknown_kind(item)
 
     def _add_event(
@@ -84,7 +88,8 @@ class ListReader:
             for readings in self._undecided
         ]
         metadata = header.metadata or NO_METADATA
-        return [*changes, Position(str(metadata.resource_version or ""), metadata.next_page or "")]
+        version = str(metadata.resource_version or "")
+        return [*changes, Position(version, metadata.next_page or "", kind)]
 
 
 def _guess(item: Object[Any]) -> str:

@@ -45,7 +45,10 @@ def read_plain(window: Window) -> list[Any]:
     try:
         return PLAIN_JSON.decode_lines(window.data)
     except msgspec.DecodeError as error:
-        raise IngestError(str(error)) from None
+        fault = _FAULT.match(str(error))
+        raise (
+            _malformed(window, fault[1], int(fault[2])) if fault else IngestError(str(error))
+        ) from None
 
 
 class _JsonReader:
@@ -74,7 +77,7 @@ class _JsonReader:
         items = None
         for _ in self._entries(b"{", b"}"):
             if self._peek() != b'"':
-                raise self._malformed("expected a key")
+                raise _malformed(self._window, "expected a key")
             key = self._value()
             self._expect(b":")
             if key == b'"items"' and self._peek() == b"[":
@@ -123,7 +126,7 @@ class _JsonReader:
             while self._peek() != closer:
                 self._expect(b",")
                 if self._peek() == closer:
-                    raise self._malformed("trailing comma")
+                    raise _malformed(self._window, "trailing comma")
                 yield
         self._expect(closer)
 
@@ -151,7 +154,7 @@ class _JsonReader:
                 if cause == "trailing characters":
                     return offset - 1
                 if offset < window.unused:
-                    raise self._malformed(cause, offset) from None
+                    raise _malformed(window, cause, offset) from None
         return None
 
     def _peek(self) -> bytes:
@@ -165,18 +168,16 @@ class _JsonReader:
 
     def _expect(self, token: bytes) -> None:
         if self._peek() != token:
-            raise self._malformed(f"expected {token.decode()!r}")
+            raise _malformed(self._window, f"expected {token.decode()!r}")
         self._window.at += 1
 
-    def _malformed(self, cause: str, offset: int = 0) -> IngestError:
-        window = self._window
-        if not window.unused:
-            return cut_off(window)
-        at = window.at + offset
-        near = window.data[max(at - 20, 0) : at + 20].decode(errors="replace")
-        return IngestError(
-            f"malformed JSON at byte {window.position + offset}: {cause}, in {near!r}"
-        )
+
+def _malformed(window: Window, cause: str, offset: int = 0) -> IngestError:
+    if not window.unused:
+        return cut_off(window)
+    at = window.at + offset
+    near = window.data[max(at - 20, 0) : at + 20].decode(errors="replace")
+    return IngestError(f"malformed JSON at byte {window.position + offset}: {cause}, in {near!r}")
 
 
 def _decode_run(items: memoryview) -> list[Object[Any]]:

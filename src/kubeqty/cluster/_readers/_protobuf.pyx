@@ -14,6 +14,8 @@ include "_fields.pxi"
 include "_memo.pxi"
 include "_messages.pxi"
 
+__all__ = ["read_bodies", "read_watch"]
+
 cdef bytes MAGIC = b"k8s\0"
 cdef uint64_t LARGEST = MAX_OBJECT_SIZE
 cdef enum:
@@ -96,7 +98,7 @@ cdef Py_ssize_t read_list_fields(
         elif field.number == LIST_METADATA:
             take(&field, &body)
             version = decoded(child(body, LIST_META_VERSION))
-            changes.append(Position(version, decoded(child(body, LIST_META_CONTINUE))))
+            changes.append(Position(version, decoded(child(body, LIST_META_CONTINUE)), kind))
     return rest.at - whole.at
 
 

@@ -30,7 +30,7 @@ def is_encoded(source: object) -> bool:
     if source is None or isinstance(source, int | float):
         raise TypeError(f"a source is a path, bytes, a binary file or a mapping, not {source!r}")
     encoded = str, os.PathLike, bytes, bytearray, memoryview
-    return isinstance(source, encoded) or hasattr(source, "read")
+    return isinstance(source, encoded) or callable(getattr(source, "read", None))
 
 
 @contextmanager

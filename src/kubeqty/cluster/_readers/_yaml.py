@@ -18,7 +18,7 @@ from kubeqty.cluster._records import Change
 
 
 def read(window: Window) -> Iterator[list[Change]]:
-    with _errors_translated():
+    with _errors_translated(window.data):
         empty = True
         for batch in _YamlReader(window).documents():
             empty = False
@@ -29,16 +29,17 @@ def read(window: Window) -> Iterator[list[Change]]:
 
 def read_plain(window: Window) -> list[Any]:
     builder = Builder(window)
-    with _errors_translated():
+    with _errors_translated(window.data):
         return [builder.build(start) for start in builder.documents()]
 
 
 @contextmanager
-def _errors_translated() -> Iterator[None]:
+def _errors_translated(start: bytes) -> Iterator[None]:
     try:
         yield
     except yaml.YAMLError as error:
-        raise IngestError(f"cannot be read as YAML: {describe(error)}") from None
+        cause = describe(error, start.decode(errors="replace"))
+        raise IngestError(f"cannot be read as JSON or YAML: {cause}") from None
 
 
 class _YamlReader:
