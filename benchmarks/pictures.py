@@ -1,0 +1,78 @@
+"""Draws the README's two pictures: the last benchmark run, and the example cluster's report."""
+
+import itertools
+import json
+import math
+import os
+from html import escape
+from unittest import mock
+
+from rich.console import Console
+from rich.text import Text
+
+from kubeqty._cli import _table
+from kubeqty._cli._views import view_of
+from kubeqty.cluster import ClusterState
+from tests.support import ROOT
+
+COLOURS = {1: "#f47067", 2: "#57ab5a", 3: "#daaa3f"}  # By ANSI number
+PLAIN, DIM = "#d1d7e0", "#3d444d"
+CELL, LINE = 8, 18
+
+
+def svg(width, height, shapes):
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'font-family="Menlo,Consolas,DejaVu Sans Mono,monospace" font-size="13" fill="{PLAIN}">\n'
+        f'<rect width="100%" height="100%" rx="6" fill="#151b23"/>\n{"".join(shapes)}</svg>\n'
+    )
+
+
+def words(x, y, text, colour=PLAIN):
+    return f'<text x="{x}" y="{y}" fill="{colour}">{escape(text)}</text>\n'
+
+
+def bar(x, y, width, colour):
+    return f'<rect x="{x}" y="{y - 11}" width="{width}" height="12" fill="{colour}"/>\n'
+
+
+def chart(races):
+    shapes = [words(16, 26, "Times as fast as the peer (logarithmic)")]
+    charted = [race for race in races if race["chart"]]
+    ratios = [race["seconds"][race["chart"]] / race["seconds"]["kubeqty"] for race in charted]
+    rows = sorted(zip(ratios, charted, strict=True), key=lambda row: -row[0])
+    for index, (ratio, race) in enumerate(rows):
+        y = 60 + 40 * index
+        width = max(round(290 * math.log(ratio) / math.log(max(ratios))), 1)
+        shapes += [words(16, y, race["title"]), words(16, y + 16, f"vs {race['chart']}", "#9198a1")]
+        shapes += [bar(310, y + 6, width, COLOURS[2]), words(318 + width, y + 6, f"{ratio:.1f}x")]
+    return svg(672, 56 + 40 * len(rows), shapes)
+
+
+def report():
+    state = ClusterState.load(*sorted((ROOT / "examples" / "cluster").glob("*.json")))
+    with (
+        mock.patch("sys.stdout.isatty", return_value=True),
+        mock.patch.dict(os.environ, COLUMNS="80", NO_COLOR=""),
+    ):
+        node_lines = _table.render(view_of(state, None)).partition("\n\n")[0].splitlines()
+    shapes, console = [], Console()
+    for row, line in enumerate(map(Text.from_ansi, node_lines)):
+        y = 26 + LINE * row
+        for kind, run in itertools.groupby(
+            enumerate(line.plain), lambda cell: cell[1] in "█░ " and cell[1]
+        ):
+            columns, characters = zip(*run, strict=True)
+            style, x = line.get_style_at_offset(console, columns[0]), 16 + CELL * columns[0]
+            colour = COLOURS[style.color.number] if style.color else DIM if style.dim else PLAIN
+            if not kind:
+                shapes.append(words(x, y, "".join(characters), colour))
+            elif kind != " ":
+                shapes.append(bar(x, y, CELL * len(columns), colour))
+    return svg(672, 26 + LINE * len(node_lines), shapes)
+
+
+if __name__ == "__main__":
+    races = json.loads((ROOT / "build" / "benchmarks" / "native.json").read_text())
+    (ROOT / "docs" / "speed.svg").write_text(chart(races), encoding="utf-8")
+    (ROOT / "docs" / "report.svg").write_text(report(), encoding="utf-8")
