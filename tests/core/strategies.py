@@ -15,7 +15,7 @@ near_quantities = st.builds(
         | st.text("KkMmGiBe .\0", max_size=3),
     ),
 )
-any_unicode = st.text(st.characters(exclude_categories=[]), max_size=8)
+any_unicode = st.text(st.characters() | st.sampled_from("\0\ud800\udfff"), max_size=8)
 spliced = st.builds(
     lambda text, at, extra: text[:at] + extra[:1] + text[at:],
     near_quantities,
