@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import sys
 import tracemalloc
 from contextlib import suppress
 
@@ -13,16 +14,21 @@ from kubeqty.cluster import ClusterState
 from kubeqty.columns import parse_bytes_column
 from tests.cluster.objects import encodings, event, node, pod
 
+# CPython keeps up to 4,096 attribute names alive there, which looks like slow growth.
+clear_attribute_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
+
 
 def growth(work, calls):
     """Bytes gained over `calls` calls, after as many have filled the caches."""
     numbers = itertools.count(1000)
     sizes = []
+    gc.collect()
     tracemalloc.start()
     for _ in range(2):
         for _ in range(calls):
             with suppress(ValueError, TypeError):
                 work(next(numbers))
+        clear_attribute_cache()
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()

@@ -16,7 +16,8 @@ from kubeqty.cluster._readers import _source, read_documents
 from kubeqty.integrations.anyscale import normalize_compute_config_text as normalize
 from tests.cluster import wire
 
-resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
+mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (mapped + 2**29,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 MIB = 2**20
 LONG_ITEM = wire.varint(18) + wire.varint(2**50)
@@ -66,6 +67,10 @@ LIMITS = {
         "nodes(b'x: ' + b'[' * 5 * MIB)",
     ),
     "YAML aliases": ("nodes(laughs(6).encode())", "nodes(laughs(50).encode())"),
+    "YAML aliases of long text": (
+        "nodes(laughs(3).replace(' x', ' ' + 'x' * 9999).encode())",
+        "nodes(laughs(5).replace(' x', ' ' + 'x' * MIB).encode())",
+    ),
     "YAML aliases in a config": ("'a0' in normalize(laughs(6))", "normalize(laughs(50))"),
     "gzip expansion": (
         "nodes(gzip.compress(NODE % b'0' + b' ' * 15 * MIB))",

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import reprlib
+
 from kubeqty._units import MAX_EXPONENT, MAX_LENGTH, SUFFIXES
 
+FEW_BYTES = 10**6  # Less memory than this is a slip of the unit, such as 512m for 512Mi.
+
 _QUOTED_LENGTH = 40
+_SHALLOW = reprlib.Repr()
+_SHALLOW.maxlevel = 2
 
 
 class QuantityError(ValueError):
@@ -45,7 +51,7 @@ def quote(value: object) -> str:
         return repr(value[:_QUOTED_LENGTH] + cut)
     if isinstance(value, int) and value.bit_length() > 128:
         return f"an integer of {value.bit_length():,} bits"
-    text = repr(value)
+    text = _SHALLOW.repr(value) if isinstance(value, dict | list | tuple) else repr(value)
     return text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}..."
 
 
@@ -77,7 +83,7 @@ def negative_error(value: object) -> QuantityError:
 
 def fractional_error(value: object, noun: str, below: int) -> QuantityError:
     advice = f"it lies between {quote(below)} and {quote(below + 1)}"
-    if noun == "bytes" and isinstance(value, str) and value.endswith("m") and below < 10**6:
+    if noun == "bytes" and isinstance(value, str) and value.endswith("m") and below < FEW_BYTES:
         advice = f"m means thousandths; {_did_you_mean([value[:-1] + 'Mi', value[:-1] + 'M'])}"
     message = f"{quote(value)} is not a whole number of {noun}: {advice}"
     return QuantityError(message, value, "fractional")

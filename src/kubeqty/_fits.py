@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from kubeqty._errors import in_field, overflow_error
 from kubeqty._quantity import Quantity
 from kubeqty._resources import Resources, read_demand
 
@@ -53,6 +54,9 @@ def fits(demand: Mapping[str, Amount], capacity: Mapping[str, Amount]) -> Fit:
     """Compare two mappings of quantities. A resource that the capacity lacks is zero."""
     wanted, available = read_demand(demand), Resources(capacity)
     pairs = {name: (need, available.get(name, _NONE)) for name, need in wanted.items() if need}
+    for name, (need, have) in pairs.items():
+        if need.saturated and need <= have:  # What was written is more, by an unknown amount.
+            raise in_field(name, demand[name], overflow_error(demand[name], "units"))
     return Fit(
         min((max(have // need, 0) for need, have in pairs.values()), default=None),
         Resources({name: need - have for name, (need, have) in pairs.items() if need > have}),

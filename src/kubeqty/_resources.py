@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from kubeqty._errors import QuantityError, in_field, negative_error, quote
+from kubeqty._errors import QuantityError, in_field, negative_error, overflow_error, quote
 from kubeqty._quantity import Quantity, from_nanos
 from kubeqty._text import humanize
 from kubeqty._units import BINARY_SI, DECIMAL_SI, NANOS_PER_SUFFIX
@@ -88,6 +88,14 @@ def read_demand(demand: Mapping[str, Amount]) -> Resources:
         if amount < 0:
             raise in_field(name, demand[name], negative_error(demand[name]))
     return resources
+
+
+def read_field(field: str, value: Amount) -> Quantity:
+    """One amount that is neither negative nor capped. An error names the field."""
+    amount = read_demand({field: value})[field]
+    if amount.saturated:
+        raise in_field(field, value, overflow_error(value, "units"))
+    return amount
 
 
 def scheduler_suffix(name: str) -> str:

@@ -11,6 +11,7 @@ import yaml
 MAX_DEPTH = 100
 ALIAS_NODES = 1_000_000  # What aliases may add to a document,
 ALIAS_NODES_PER_WRITTEN = 10  # and how much more for each node that is written out.
+CHARACTERS_PER_NODE = 32  # A long scalar counts as several.
 
 _LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _CONSTANTS = {
@@ -47,9 +48,10 @@ def bounded_events(source: str | Readable) -> Iterator[yaml.Event]:
     written = added = 0
     for event in yaml.parse(source, _LOADER):
         if isinstance(event, yaml.ScalarEvent):
-            written += 1
+            size = 1 + len(event.value) // CHARACTERS_PER_NODE
+            written += size
             if event.anchor:
-                sizes[event.anchor] = 1
+                sizes[event.anchor] = size
         elif isinstance(event, yaml.CollectionStartEvent):
             unclosed.append((event.anchor, written + added))
             written += 1

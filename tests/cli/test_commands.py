@@ -104,6 +104,27 @@ def test_fit_takes_a_manifests_replicas(kubeqty):
     assert kubeqty("fit", "-f", "-", "--replicas", 1, *STATE, stdin=manifest)[0] == 0
 
 
+def test_a_daemon_set_must_fit_every_node_that_it_may_go_to(kubeqty):
+    daemons = {"kind": "DaemonSet", "spec": {"template": pod(node="", cpu=50)}}
+    status, out, _ = kubeqty("fit", "-f", "-", *STATE, stdin=daemons)
+    assert status == 1 and "7 replicas wanted, room for 1" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "note"),
+    [
+        (["fit", "cpu=1", "--state", NODES], "every node counts as empty"),
+        (["fit", "memory=512m", *STATE], "1 byte of memory; did you mean Mi?"),
+        (["report", PODS], "pods but no nodes"),
+        (["report", NODES, "--by", "label:pool"], "no node has the label:pool"),
+        (["normalize", "--check", DEPLOYMENT], "no compute config"),
+    ],
+)
+def test_likely_slips_are_mentioned(kubeqty, arguments, note):
+    status, _, err = kubeqty(*arguments)
+    assert status == 0 and note in err
+
+
 def test_explain(kubeqty):
     assert "24Gi  init container download" in kubeqty("explain", DEPLOYMENT)[1]
     assert kubeqty("explain", PODS)[1].count("\n  requests") == 127

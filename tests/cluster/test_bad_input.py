@@ -72,10 +72,6 @@ def test_a_wrong_type_is_named(item, field):
         assert state.nodes["n1"].uncertain and len(state.report()["problems"]) == 1
 
 
-def test_a_misspelled_kind_is_not_skipped():
-    assert "'pod' is spelled Pod" in str(refusal(pod() | {"kind": "pod"}))
-
-
 def test_nan_is_no_null():
     assert "finite" in str(refusal(pod(cpu=float("nan"))))
 

@@ -44,7 +44,14 @@ def test_client_models():
         ],
     )
     job = client.V1Job(spec=client.V1JobSpec(template=client.V1PodTemplateSpec(spec=spec)))
-    for source in client.V1Pod(spec=spec), spec, job, job.to_dict():
+    for source in (
+        client.V1Pod(spec=spec),
+        spec,
+        job,
+        job.to_dict(),
+        spec.to_dict(),
+        job.spec.template.to_dict(),
+    ):
         assert pod_requests(source) == Resources({"example.com/my_device": 2})
 
 
@@ -59,6 +66,8 @@ def test_client_models():
         ({"containers": [container(cpu=float("nan"))]}, QuantityError, "finite"),
         ({"containers": [{"resources": {"cpu": 1}}]}, IngestError, "expected requests or limits"),
         ({"containers": [{"requests": {"cpu": 1}}]}, IngestError, "belongs under resources"),
+        ({"containers": [{"resource": {}}]}, IngestError, "belongs in a container, as resources"),
+        ({"containers": [{"nodeSelector": {}}]}, IngestError, "belongs in the pod's spec"),
         ({"containers": {"name": "app"}}, IngestError, "expected `array`"),
         ({}, IngestError, "is missing"),
     ],

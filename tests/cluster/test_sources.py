@@ -148,6 +148,12 @@ def test_other_kinds_are_counted():
     assert state.report() == ClusterState().report()
 
 
+def test_only_the_core_groups_nodes_count_and_in_any_case():
+    other = {"apiVersion": "longhorn.io/v1beta2", "kind": "Node", "metadata": {"name": "n1"}}
+    state = ClusterState.load(node(), other, other | {"status": "odd"}, pod() | {"kind": "pod"})
+    assert state.nodes["n1"].free["cpu"] == 3 and state.skipped == {"Node.longhorn.io": 2}
+
+
 def test_numbers_and_nulls():
     text = b"""{"kind": "Node", "spec": null, "metadata": {"name": "n1", "labels": {"gen": 5}},
       "status": {"allocatable": {"cpu": 0.1, "memory": 9007199254740993.0,

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubeqty import Quantity, QuantityError, parse_bytes, parse_millis
-from kubeqty.columns import parse_bytes_column, parse_millis_column
 from tests.core.model import FACTORS
 from tests.core.strategies import near_quantities, texts
 from tests.support import MAX, quantity_rows
@@ -19,6 +18,8 @@ np = pytest.importorskip("numpy")
 pa = pytest.importorskip("pyarrow")
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
+pytest.importorskip("nanoarrow")
+from kubeqty.columns import parse_bytes_column, parse_millis_column
 
 ROWS = [row["input"] for row in quantity_rows("parse") if "\0" not in row["input"]]
 for position in range(3, len(ROWS), 11):
@@ -165,6 +166,7 @@ def test_a_bad_dictionary_entry_that_no_row_uses_is_no_error():
         ("1Gi", "str"),
         (["1", True], "row 1: .* True"),
         (pa.array([True]), "bool"),
+        (pl.Series([1], dtype=pl.Int128), "i128"),
         (pa.array([b"1"]).dictionary_encode(), "binary"),
         (pa.table({"cpu": ["1"]}), "one column"),
         (pd.DataFrame({"cpu": ["1"]}), "DataFrame"),
@@ -201,6 +203,12 @@ def test_no_consumer_copies_and_each_outlives_the_column():
     del column
     gc.collect()
     assert arrow.to_pylist() == series.to_list() == array.tolist() == [1024] * 100
+
+
+def test_a_column_can_be_assigned_in_pandas():
+    frame = pd.DataFrame({"text": ["1k", "2k"]})
+    frame["bytes"] = parse_bytes_column(frame["text"])
+    assert frame["bytes"].tolist() == [1000, 2000]
 
 
 def test_numpy_refuses_nulls():

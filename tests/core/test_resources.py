@@ -59,6 +59,12 @@ def test_what_cannot_be_read_never_fits(bad):
             fits(demand, capacity)
 
 
+def test_a_capped_demand_never_fits():
+    assert not fits({"memory": "16Ei"}, {"memory": "1Ti"})
+    with pytest.raises(OverflowError, match="memory: '16Ei'"):
+        fits({"memory": "16Ei"}, {"memory": "8Ei"})
+
+
 def test_a_negative_demand_is_refused():
     with pytest.raises(QuantityError, match="cpu: '-1' is negative"):
         fits({"cpu": "-1"}, {"cpu": 1})

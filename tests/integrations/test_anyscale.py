@@ -124,6 +124,7 @@ def test_every_bad_value_is_named():
     [
         ("a: [", "cannot be read"),
         ("- 1", "is a mapping"),
+        ("head_node:\n required_resources:\n  memory: &m # keep\n   1Ki", "line 3: a comment"),
         ("worker_nodes: {a: 1}", "expected a list"),
     ],
 )

@@ -11,6 +11,7 @@ from kubeqty.integrations.metaflow import batch_resource_requirements, kubernete
         ("8192.0", 8192),
         ("4Gi", 4096),
         ("4G", 3815),
+        ("4e9", 3815),
         (Quantity(2**30), 1024),
         (4.5, 5),
     ],

@@ -1,4 +1,5 @@
 import re
+from typing import Literal
 
 import pytest
 
@@ -28,6 +29,14 @@ def test_bad_input_is_a_validation_error(field, value):
     with pytest.raises(pydantic.ValidationError) as caught:
         Shape(**{field: value})
     assert caught.value.errors()[0]["loc"] == (field,)
+
+
+def test_unions_dump_their_other_members_unchanged():
+    class Flexible(pydantic.BaseModel):
+        cpu: fields.Millis | Literal["auto"]
+        disk: Quantity | list[int]
+
+    assert Flexible(cpu="auto", disk=[1]).model_dump_json() == '{"cpu":"auto","disk":[1]}'
 
 
 def test_json_schema():

@@ -75,6 +75,7 @@ def test_group_resources(spec, expected):
     ("spec", "message"),
     [
         (group(), "no CPU"),
+        (group({"cpu": 1, "memory": "16Ei"}), "overflows"),
         (group({"cpu": 1, "memory": "4GB"}), "limits.memory: '4GB'"),
         (group(rayStartParams={"num-cpus": "-1"}), "num-cpus: '-1' is negative"),
         (group({"cpu": 1}, rayStartParams={"resources": '"[1]"'}), "rayStartParams.resources"),

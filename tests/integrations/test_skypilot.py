@@ -43,6 +43,7 @@ def test_what_cannot_be_read_does_not_fit(field, bad):
 
 
 def test_unset_capacity_holds_nothing():
+    assert not task_fits({"resources": {"cpus": 64}}, FREE)
     assert not task_fits({"cpus": 1}, {}) and not task_fits(None, FREE)
 
 

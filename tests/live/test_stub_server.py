@@ -127,6 +127,13 @@ def test_retry_after_is_honoured(server):
     assert second["at"] - first["at"] >= 1
 
 
+def test_pages_that_repeat_are_refused(server):
+    for _ in range(20):
+        server.will("nodes", body=page(node(), **{"continue": "again"}))
+    with pytest.raises(IngestError, match="circle"):
+        snapshot(kubeconfig=server.kubeconfig)
+
+
 def test_a_snapshot_gives_up(server):
     for _ in range(9):
         server.will("nodes", status=503)

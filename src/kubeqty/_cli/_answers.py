@@ -6,6 +6,17 @@ from kubeqty._cli._terminal import counted, printable
 from kubeqty.cluster import ClusterFit, Decision
 
 
+def replicas_wanted(stated: int | None, found: ClusterFit) -> int:
+    """None is a DaemonSet's: one on each node that it may go to."""
+    if stated is not None:
+        return stated
+    return len(found.nodes) + sum(why.startswith("insufficient") for why in found.rejected.values())
+
+
+def is_enough(wanted: int, found: ClusterFit) -> bool:
+    return found.replicas >= max(wanted, 1)  # Scaled to zero, it still asks if its pod would fit.
+
+
 def fit(name: str, wanted: int, found: ClusterFit) -> str:
     """The verdict comes last, where it is seen however many nodes there are."""
     outcomes = {node: f"takes {count}" for node, count in found.nodes.items()} | found.rejected
@@ -13,7 +24,7 @@ def fit(name: str, wanted: int, found: ClusterFit) -> str:
     lines = [f"  {node:<{room}}  {outcome}" for node, outcome in outcomes.items()]
     if found.unchecked:
         lines.append(f"Not checked, so the scheduler may place fewer: {', '.join(found.unchecked)}")
-    verdict = "fits" if found.replicas >= max(wanted, 1) else "does not fit"
+    verdict = "fits" if is_enough(wanted, found) else "does not fit"
     lines.append(
         f"{name} {verdict}: {counted(wanted, 'replica')} wanted, room for {found.replicas:,} "
         f"on {len(found.nodes):,} of {counted(len(outcomes), 'node')}"

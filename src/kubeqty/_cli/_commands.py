@@ -14,7 +14,7 @@ import kubeqty
 from kubeqty import Quantity, QuantityError
 from kubeqty._cli import _answers, _configs, _csv, _inputs, _table
 from kubeqty._cli._terminal import complain, printable
-from kubeqty._cli._views import View, view_of
+from kubeqty._cli._views import NO_LABEL, View, view_of
 from kubeqty._extras import MissingExtraError
 from kubeqty.cluster import Watcher, explain_pod
 
@@ -114,7 +114,10 @@ def report(
     if by not in (None, "namespace") and not (by and by.startswith("label:") and by != "label:"):
         raise click.BadParameter("expected namespace or label:KEY", param_hint="--by")
     if not watch:
-        print(_rendered(view_of(_inputs.cluster(files, **live), by), output, indent=2))
+        view = view_of(_inputs.cluster(files, **live), by)
+        if list(view.rows) == [NO_LABEL]:
+            complain(f"no node has the {by}; a key includes its prefix, as in example.com/pool")
+        print(_rendered(view, output, indent=2))
     elif files:
         raise click.UsageError("--watch follows a live cluster, and takes no FILE")
     else:
@@ -164,26 +167,31 @@ def fit(
     """Say where a demand fits, and why not elsewhere.
 
     With no --state, read the live cluster. Each workload in a manifest is checked on its own.
+    Amounts stand for a pod that tolerates no taint.
 
     \b
     kubeqty fit cpu=2 memory=8Gi --replicas 3
     kubeqty fit -f deployment.yaml --state nodes.json --state pods.json
     """
     if bool(amounts) == bool(filename):
-        raise click.UsageError("give either amounts such as cpu=2 memory=8Gi, or -f MANIFEST")
+        raise click.UsageError(
+            "give either NAME=AMOUNT or -f MANIFEST, and --state before each file"
+        )
     if filename == "-" and "-" in state:
         raise click.UsageError("the manifest and the state cannot both be standard input")
     demands: list[_inputs.Workload] = (
         _inputs.workloads(filename) if filename else [_inputs.demand(amounts)]
     )
     cluster = _inputs.cluster(state, **live)
-    answers = [
-        (each.name, each.replicas if replicas is None else replicas, cluster.fit(each.document))
-        for each in demands
-    ]
+    if state and not cluster._ledger.pods:
+        complain("the state has no running or pending pods, so every node counts as empty")
+    answers = []
+    for each in demands:
+        found = cluster.fit(each.document)
+        wanted = _answers.replicas_wanted(each.replicas if replicas is None else replicas, found)
+        answers.append((each.name, wanted, found))
     print("\n\n".join(_answers.fit(*answer) for answer in answers))
-    # A workload that is scaled to zero still asks whether its pod would fit.
-    return YES if all(found.replicas >= max(wanted, 1) for _, wanted, found in answers) else NO
+    return YES if all(_answers.is_enough(wanted, found) for _, wanted, found in answers) else NO
 
 
 @cli.command()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -15,6 +16,9 @@ import click
 from kubeqty._cli._terminal import complain
 from kubeqty.integrations._anyscale_text import MAX_LENGTH
 from kubeqty.integrations.anyscale import normalize_compute_config_text
+
+_NODE_KEY = re.compile("head_node|worker_node")
+_NESTED = re.compile(r"compute_config[\"']?:")  # As in a job's or a service's file
 
 
 class Config(NamedTuple):
@@ -37,6 +41,8 @@ def convert(name: str) -> Config | None:
         for line in str(getattr(error, "strerror", error)).split("\n"):
             complain(f"{name}: {line}")
         return None
+    if converted == text and (_NESTED.search(text) or not _NODE_KEY.search(text)):
+        complain(f"{name}: no compute config is at the top level, so nothing was converted")
     return Config(name, old, old if converted == text else converted.encode(encoding))
 
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 
-from kubeqty._cli._terminal import complain
-from kubeqty._errors import QuantityError, quote
+from kubeqty._cli._terminal import complain, counted
+from kubeqty._errors import FEW_BYTES, QuantityError, quote
 from kubeqty._resources import read_demand
 from kubeqty.cluster import ClusterState, IngestError, snapshot
 from kubeqty.cluster._manifest import TEMPLATE_PATHS, Manifest
@@ -26,7 +26,7 @@ LONG_READ = 8 * 1024 * 1024
 
 class Workload(NamedTuple):
     name: str
-    replicas: int
+    replicas: int | None  # None is one on each node.
     document: Any
 
 
@@ -102,14 +102,19 @@ def demand(amounts: Sequence[str]) -> Workload:
     for amount in amounts:
         name, equals, value = amount.partition("=")
         if not name or not equals:
-            raise ValueError(f"{quote(amount)} is not NAME=AMOUNT; a manifest goes after -f")
+            hint = "a manifest goes after -f, and each state file after its own --state"
+            raise ValueError(f"{quote(amount)} is not NAME=AMOUNT; {hint}")
         if name in written:
             raise ValueError(f"{quote(name)} is given twice")
         written[name] = value
     resources = read_demand(written)
-    if written.get("memory", "").endswith("m") and resources["memory"] < 10**6:
-        complain(f"memory={written['memory']} is in thousandths of a byte; did you mean Mi?")
+    _mention_few_bytes("the demand", resources.to_scheduler_units())
     return Workload(" ".join(amounts), 1, resources)
+
+
+def _mention_few_bytes(subject: str, requests: dict[str, int]) -> None:
+    if 0 < (count := requests.get("memory", 0)) < FEW_BYTES:
+        complain(f"{subject} asks for {counted(count, 'byte')} of memory; did you mean Mi?")
 
 
 def workloads(name: str) -> list[Workload]:
@@ -125,10 +130,12 @@ def workloads(name: str) -> list[Workload]:
                 continue
             try:
                 manifest = Manifest(document)
-                manifest.candidate()  # So that any fault is reported with the file's name.
+                candidate = manifest.candidate()
             except QuantityError as error:
                 raise IngestError(str(error)) from None
-            found.append(Workload(manifest.name, manifest.replicas, document))
+            _mention_few_bytes(manifest.name, candidate.requests)
+            replicas = None if candidate.one_per_node else manifest.replicas
+            found.append(Workload(manifest.name, replicas, document))
         if not found:
             instead = f"holds no pod or workload, only {', '.join(sorted(others))}"
             raise IngestError(instead if others else "is empty")

@@ -33,6 +33,14 @@ TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
 }
 
+_POD_FIELDS = {"resources", "initContainers", "nodeSelector", "affinity", "tolerations"}
+# By a key's spelling in lower case and without a last "s".
+_MEANT = {
+    key.lower().removesuffix("s"): f"belongs in the pod's spec, as {key}" for key in _POD_FIELDS
+}
+_MEANT |= dict.fromkeys(["request", "limit"], "belongs under resources, as requests or limits")
+_MEANT["resource"] = "belongs in a container, as resources"
+
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -64,7 +72,7 @@ class Manifest:
             stored = dig(document, "metadata", "uid") or dig(document, "status", "phase")
             self.resources: PodResources = self.written
             if self._path or not stored:
-                self._refuse_misplaced_amounts()
+                self._refuse_slips()
                 self.resources = with_defaults(self.written)
 
     @property
@@ -104,6 +112,8 @@ class Manifest:
         for path in paths:
             if dig(self._document, *path, "spec", "containers") is not None:
                 return path
+        if not self.kind:
+            raise IngestError("is no pod or workload: it has neither a kind nor spec.containers")
         raise IngestError("is missing", "", self.name, ".".join([*paths[0], "spec.containers"]))
 
     @contextmanager
@@ -121,14 +131,18 @@ class Manifest:
             for index, container in enumerate(self._spec.get(group) or ()):
                 yield f"spec.{group}[{index}]", container
 
-    def _refuse_misplaced_amounts(self) -> None:
+    def _refuse_slips(self) -> None:
         """A slip of spelling or indentation would otherwise ask for nothing, and fit anywhere."""
-        for path, holder in [("spec", self._spec), *self._containers()]:
+        holders = [("spec", self._spec, _POD_FIELDS)]
+        holders += [(path, each, {"resources"}) for path, each in self._containers()]
+        for path, holder, _ in holders:
             for key in holder.get("resources") or ():
                 if key not in ("requests", "limits", "claims"):
                     raise BadField(f"{path}.resources.{key}", "expected requests or limits here")
-            for key in holder.keys() & {"requests", "limits"}:
-                raise BadField(f"{path}.{key}", "belongs under resources")
+        for path, holder, allowed in [*holders, ("", dig(self._document, *self._path), set())]:
+            for key in holder.keys() - allowed:
+                if meant := _MEANT.get(str(key).lower().removesuffix("s")):
+                    raise BadField(key, meant).within(path)
 
     def _daemon_tolerations(self) -> Iterator[Toleration]:
         """What the DaemonSet controller adds to each pod."""

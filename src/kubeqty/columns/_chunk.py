@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import struct
 from decimal import Decimal
+from importlib import import_module
 from typing import Any
-
-import nanoarrow
 
 TEXT_TYPES = ("string", "large_string", "string_view")
 # The struct code of each type's values; for a string, of its offsets.
@@ -28,6 +27,11 @@ _CODES = {
     "decimal128": "16s",
 }
 _LONGEST_INLINE = 12
+
+
+def nanoarrow() -> Any:
+    """Imported when first needed, since on a free-threaded Python it turns the GIL back on."""
+    return import_module("nanoarrow")
 
 
 class Chunk:
@@ -67,7 +71,7 @@ class Chunk:
             return str(self._text(at, fields), "utf-8", "replace")
         if self.type == "decimal128":
             digits = int.from_bytes(fields[0], "little", signed=True)
-            return Decimal(f"{digits}e{-nanoarrow.Schema(self._array.schema).scale}")
+            return Decimal(f"{digits}e{-nanoarrow().Schema(self._array.schema).scale}")
         return fields[0]
 
     def _text(self, at: int, fields: tuple[Any, ...]) -> memoryview:
@@ -94,16 +98,20 @@ def import_chunks(values: object) -> list[Chunk]:
     # nanoarrow 0.9 crashes when it copies a string_view array, as it does to slice one, to iterate
     # over one or to make a stream of one. So arrays are only ever moved, and read by Chunk.value.
     if hasattr(values, "__arrow_c_array__"):
-        array = nanoarrow.c_array(values)
+        array = nanoarrow().c_array(values)
         _check_type(array.schema)
         return [Chunk(array)]
-    stream = nanoarrow.c_array_stream(values)
+    stream = nanoarrow().c_array_stream(values)
     _check_type(stream.get_schema())
     return [Chunk(array) for array in stream]
 
 
 def _check_type(schema: Any) -> None:
-    name = nanoarrow.Schema(schema.dictionary or schema).type.name.lower()
+    values = schema.dictionary or schema
+    try:
+        name = nanoarrow().Schema(values).type.name.lower()
+    except RuntimeError:  # A library's own type, such as Polars' Int128
+        name = values.format
     if name not in _CODES and name != "null":
         hint = "; pass one column, not a table" if name == "struct" else ""
         raise TypeError(f"a column of quantities holds text or numbers, not Arrow {name}{hint}")

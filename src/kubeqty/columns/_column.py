@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sys
 from array import array
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-import nanoarrow
+from kubeqty.columns._chunk import nanoarrow
 
 
 class Int64Column:
@@ -46,6 +47,9 @@ class Int64Column:
             value if bits[row >> 3] >> (row & 7) & 1 else None for row, value in enumerate(values)
         ]
 
+    def __iter__(self) -> Iterator[int | None]:
+        return iter(self.to_list())
+
     def __len__(self) -> int:
         return len(self._data) // 8
 
@@ -54,8 +58,8 @@ class Int64Column:
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         buffers = [self._validity if self._null_count else None, self._data]
-        exported = nanoarrow.c_array_from_buffers(
-            nanoarrow.int64(), len(self), buffers, self._null_count
+        exported = nanoarrow().c_array_from_buffers(
+            nanoarrow().int64(), len(self), buffers, self._null_count
         )
         capsules: tuple[object, object] = exported.__arrow_c_array__()
         return capsules

@@ -110,6 +110,9 @@ def _edited(text: str, edits: dict[_Site, int]) -> str:
     pieces, copied = [], 0
     for site in sorted(edits, key=lambda site: offset(site.event.start_mark)):
         start, end = offset(site.event.start_mark), offset(site.event.end_mark)
+        if "#" in text[start:end]:
+            line = site.event.start_mark.line + 1
+            raise ValueError(f"line {line}: a comment lies inside the memory value; move it after")
         anchor = f"&{site.event.anchor} " if site.event.anchor and not site.origin else ""
         pieces += [text[copied:start], f"{anchor}{edits[site]}"]
         copied = start + len(text[start:end].rstrip())  # A block scalar takes in its line ends.

@@ -155,7 +155,7 @@ def _gang(gang: object, path: str) -> dict[str, Any]:
     if not bundles:  # The first selector repeats `requests`, and the others are its fallbacks.
         for where, selector in _each(gang, "bundle_selectors", path)[:1]:
             bundles = _each(selector, "resource_requests", where)
-    details = _GANG_DETAILS.fullmatch(_get(gang, "details") or "")
+    details = _GANG_DETAILS.fullmatch(str(_get(gang, "details")))
     group_id, strategy, state = details.groups() if details else (None, None, None)
     shapes = _by_shape((where, request, 1) for where, request in bundles)
     return {"id": group_id, "strategy": strategy, "state": state, "bundles": shapes}

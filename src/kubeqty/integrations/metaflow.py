@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from kubeqty import Quantity, QuantityError
-from kubeqty._errors import fractional_error, in_field, quote
+from kubeqty import Quantity, QuantityError, parse_bytes
+from kubeqty._errors import FEW_BYTES, fractional_error, in_field, quote
 from kubeqty._exact import check_choice
-from kubeqty._resources import read_demand
+from kubeqty._resources import read_field
 from kubeqty._text import plain_decimal
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def kubernetes_resources(
     if not isinstance(qos, str) or qos.lower() not in ("burstable", "guaranteed"):
         raise ValueError(f"qos must be Burstable or Guaranteed, not {quote(qos)}")
     requests = {
-        "cpu": plain_decimal(_amount("cpu", cpu).nanos),
+        "cpu": plain_decimal(read_field("cpu", cpu).nanos),
         "memory": f"{_whole_units('memory', memory, unit)}{unit}",
         "ephemeral-storage": f"{_whole_units('disk', disk, unit)}{unit}",
     }
@@ -38,9 +38,9 @@ def batch_resource_requirements(
 ) -> list[dict[str, str]]:
     """Return a job's `resourceRequirements`. A bare `memory` is in MiB."""
     cores, mib, gpus = (
-        _amount("cpu", cpu),
+        read_field("cpu", cpu),
         _whole_units("memory", memory, "Mi"),
-        _amount("gpu", gpu),
+        read_field("gpu", gpu),
     )
     if not cores:
         raise ValueError(f"cpu: AWS Batch needs more than 0, not {quote(cpu)}")
@@ -56,17 +56,11 @@ def batch_resource_requirements(
     return [{"type": name, "value": value} for name, value in values.items()]
 
 
-def _amount(field: str, value: Amount) -> Quantity:
-    amount = read_demand({field: value})[field]
-    if amount.saturated:
-        raise QuantityError(f"{field}: {quote(value)} overflows int64", value, "overflow")
-    return amount
-
-
 def _whole_units(field: str, value: Amount, unit: str) -> int:
-    amount = _amount(field, value)
-    if not isinstance(value, Quantity) and not str(value)[-1].isalpha():
-        return amount.to(rounding="up")
-    if str(value).endswith("m") and amount < Quantity("1M"):  # 512m is half a byte.
-        raise in_field(field, value, fractional_error(value, "bytes", amount.to(rounding="down")))
-    return amount.to(unit, rounding="up")
+    try:
+        count = parse_bytes(value, unit=unit, rounding="up")
+        if isinstance(value, str) and value.endswith("m") and count < FEW_BYTES:
+            raise fractional_error(value, "bytes", count)
+    except (QuantityError, TypeError) as error:
+        raise in_field(field, value, error) from None
+    return Quantity(count).to(unit, rounding="up")

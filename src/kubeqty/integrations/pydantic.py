@@ -12,7 +12,7 @@ from kubeqty._units import INT64_MAX, SUFFIXES
 require_extra("pydantic", "pydantic")
 
 from pydantic import GetPydanticSchema
-from pydantic_core import core_schema
+from pydantic_core import PydanticSerializationUnexpectedValue, core_schema
 
 __all__ = ["Bytes", "Millis"]
 
@@ -28,7 +28,7 @@ class _DumpedMillis(int):
 
 def _schema(
     parse: Callable[[Any], object],
-    dump: Callable[[Any, Any], object],
+    dump: Callable[[Any, Any], object] | None,
     dumped: core_schema.CoreSchema,
     parsed: core_schema.CoreSchema,
     minimum: int | None = 0,
@@ -43,7 +43,9 @@ def _schema(
     return core_schema.no_info_before_validator_function(
         validate,
         parsed,
-        serialization=core_schema.plain_serializer_function_ser_schema(dump, info_arg=True),
+        serialization=core_schema.plain_serializer_function_ser_schema(dump, info_arg=True)
+        if dump
+        else None,
         metadata={
             "pydantic_js_functions": [
                 lambda _, handler: handler(accepted if handler.mode == "validation" else dumped)
@@ -56,13 +58,15 @@ def _parse_millis(value: Any) -> int:
     return int(value) if isinstance(value, _DumpedMillis) else parse_millis(value)
 
 
-def _dump_millis(millis: int, info: Any) -> object:
+def _dump_millis(millis: object, info: Any) -> object:
+    if not isinstance(millis, int):  # Another member of a union
+        raise PydanticSerializationUnexpectedValue("of another type")
     return f"{millis}m" if info.mode_is_json() else _DumpedMillis(millis)
 
 
 def _bytes_schema(source: object, handler: Any) -> core_schema.CoreSchema:
     dumped = core_schema.int_schema(ge=0, le=INT64_MAX)
-    return _schema(parse_bytes, lambda count, _: count, dumped, handler(source))
+    return _schema(parse_bytes, None, dumped, handler(source))
 
 
 def _millis_schema(source: object, handler: Any) -> core_schema.CoreSchema:
@@ -70,7 +74,9 @@ def _millis_schema(source: object, handler: Any) -> core_schema.CoreSchema:
 
 
 def _quantity_schema() -> core_schema.CoreSchema:
-    def dump(quantity: Quantity, info: Any) -> object:
+    def dump(quantity: object, info: Any) -> object:
+        if not isinstance(quantity, Quantity):
+            raise PydanticSerializationUnexpectedValue("of another type")
         return str(quantity) if info.mode_is_json() else quantity
 
     return _schema(Quantity, dump, _TEXT, core_schema.any_schema(), minimum=None)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kubeqty._errors import quote
-from kubeqty._resources import read_demand
+from kubeqty._resources import read_field
 from kubeqty.integrations._ray_report import GROUP_ID_SIZE, GROUP_LABEL, cluster_report
 
 __all__ = [
@@ -36,7 +36,7 @@ _DIMENSION = re.compile(r"\s*\+?0*[1-9][0-9]{0,18}\s*")
 
 def tpu_node_selectors_to_type(topology: str | None, accelerator: str | None) -> str | None:
     """Ray's name for a slice, such as "v4-16"; None for an empty or unknown argument."""
-    if not topology or not accelerator or accelerator not in _TPUS:
+    if not topology or not isinstance(accelerator, str) or accelerator not in _TPUS:
         return None
     dimensions = topology.lower().split("x") if isinstance(topology, str) else []
     if not 0 < len(dimensions) <= 16 or not all(map(_DIMENSION.fullmatch, dimensions)):
@@ -111,7 +111,7 @@ def _custom_resources(written: object) -> dict[str, int]:
 
 
 def _whole(field: str, value: Any) -> int:
-    return read_demand({field: value})[field].to(rounding="up")
+    return read_field(field, value).to(rounding="up")
 
 
 def _mapping(parent: object, key: str) -> Mapping[str, Any]:

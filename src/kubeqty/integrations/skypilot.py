@@ -72,6 +72,8 @@ def _left(total: Fraction | None, taken: list[Fraction | None]) -> int | Decimal
 
 
 def _read(source: object, label: str, *, is_task: bool) -> _Amounts:
+    if isinstance(source, Mapping) and "resources" in source:  # A task file holds them there.
+        return _read(source["resources"], f"{label}.resources", is_task=is_task)
     if isinstance(source, Mapping):
         cpus, memory, accelerators = (source.get(field) for field in _FIELDS)
     elif any(hasattr(source, field) for field in _FIELDS):

@@ -46,7 +46,11 @@ def relist(api: Api, kind: str, ledger: Ledger) -> str:
     """
     listed = Ledger()
     position = read_page(api, kind, listed, limit=PAGE_SIZE)
+    followed = set()
     while position.next_page:
+        if position.next_page in followed:
+            raise IngestError(f"the pages of the {kind}List go round in a circle")
+        followed.add(position.next_page)
         position = read_page(api, kind, listed, limit=PAGE_SIZE, **{"continue": position.next_page})
     ledger.replace(kind, listed)
     return position.version

@@ -13,6 +13,7 @@ from kubeqty.cluster._readers._schema import Faulty, Metadata, Object, Spec
 
 _ANY_OBJECT = Object[Any]
 
+_SNAKE_CASE = {"api_version", "init_containers", "node_name", "node_selector"}
 # The keys in these are names that people chose, and keep their spelling.
 _FREE_FORM = {"labels", "nodeSelector", "requests", "limits", "overhead"}
 _FREE_FORM |= {"allocatable", "allocatedResources"}
@@ -39,6 +40,7 @@ def _salvage(plain: Any, bad: BadField) -> Object[Any]:
     has_containers = dig(plain, "spec", "containers") is not None
     return Faulty(
         kind=_text(plain, "kind"),
+        api_version=_text(plain, "apiVersion"),
         metadata=Metadata(*identity, _text(plain, "metadata", "resourceVersion")),  # type: ignore[call-arg]
         spec=Spec(
             containers=[] if has_containers else None, node_name=_text(plain, "spec", "nodeName")
@@ -62,7 +64,9 @@ def convert(value: object, expected: Any, path: str = "") -> Any:
 def to_plain(value: Any) -> Any:
     """A client model, or its to_dict(), as the API spells it. Anything else as it is."""
     if isinstance(value, Mapping):
-        return _camel_case(value) if "api_version" in value else value
+        levels = value, value.get("spec"), dig(value, "template", "spec")
+        is_dump = any(isinstance(each, Mapping) and each.keys() & _SNAKE_CASE for each in levels)
+        return _camel_case(value) if is_dump else value
     return _camel_case(value.to_dict()) if hasattr(value, "to_dict") else value
 
 

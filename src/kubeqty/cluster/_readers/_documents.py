@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from kubeqty._backend import use_compiled
-from kubeqty._errors import quote
 from kubeqty.cluster._errors import IngestError, api_error
 from kubeqty.cluster._readers._assemble import LIST_KINDS, add_event
 from kubeqty.cluster._readers._decoded import dig
@@ -35,6 +34,9 @@ class DocumentReader:
         return changes
 
     def record(self, item: Object[Any], kind: str, from_json: bool) -> Change:
+        version = item.api_version
+        if kind in ("Pod", "Node") and version and "/" in version:  # Longhorn has a Node, for one.
+            return Skipped(f"{kind}.{version.partition('/')[0]}")
         if kind == "Pod":
             return self._objects.pod(item, from_json)
         if kind == "Node":
@@ -42,8 +44,7 @@ class DocumentReader:
         if kind == "Status":
             raise _failure(item)
         if kind.strip().title() in ("Pod", "Node"):  # To skip it would be to miscount.
-            name = (item.metadata or NO_METADATA).name or ""
-            return Problem(name, "kind", f"{quote(kind)} is spelled {kind.strip().title()}")
+            return self.record(item, kind.strip().title(), from_json)
         return Skipped(kind) if kind else _unknown_kind(item)
 
     def _add_event(

@@ -73,6 +73,7 @@ class Object(Fields, Generic[Block]):
     """A pod, a node, a list or a watch event: which, only its fields can tell."""
 
     kind: str | None = None
+    api_version: str | None = None
     metadata: Metadata[Block] | None = None
     spec: Spec[Block] | None = None
     status: Status[Block] | None = None
