@@ -43,17 +43,14 @@ def api_client(tmp_path_factory):
 
 def test_snapshot(race, figure, api_client, monkeypatch):
     api = client.CoreV1Api(api_client)
-    raw = (
-        api.list_node_without_preload_content,
-        api.list_pod_for_all_namespaces_without_preload_content,
-    )
+    lists = api.list_node, api.list_pod_for_all_namespaces
     contestants = {
         "kubeqty": lambda: snapshot(api_client).report(),
         "the client's list and a sum": lambda: peers.of_objects(
             api.list_node(), api.list_pod_for_all_namespaces()
         ),
         "the client's raw JSON with msgspec": lambda: tuned_script.totals(
-            *(get().data for get in raw)
+            *(get(_preload_content=False).data for get in lists)
         ),
     }
     ours, *rivals = contestants.items()

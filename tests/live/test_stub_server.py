@@ -108,9 +108,10 @@ def test_lists_are_paged_compressed_and_filtered(server):
         {"body": page(pod("b"))[:50], "then": "stall"},
         {"body": page(pod("b"))[:50]},
         {"body": b""},
+        {"body": gzip.compress(b"")[:10] + b"\xff" * 99, "Content-Encoding": "gzip"},
         {"status": 502, "body": b"<html>"},
     ],
-    ids=["expired", "cut", "stalled", "short", "empty", "proxy"],
+    ids=["expired", "cut", "stalled", "short", "empty", "bad gzip", "proxy"],
 )
 def test_a_failed_list_starts_again(server, failure, monkeypatch):
     monkeypatch.setattr(_api, "READ_SECONDS", 1)

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from kubeqty._backend import NATIVE
@@ -19,6 +21,11 @@ from kubeqty.cluster._readers._window import Window
 
 CONNECT_SECONDS = 10.0
 READ_SECONDS = 30.0
+
+# Inflating is a third of a snapshot's work, and isal does it in under half of zlib's time. The
+# `live` extra brings it only on the processors that it is built for.
+_GZIP = import_module("isal.igzip" if find_spec("isal") else "gzip")
+_INFLATE_ERROR = import_module("isal.isal_zlib" if find_spec("isal") else "zlib").error
 
 _PROTOBUF = "application/vnd.kubernetes.protobuf"
 _RESOURCES = {"Node": "nodes", "Pod": "pods"}
@@ -114,7 +121,7 @@ def _batches(response: Any, *, watch: bool) -> Batches:
     else:
         window = Window(partial(response.read, decode_content=False))
         if response.headers.get("Content-Encoding") == "gzip":
-            window = unpacked(window)
+            window = unpacked(window, _GZIP.GzipFile)
     if response.headers.get("Content-Type", "").startswith(_PROTOBUF):
         return read_protobuf(window, watch=watch and response.status == 200)
     return _json.read(window)
@@ -144,6 +151,8 @@ def _network_errors_translated() -> Iterator[None]:
         silence = NetworkError(f"the connection was silent for {READ_SECONDS:g} seconds")
         silence.silent_for = READ_SECONDS
         raise silence from None
+    except _INFLATE_ERROR as error:
+        raise NetworkError(f"the answer is corrupt: {error}") from None
     except exceptions.HTTPError as error:
         cause = re.sub(
             r"^(<.*?>|\w+\(host=.*?\)): ", "", str(error.args[0] if error.args else error)

@@ -14,7 +14,7 @@ from kubeqty.cluster._records import Position
 from kubeqty.cluster._state import ClusterState
 
 KINDS = ("Node", "Pod")
-PAGE_SIZE = 1000
+PAGE_SIZE = 2500
 
 
 def snapshot(

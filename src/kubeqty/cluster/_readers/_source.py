@@ -45,14 +45,17 @@ def open_window(source: Any) -> Iterator[Window]:
         yield unpacked(window) if window.data.startswith(_GZIP_MAGIC) else window
 
 
-def unpacked(packed: Window) -> Window:
-    file = gzip.GzipFile(fileobj=packed, mode="rb")  # type: ignore[call-overload]
+def unpacked(packed: Window, gzip_file: Any = gzip.GzipFile) -> Window:
+    file = gzip_file(fileobj=packed, mode="rb")
+    total = 0
 
     def read(size: int) -> bytes:
+        nonlocal total
         data: bytes = file.read(size)
-        if file.tell() > MAX_UNPACKED_SIZE:
+        total += len(data)
+        if total > MAX_UNPACKED_SIZE:
             raise IngestError(f"decompresses past the limit of {MAX_UNPACKED_SIZE >> 30} GiB")
-        if file.tell() > EXPANSION_ALLOWANCE + MAX_EXPANSION * packed.position:
+        if total > EXPANSION_ALLOWANCE + MAX_EXPANSION * packed.position:
             raise IngestError(f"decompresses past the limit of {MAX_EXPANSION} times its size")
         return data
 

@@ -51,6 +51,11 @@ class Window:
         self.at += len(taken)
         return taken
 
+    def readinto(self, buffer: memoryview) -> int:
+        taken = self.read(len(buffer))
+        buffer[: len(taken)] = taken
+        return len(taken)
+
 
 def too_large(what: str = "an object") -> IngestError:
     return IngestError(f"{what} is larger than the limit of {MAX_OBJECT_SIZE >> 20} MiB")

@@ -25,6 +25,11 @@ class Corrupt(Exception):
     pass
 
 
+cdef int corrupt(str cause) except -1:
+    """A raise written in place would make the functions below too large to inline."""
+    raise Corrupt(cause)
+
+
 cdef inline Span span_of(bytes data, Py_ssize_t start, Py_ssize_t end) noexcept:
     # Only bytes are ever walked: nothing can change or free them while a reference is held.
     cdef const uint8_t* first = data
@@ -58,7 +63,7 @@ cdef inline int read_varint(Span* rest, uint64_t* value) except -1:
             return True
         shift += 7
         if shift > 63:
-            raise Corrupt("a number is longer than ten bytes")
+            return corrupt("a number is longer than ten bytes")
     return False
 
 
@@ -71,11 +76,11 @@ cdef inline int read_header(Span* rest, Field* field) except -1:
     field.number = tag >> 3
     field.wire_type = tag & 7
     if field.number == 0:
-        raise Corrupt("a field has the number 0")
+        return corrupt("a field has the number 0")
     if field.wire_type == DELIMITED or field.wire_type == VARINT:
         return read_varint(rest, &field.value)
     if field.wire_type != FIXED64 and field.wire_type != FIXED32:
-        raise Corrupt("a field has an unknown wire type")
+        return corrupt("a field has an unknown wire type")
     field.value = 8 if field.wire_type == FIXED64 else 4
     return True
 
@@ -89,7 +94,7 @@ cdef inline int next_field(Span* rest, Field* field) except -1:
     if rest.at == rest.end:
         return False
     if not read_header(rest, field) or body_size(field) > <uint64_t>size_of(rest[0]):
-        raise Corrupt("a field runs past the end of its message")
+        return corrupt("a field runs past the end of its message")
     field.body = Span(rest.at, rest.at + body_size(field))
     rest.at = field.body.end
     return True
@@ -99,7 +104,7 @@ cdef inline int take(const Field* field, Span* body) except -1:
     """The body of a field that must be a string or a message."""
     body[0] = field.body
     if field.wire_type != DELIMITED:
-        raise Corrupt("a string or a message has another wire type")
+        return corrupt("a string or a message has another wire type")
     return True
 
 
