@@ -1,8 +1,8 @@
 import pytest
 
 from kubeqty import Quantity, QuantityError, Resources
-from kubeqty.cluster import IngestError, explain_pod, pod_limits, pod_requests
-from tests.cluster.objects import PODS, container, pod, read_json
+from kubeqty.cluster import ClusterState, IngestError, explain_pod, pod_limits, pod_requests
+from tests.cluster.objects import PODS, container, node, pod, read_json
 
 TEMPLATE = {"spec": {"containers": [container(cpu=0.5, limits={"cpu": 2, "memory": "1Gi"})]}}
 WORKLOADS = [
@@ -53,6 +53,9 @@ def test_client_models():
         job.spec.template.to_dict(),
     ):
         assert pod_requests(source) == Resources({"example.com/my_device": 2})
+    daemons = client.V1DaemonSetSpec(selector=client.V1LabelSelector(), template=job.spec.template)
+    state = ClusterState.load(node(**{"example.com/my_device": 8}))
+    assert (state.fit(job).replicas, state.fit(client.V1DaemonSet(spec=daemons)).replicas) == (4, 1)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from kubeqty._cli._terminal import complain, counted
 from kubeqty._errors import FEW_BYTES, QuantityError, quote
 from kubeqty._resources import read_demand
 from kubeqty.cluster import ClusterState, IngestError, snapshot
+from kubeqty.cluster._candidate import candidate_of
 from kubeqty.cluster._manifest import TEMPLATE_PATHS, Manifest
 from kubeqty.cluster._readers import named_in_errors, read_documents
 
@@ -130,7 +131,7 @@ def workloads(name: str) -> list[Workload]:
                 continue
             try:
                 manifest = Manifest(document)
-                candidate = manifest.candidate()
+                candidate = candidate_of(manifest)
             except QuantityError as error:
                 raise IngestError(str(error)) from None
             _mention_few_bytes(manifest.name, candidate.requests)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from kubeqty._resources import describe_count
+from kubeqty.cluster._candidate import Candidate
 from kubeqty.cluster._ledger import Ledger
-from kubeqty.cluster._manifest import Candidate
 from kubeqty.cluster._placement import PlacementFilter
 
 

@@ -10,9 +10,9 @@ from msgspec.structs import asdict
 
 from kubeqty._exact import check_choice
 from kubeqty._resources import Resources, from_scheduler_units
+from kubeqty.cluster._candidate import read_candidate
 from kubeqty.cluster._fit import ClusterFit, fit_cluster
 from kubeqty.cluster._ledger import Ledger
-from kubeqty.cluster._manifest import read_candidate
 from kubeqty.cluster._readers import named_in_errors, read_source
 from kubeqty.cluster._report import COLUMNS, build_report, node_entry
 
