@@ -10,6 +10,7 @@ PYTEST = $(BIN)/python -m pytest -q
 CYTHON = $(shell find src -name '*.pyx' -o -name '*.pxi')
 SOURCES = setup.py $(CYTHON) $(shell grep -rl '^use_compiled' src --include='*.py')
 BUILT = $(VENV)/.built
+export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: demo test test-live test-aarch64 lint bench bench-live dist test-dist sanitize fuzz clean
 
@@ -49,7 +50,7 @@ bench-live: $(BUILT) $(VENV)/.group-bench
 dist: $(VENV)/.group-dist
 	rm -rf dist build/unrepaired
 	LDFLAGS=-s $(BIN)/python -m build --quiet --outdir build/unrepaired
-	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	$(BIN)/auditwheel repair --wheel-dir dist build/unrepaired/*.whl
 	cp build/unrepaired/*.tar.gz dist
 	KUBEQTY_PURE=1 $(PIP) wheel --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
 	$(BIN)/twine check --strict dist/*

@@ -97,7 +97,9 @@ class _JsonReader:
         for _ in self._entries(b"[", b"]"):
             if window.unused < CHUNK_SIZE // 4:
                 window.fill()
-            if item_start and (run := self._guess(_decode_run, window.data.rfind(item_start))):
+            if item_start and (
+                run := self._guess(_decode_run, window.data.rfind(item_start, window.at))
+            ):
                 yield items.read(run, True)
             else:
                 item, from_json = _decode(self._value())
