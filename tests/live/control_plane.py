@@ -122,6 +122,9 @@ class ControlPlane:
     def start_scheduler(self):
         flags = {"kubeconfig": self.kubeconfig, "secure-port": 0, "leader-elect": "false"}
         self._start("kube-scheduler", flags)
+        # Before this, SIGUSR2 would kill it.
+        log = self.folder / "kube-scheduler.log"
+        wait_for(lambda: b"Starting Kubernetes Scheduler" in log.read_bytes())
 
     def kill(self, name):
         process = self._processes.pop(name)
