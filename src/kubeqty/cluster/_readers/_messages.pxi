@@ -43,7 +43,11 @@ cdef int outline_object(Span message, Outline* found) except -1:
         elif field.number == OBJECT_STATUS:
             take(&field, &found.status)
     message = found.metadata
-    while next_field(&message, &field):
+    cdef uint64_t wanted = (
+        bit(META_NAME) | bit(META_NAMESPACE) | bit(META_UID) | bit(META_VERSION)
+        | bit(META_DELETION_TIMESTAMP)
+    )
+    while next_of(&message, wanted, &field):
         if field.number == META_NAME:
             take(&field, &found.name)
         elif field.number == META_NAMESPACE:
@@ -60,7 +64,10 @@ cdef int outline_object(Span message, Outline* found) except -1:
 cdef int outline_container(Span message, ContainerOutline* found) except -1:
     cdef Field field
     found[0] = ContainerOutline(ABSENT, ABSENT, ABSENT)
-    while next_field(&message, &field):
+    cdef uint64_t wanted = (
+        bit(CONTAINER_NAME) | bit(CONTAINER_RESOURCES) | bit(CONTAINER_RESTART_POLICY)
+    )
+    while next_of(&message, wanted, &field):
         if field.number == CONTAINER_NAME:
             take(&field, &found.name)
         elif field.number == CONTAINER_RESOURCES:
@@ -97,6 +104,10 @@ cdef int outline_pod_status(Outline* pod, Key* resources) except -1:
     cdef Field field, inner
     cdef Span rest = pod.status, body, part
     cdef bint resizing = False
+    cdef uint64_t wanted_of_container = (
+        bit(CONTAINER_STATUS_NAME) | bit(CONTAINER_STATUS_ALLOCATED)
+        | bit(CONTAINER_STATUS_RESOURCES)
+    )
     while next_field(&rest, &field):
         if field.number == STATUS_PHASE:
             take(&field, &pod.phase)
@@ -108,12 +119,9 @@ cdef int outline_pod_status(Outline* pod, Key* resources) except -1:
         elif field.number == STATUS_CONTAINERS or field.number == STATUS_INIT_CONTAINERS:
             take(&field, &body)
             extend(resources, 128 + field.number, ABSENT)
-            while next_field(&body, &inner):
-                if inner.number in (
-                    CONTAINER_STATUS_NAME, CONTAINER_STATUS_ALLOCATED, CONTAINER_STATUS_RESOURCES
-                ):
-                    take(&inner, &part)
-                    extend(resources, 64 + inner.number, part)
+            while next_of(&body, wanted_of_container, &inner):
+                take(&inner, &part)
+                extend(resources, 64 + inner.number, part)
     extend(resources, 0, pod.resize_reason)
     return 0
 

@@ -100,6 +100,33 @@ cdef inline int next_field(Span* rest, Field* field) except -1:
     return True
 
 
+cdef inline int next_of(Span* rest, uint64_t wanted, Field* field) except -1:
+    """The next field whose number is a bit() of `wanted`. False when there is no more."""
+    cdef const uint8_t* at
+    cdef Py_ssize_t tag, size
+    while True:
+        # Most fields have a header of two bytes, and the walk's time goes into passing them.
+        at = rest.at
+        while rest.end - at >= 2:
+            tag, size = at[0], at[1]
+            if tag & 0x87 != DELIMITED or tag < 8 or size > min(0x7F, rest.end - at - 2):
+                break
+            at += 2 + size
+            if wanted & bit(tag >> 3):
+                field[0] = Field(tag >> 3, DELIMITED, size, Span(at - size, at))
+                rest.at = at
+                return True
+        rest.at = at
+        if not next_field(rest, field):
+            return False
+        if wanted & bit(field.number):
+            return True
+
+
+cdef inline uint64_t bit(uint64_t number) noexcept nogil:
+    return 1ULL << number if number < 64 else 0
+
+
 cdef inline int take(const Field* field, Span* body) except -1:
     """The body of a field that must be a string or a message."""
     body[0] = field.body
@@ -111,10 +138,7 @@ cdef inline int take(const Field* field, Span* body) except -1:
 cdef inline int next_numbered(Span* rest, uint64_t number, Span* body) except -1:
     """The next value of a repeated field. False when there is no more."""
     cdef Field field
-    while next_field(rest, &field):
-        if field.number == number:
-            return take(&field, body)
-    return False
+    return take(&field, body) if next_of(rest, bit(number), &field) else False
 
 
 cdef inline Span child(Span message, uint64_t number) except *:
