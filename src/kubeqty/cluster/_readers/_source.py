@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._readers._window import Window
+from kubeqty.cluster._readers._window import SeekingWindow, Window
 
 MAX_UNPACKED_SIZE = 16 * 1024**3
 MAX_EXPANSION = 500  # Real lists expand 10 to 100 times, and a run of one byte 1,000 times.
@@ -37,10 +37,12 @@ def is_encoded(source: object) -> bool:
 def open_window(source: Any) -> Iterator[Window]:
     with ExitStack() as opened:
         if isinstance(source, str | os.PathLike):
-            source = opened.enter_context(open(source, "rb"))
+            file = opened.enter_context(open(source, "rb"))
+            window = SeekingWindow(file) if os.path.isfile(source) else Window(file.read)
         elif isinstance(source, bytes | bytearray | memoryview):
-            source = io.BytesIO(source)
-        window = Window(_in_full(source.read))
+            window = SeekingWindow(io.BytesIO(source))
+        else:
+            window = Window(_in_full(source.read))
         window.need(len(_GZIP_MAGIC))
         yield unpacked(window) if window.data.startswith(_GZIP_MAGIC) else window
 

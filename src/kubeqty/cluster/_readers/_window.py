@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
+from typing import BinaryIO
 
 from kubeqty.cluster._errors import IngestError
 
@@ -55,6 +57,22 @@ class Window:
         taken = self.read(len(buffer))
         buffer[: len(taken)] = taken
         return len(taken)
+
+
+class SeekingWindow(Window):
+    """Reads the unused bytes again, which costs less than joining them to the new ones."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file.read)
+        self._file = file
+
+    def fill(self) -> bool:
+        unused = self.unused
+        self._file.seek(-unused, os.SEEK_CUR)
+        self._start += self.at
+        self.data = self._read(unused + max(CHUNK_SIZE, unused))
+        self.at = 0
+        return len(self.data) > unused
 
 
 def too_large(what: str = "an object") -> IngestError:
