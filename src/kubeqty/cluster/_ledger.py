@@ -27,9 +27,8 @@ class Ledger:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self._writer = (
-            threading.Lock()
-        )  # Held while input is read, which readers need not wait for.
+        # Held while input is read, which readers need not wait for.
+        self._writer = threading.Lock()
         self.pods: dict[str, Pod] = {}
         self.nodes: dict[str, Node] = {}
         self.by_node = Totals()

@@ -43,6 +43,11 @@ PLAIN_JSON = msgspec.json.Decoder(float_hook=str)
 _Raw = msgspec.Raw
 _decode = PLAIN_JSON.decode
 _encode = msgspec.json.Encoder().encode
+# Every node has these blocks, and convert() works out its type anew on each call.
+_USUAL_FORMS: dict[object, msgspec.json.Decoder[Any]] = {
+    _schema.CONDITIONS: msgspec.json.Decoder(list[Condition]),
+    _schema.LABELS: msgspec.json.Decoder(dict[str, str]),
+}
 
 
 class ObjectReader:
@@ -90,7 +95,7 @@ class ObjectReader:
             conditions = _conditions(status)
             taints = [
                 Taint(each.key or "", _text(each.value), each.effect or "")
-                for each in convert(_plain(spec.taints), _schema.TAINTS, "spec.taints") or ()
+                for each in _typed(spec.taints, _schema.TAINTS, "spec.taints") or ()
             ]
         except BadField as bad:
             return _assemble.bad_node(name, uid, bad)
@@ -169,7 +174,7 @@ def pod_resources(item: Object[Any]) -> PodResources:
 
 
 def _conditions(status: _schema.Status[Any]) -> list[Condition]:
-    return convert(_plain(status.conditions), _schema.CONDITIONS, "status.conditions") or []
+    return _typed(status.conditions, _schema.CONDITIONS, "status.conditions") or []
 
 
 def _resize_pending_reason(status: _schema.Status[Any]) -> str:
@@ -251,14 +256,14 @@ def _expect_mapping(value: object, path: str) -> None:
 def pod_placement(spec: _schema.Spec[Any]) -> Placement:
     tolerations = [
         Toleration(each.key or "", each.operator or "", _text(each.value), each.effect or "")
-        for each in convert(_plain(spec.tolerations), _schema.TAINTS, "spec.tolerations") or ()
+        for each in _typed(spec.tolerations, _schema.TAINTS, "spec.tolerations") or ()
     ]
     selector = _labels(spec.node_selector, "spec.nodeSelector")
     return _assemble.placement(selector, _terms(spec), tolerations, spec.scheduler_name or "")
 
 
 def _terms(spec: _schema.Spec[Any]) -> list[Term] | None:
-    affinity = convert(_plain(spec.affinity), _schema.AFFINITY, "spec.affinity")
+    affinity = _typed(spec.affinity, _schema.AFFINITY, "spec.affinity")
     if affinity is None or affinity.node_affinity is None:
         return None
     required = affinity.node_affinity.required_during_scheduling_ignored_during_execution
@@ -278,7 +283,7 @@ def _expressions(written: list[_schema.Expression] | None) -> tuple[Expression, 
 
 
 def _labels(block: Any, path: str) -> dict[str, str]:
-    labels = convert(_plain(block), _schema.LABELS, path) or {}
+    labels = _typed(block, _schema.LABELS, path) or {}
     return {key: _text(value) for key, value in labels.items()}
 
 
@@ -286,6 +291,17 @@ def _text(value: object) -> str:
     if type(value) is str:
         return value
     return "" if value is None else str(value).lower() if type(value) is bool else str(value)
+
+
+def _typed(block: Any, expected: Any, path: str) -> Any:
+    if block is None:
+        return None
+    if type(block) is _Raw and (decoder := _USUAL_FORMS.get(expected)):
+        try:
+            return decoder.decode(block)
+        except msgspec.DecodeError:
+            pass
+    return convert(_plain(block), expected, path)
 
 
 def _plain(block: Any) -> Any:
