@@ -94,7 +94,7 @@ $(VENV)/.group-%: pyproject.toml $(VENV)/.made
 	touch $@
 
 $(BUILT): $(VENV)/.group-build $(SOURCES)
-	KUBEQTY_PURE= $(PIP) install --no-build-isolation --editable '.[cli,arrow,pydantic]'
+	KUBEQTY_PURE= $(PIP) install --editable '.[cli,arrow,pydantic]'
 	touch $@
 
 $(VENV)/oldest-client: $(VENV)/.made
