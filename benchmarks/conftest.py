@@ -48,7 +48,7 @@ def race(benchmark):
 
         def run_the_others():
             for name, function in contestants.items():
-                if sum(times[name]) * per < 5:  # A very slow peer needs no more rounds.
+                if sum(times[name]) * per < 15:  # A very slow peer needs no more rounds.
                     timed(name, function)
             gc.collect()
 

@@ -123,11 +123,11 @@ def test_all_different(race, usual, suffix, tmp_path):
 
 @pytest.mark.parametrize("suffix", ENCODINGS)
 def test_ten_times_the_size(race, usual, huge, suffix):
-    title = f"{ENCODINGS[suffix]}, the usual generated cluster"
+    # Rounds of equal length, since a short one more often escapes the noise.
     race(
-        title,
-        partial(load, usual, suffix),
-        {"5,000 nodes and 150,000 pods": partial(load, huge, suffix)},
+        f"{ENCODINGS[suffix]}, 5,000 nodes and 150,000 pods",
+        partial(load, huge, suffix),
+        {"ten loads of a tenth of that": lambda: [load(usual, suffix) for _ in range(10)]},
         rounds=5,
     )
 
@@ -201,10 +201,10 @@ def test_ray_report(race):
             ],
         }
 
-    rivals = {"ten times that": partial(ray.cluster_report, state(20_000))}
+    tenth = state(2000)
     race(
-        "Ray report, 2,000 nodes and 20,000 demands",
-        partial(ray.cluster_report, state(2000)),
-        rivals,
+        "Ray report, 20,000 nodes and 200,000 demands",
+        partial(ray.cluster_report, state(20_000)),
+        {"ten reports on a tenth of that": lambda: [ray.cluster_report(tenth) for _ in range(10)]},
         rounds=3,
     )
