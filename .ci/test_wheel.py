@@ -7,7 +7,7 @@ import sys
 SUITES = {
     "tests/cluster": ["msgspec", "PyYAML"],
     "tests/test_leaks.py": ["msgspec", "PyYAML", "nanoarrow"],
-    "tests/columns/test_columns.py": ["nanoarrow", "numpy", "pandas", "polars", "pyarrow"],
+    "tests/columns/test_columns.py": ["nanoarrow", "numpy", "pandas", "pyarrow"],
 }
 
 

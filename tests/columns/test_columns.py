@@ -17,13 +17,17 @@ from tests.support import MAX, quantity_rows
 np = pytest.importorskip("numpy")
 pa = pytest.importorskip("pyarrow")
 pd = pytest.importorskip("pandas")
-pl = pytest.importorskip("polars")
 pytest.importorskip("nanoarrow")
 from kubeqty.columns import parse_bytes_column, parse_millis_column
 
 ROWS = [row["input"] for row in quantity_rows("parse") if "\0" not in row["input"]]
 for position in range(3, len(ROWS), 11):
     ROWS[position] = None
+
+
+def polars_series(values, dtype=None):
+    pl = pytest.importorskip("polars")  # It has no free-threaded wheel.
+    return pl.Series(values, dtype=dtype and getattr(pl, dtype))
 
 
 def padded(values, arrow_type=None):
@@ -54,8 +58,8 @@ CONTAINERS = {
     "pandas category": lambda values: pd.Series(values, dtype="category"),
     "pandas index": pd.Index,
     "pandas array": lambda values: pd.array(values, dtype="string"),
-    "polars": pl.Series,
-    "polars categorical": lambda values: pl.Series(values, dtype=pl.Categorical),
+    "polars": polars_series,
+    "polars categorical": lambda values: polars_series(values, "Categorical"),
 }
 
 
@@ -166,7 +170,6 @@ def test_a_bad_dictionary_entry_that_no_row_uses_is_no_error():
         ("1Gi", "str"),
         (["1", True], "row 1: .* True"),
         (pa.array([True]), "bool"),
-        (pl.Series([1], dtype=pl.Int128), "i128"),
         (pa.array([b"1"]).dictionary_encode(), "binary"),
         (pa.table({"cpu": ["1"]}), "one column"),
         (pd.DataFrame({"cpu": ["1"]}), "DataFrame"),
@@ -176,6 +179,11 @@ def test_a_bad_dictionary_entry_that_no_row_uses_is_no_error():
 def test_an_unsupported_type_is_refused_by_name(values, name):
     with pytest.raises(TypeError, match=name):
         parse_bytes_column(values)
+
+
+def test_a_type_that_only_polars_has_is_refused_by_name():
+    with pytest.raises(TypeError, match="i128"):
+        parse_bytes_column(polars_series([1], "Int128"))
 
 
 def test_bad_options_are_refused_with_no_rows():
@@ -197,7 +205,7 @@ def test_offsets_outside_the_data_are_refused():
 
 def test_no_consumer_copies_and_each_outlives_the_column():
     column = parse_bytes_column(pa.array(["1Ki"] * 100))
-    arrow, series, array = pa.array(column), pl.Series(column), np.asarray(column)
+    arrow, series, array = pa.array(column), polars_series(column), np.asarray(column)
     assert arrow.buffers()[1].address == series.to_arrow().buffers()[1].address == array.ctypes.data
     assert not array.flags.writeable and np.array(column).flags.writeable
     del column
@@ -224,4 +232,4 @@ def test_a_column_pickles():
         {2: "syntax"},
         [3],
     )
-    assert pl.Series(copy).to_list() == copy.to_list()
+    assert pa.array(copy).to_pylist() == copy.to_list()
