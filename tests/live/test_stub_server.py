@@ -63,7 +63,7 @@ class Handler(BaseHTTPRequestHandler):
         elif then == "idle":
             time.sleep(0.7)
             self.wfile.write(b"0\r\n\r\n")
-        self.close_connection = then != "end"
+        self.close_connection = then in ("cut", "stall")
 
     def log_message(self, *_):
         pass
