@@ -35,7 +35,7 @@ def race(benchmark):
     """Each contestant's figure is its best round, since noise only ever adds time."""
 
     def run(
-        title, ours, peers, *, floor=None, per=1, rounds=15, clock=time.perf_counter, chart=None
+        title, ours, peers, *, floor=None, per=1, rounds=40, clock=time.perf_counter, chart=None
     ):
         contestants = {**peers, **({f"floor: {floor[0]}": floor[1]} if floor else {})}
         times = {name: [] for name in ["kubeqty", *contestants]}
