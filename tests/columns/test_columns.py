@@ -232,4 +232,4 @@ def test_a_column_pickles():
         {2: "syntax"},
         [3],
     )
-    assert pa.array(copy).to_pylist() == copy.to_list()
+    assert polars_series(copy).to_list() == copy.to_list()
