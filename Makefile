@@ -7,27 +7,40 @@ OLDEST_CLIENT = 31.0.0
 BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip --quiet --disable-pip-version-check
 PYTEST = $(BIN)/python -m pytest -q
-CYTHON = $(shell find src -name '*.pyx' -o -name '*.pxi')
-SOURCES = setup.py $(CYTHON) $(shell grep -rl '^use_compiled' src --include='*.py')
+CYTHON = $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
+# A .pxd has the Python module beside it compiled in place.
+SOURCES = setup.py $(CYTHON) $(patsubst %.pxd,%.py,$(CYTHON)) $(shell find src -name '*.h')
 BUILT = $(VENV)/.built
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test test-live test-aarch64 lint bench bench-live dist test-dist sanitize fuzz clean
+.PHONY: demo test test-native test-pure test-uncompiled test-live test-aarch64
+.PHONY: lint bench bench-live dist test-dist sanitize fuzz clean
 
 demo: $(BUILT)
 	@$(BIN)/kubeqty --version
 	@$(BIN)/kubeqty report examples/cluster/nodes.json examples/cluster/pods.json
 
-test: $(BUILT) $(VENV)/.group-test
+test: $(BUILT) $(VENV)/.group-test $(VENV)/.group-build
+	rm -rf build/uncompiled
+	KUBEQTY_PURE=1 $(BIN)/python setup.py --quiet build_py --build-lib build/uncompiled
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=line test-native test-uncompiled test-pure
+
+test-native:
 	KUBEQTY_PURE= $(PYTEST)
+
+test-pure:
 	KUBEQTY_PURE=1 $(PYTEST)
 
-test-live: $(BUILT) $(VENV)/.group-test $(VENV)/oldest-client
-	KUBEQTY_PURE= $(PYTEST) -m live tests/live
-	KUBEQTY_PURE=1 $(PYTEST) -m live tests/live
-	PYTHONPATH=$(abspath $(VENV))/oldest-client $(PYTEST) -m '' tests/live
+test-uncompiled:
+	KUBEQTY_PURE=1 PYTHONPATH=$(CURDIR)/build/uncompiled $(PYTEST)
 
-test-aarch64: $(BUILT)
+test-live: $(BUILT) $(VENV)/.group-test $(VENV)/oldest-client
+	KUBEQTY_PURE= $(PYTEST) -m live tests/cluster/live
+	KUBEQTY_PURE=1 $(PYTEST) -m live tests/cluster/live
+	PYTHONPATH=$(abspath $(VENV))/oldest-client $(PYTEST) -m '' tests/cluster/live \
+		tests/cluster/ingest/test_walkers.py -k 'live or models or attribute'
+
+test-aarch64: $(BUILT) $(VENV)/.group-build
 	.ci/test-aarch64 $(BIN)/python
 
 lint: $(BUILT) $(VENV)/.group-lint
@@ -36,7 +49,7 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
-		kubeqty._scanner._native kubeqty.columns._native kubeqty.cluster._readers._protobuf
+		kubeqty._scanner._native kubeqty.columns._native kubeqty.cluster._ingest._native
 	$(BIN)/lint-imports
 
 bench: $(BUILT) $(VENV)/.group-bench
@@ -66,15 +79,16 @@ endef
 # CPython keeps memory at exit by design, so leaks are left to tests/test_leaks.py.
 SANITIZED = ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc
 
-sanitize: $(BUILT) $(VENV)/.group-test
+sanitize: $(BUILT) $(VENV)/.group-build $(VENV)/.group-test
 	$(call instrument,sanitize,gcc,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 	$(SANITIZED) PYTHONPATH=$(CURDIR)/build/sanitize/lib \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
-		$(PYTEST) --capture=sys tests/core tests/cluster tests/columns/test_columns.py tests/test_threads.py
+		$(PYTEST) --capture=sys tests/scanner tests/values tests/cluster --ignore=tests/cluster/live tests/columns/test_columns.py tests/test_threads.py
 
-fuzz: $(BUILT) $(VENV)/.group-fuzz
-	$(call instrument,fuzz,clang,-fsanitize=address -fsanitize=fuzzer-no-link)
-	for target in $(or $(TARGETS),scanner protobuf columns); do \
+fuzz: $(BUILT) $(VENV)/.group-build $(VENV)/.group-fuzz
+	$(call instrument,fuzz,clang,-fsanitize=address -fsanitize=undefined -fno-sanitize=vptr \
+		-fno-sanitize-recover=all -fsanitize=fuzzer-no-link)
+	for target in $(or $(TARGETS),scanner json protobuf columns); do \
 		$(SANITIZED) PYTHONPATH=$(CURDIR)/build/fuzz/lib \
 		LD_PRELOAD="$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so" \
 		$(BIN)/python -m tests.fuzz $$target -seed=1 -max_total_time=$(FUZZ_SECONDS) || exit; \
@@ -93,7 +107,7 @@ $(VENV)/.group-%: pyproject.toml $(VENV)/.made
 	$(PIP) install --group $*
 	touch $@
 
-$(BUILT): $(VENV)/.group-build $(SOURCES)
+$(BUILT): $(VENV)/.made pyproject.toml $(SOURCES)
 	KUBEQTY_PURE= $(PIP) install --editable '.[cli,arrow,pydantic]'
 	touch $@
 

@@ -1,6 +1,8 @@
 """The compiled modules. Everything else about the package is in pyproject.toml."""
 
 import os
+import sys
+from functools import partial
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -8,16 +10,14 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError, CompileError
 
 SOURCE = Path("src")
-
-# Plain Python that is hot enough to be compiled as well. See use_compiled() in kubeqty._backend.
-HOT_PYTHON = [
-    "kubeqty/cluster/_accounting.py",
-    "kubeqty/cluster/_ledger.py",
-    "kubeqty/cluster/_report.py",
-    "kubeqty/cluster/_totals.py",
-    "kubeqty/cluster/_readers/_documents.py",
-    "kubeqty/cluster/_readers/_objects.py",
-]
+DIRECTIVES = {
+    "language_level": 3,
+    "freethreading_compatible": True,
+    "annotation_typing": False,  # C types stand in the .pxd, and change no behaviour.
+    "auto_pickle": False,
+}
+# These modules' objects are many and are never part of a cycle, so the collector need not see them.
+ACYCLIC = ["_records.py", "_quantity.py"]
 
 
 class BuildOrExplain(build_ext):
@@ -30,28 +30,51 @@ class BuildOrExplain(build_ext):
                 "Install a C compiler, or set KUBEQTY_PURE=1 to build without the extension."
             ) from error
 
+    def build_extension(self, extension: Extension) -> None:
+        if self.compiler.compiler_type != "msvc":
+            # A fused multiply-add would make the packer's prices differ from pure Python's.
+            extension.extra_compile_args = ["-ffp-contract=off", "-Wno-unused-function"]
+            if "CFLAGS" not in os.environ:  # These halve the time of a build, and cost no speed.
+                extension.extra_compile_args += ["-O2", "-g0"] + ["-fno-plt"] * (
+                    sys.platform == "linux"
+                )
+        super().build_extension(extension)
 
-def extension(path: Path, name_suffix: str = "") -> Extension:
-    module = ".".join(path.relative_to(SOURCE).with_suffix("").parts)
-    return Extension(module + name_suffix, [path.as_posix()])
+
+def extension(path: Path) -> Extension:
+    return Extension(
+        ".".join(path.relative_to(SOURCE).with_suffix("").parts),
+        [path.as_posix()],
+        include_dirs=[path.parent.as_posix()],
+        depends=[header.as_posix() for header in path.parent.glob("*.h")],
+        # Only a class that is made from a spec can name a public module as its own.
+        define_macros=[("CYTHON_USE_TYPE_SPECS", "1")],
+    )
 
 
 def extensions() -> list[Extension]:
     if os.environ.get("KUBEQTY_PURE") == "1":
         return []
     from Cython.Build import cythonize
+    from Cython.Compiler.Options import get_directive_defaults
 
-    return cythonize(
-        [extension(path) for path in sorted(SOURCE.rglob("*.pyx"))]
-        + [extension(SOURCE / path, "_native") for path in HOT_PYTHON],
-        build_dir="build/cython",
-        include_path=[str(SOURCE)],
-        compiler_directives={"language_level": 3, "freethreading_compatible": True},
+    # A .pxd beside a Python module has that module compiled in place.
+    in_place = [path.with_suffix(".py") for path in sorted(SOURCE.rglob("*.pxd"))]
+    acyclic = [path for path in in_place if path.name in ACYCLIC]
+    # The largest go first, so that the others compile beside them.
+    usual = sorted(SOURCE.rglob("*.pyx")) + [path for path in in_place if path not in acyclic]
+    translate = partial(cythonize, build_dir="build/cython", include_path=[str(SOURCE)])
+    workers = os.cpu_count() if sys.platform == "linux" else 0
+    made = translate(list(map(extension, usual)), compiler_directives=DIRECTIVES, nthreads=workers)
+    # Cython has these two only as decorators of a `cdef class`, which Python source cannot hold.
+    get_directive_defaults().update(no_gc=False, freelist=0)
+    lean = DIRECTIVES | {"no_gc": True, "freelist": 16}
+    return made + translate(list(map(extension, acyclic)), compiler_directives=lean)
+
+
+if __name__ == "__main__":
+    setup(
+        ext_modules=extensions(),
+        cmdclass={"build_ext": BuildOrExplain},
+        options={"build_ext": {"parallel": os.cpu_count()}},
     )
-
-
-setup(
-    ext_modules=extensions(),
-    cmdclass={"build_ext": BuildOrExplain},
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)

@@ -11,7 +11,7 @@ from kubernetes import client, config
 
 from benchmarks import generate, peers, tuned_script
 from kubeqty.cluster import snapshot
-from tests.live.control_plane import ControlPlane
+from tests.cluster.live.control_plane import ControlPlane
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(1200)]
 

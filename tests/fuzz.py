@@ -1,6 +1,7 @@
 """Coverage-guided fuzzing of the compiled code. `make fuzz` instruments it and runs this."""
 
 import json
+import random
 import struct
 import sys
 from array import array
@@ -14,8 +15,12 @@ from kubeqty import _exact
 from kubeqty._scanner import _native, _pure
 from kubeqty._units import SUFFIXES
 from kubeqty.cluster import ClusterState, IngestError
+from kubeqty.cluster._ingest._builder import Builder
+from kubeqty.cluster._ingest._pure import Walker
+from kubeqty.cluster._rules._releases import release_named
 from kubeqty.columns import parse_bytes_column
-from tests.cluster import wire
+from tests.cluster import generated, wire
+from tests.cluster.generated import FORMS, cpu_form, records
 from tests.cluster.objects import NODES, PODS, event, read_json
 from tests.support import DATA, ROOT, outcome, quantity_rows
 
@@ -50,12 +55,46 @@ def scanner(data):
 
 def protobuf(data):
     """As it is, and wrapped, so that a change of length need not be made in three places."""
-    for source in data, wire.body("Pod", data), wire.frame("ADDED", "Node", data):
+    twins = wire.field(2, data) + wire.field(2, data[:-9] + data[:-10:-1])
+    wrapped = wire.body("Pod", data), wire.body("PodList", twins), wire.frame("ADDED", "Node", data)
+    for source in data, *wrapped:
         try:
             state = ClusterState.load(source, errors="collect")
         except IngestError:
             continue
         json.dumps(state.report())
+        assert isinstance(records(source), list)
+
+
+def json_walker(data):
+    """Never a crash. For valid JSON, the same as Python's decoder and the pure walker give."""
+    form, text = FORMS[(data or b"\0")[0] % len(FORMS)], data[1:]
+    # Each splice makes the second item an echo of the first, which may differ anywhere.
+    first, _, second = text.partition(b"\0")
+    changed = second.partition(b"\0")[0]
+    middle = changed[0] * len(first) // 256 if changed else 0
+    twin = first[:middle] + changed[1:] + first[middle + len(changed[1:]) :]
+    for source in first, b'{"kind":"PodList","items":[%b,%b,%b]}' % (first, twin, first):
+        with cpu_form(form):
+            found = records(source)
+        if is_valid_json(source):
+            assert found == records(source, PLAIN) == records(source, PURE), source
+
+
+def is_valid_json(source):
+    try:
+        json.loads(source.decode(), parse_constant=int)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+class PlainWalker(Walker):
+    def read_json(self, data, at, *_):
+        return at, False
+
+
+PLAIN, PURE = (each(Builder(release_named("1.36")).by_kind()) for each in (PlainWalker, Walker))
 
 
 def columns(data):
@@ -119,7 +158,16 @@ def seeds(target):
     pods, nodes = read_json(PODS)["items"], read_json(NODES)["items"]
     for item in *pods, *nodes:
         item["metadata"].pop("managedFields", None)
+    pods += generated.pods(random.Random(1), 100)
+    if target is json_walker:
+        items = [*pods[::4], *({"kind": "Node", **item} for item in nodes)]
+        items += [event("ADDED", item) for item in items[-20:]] + [{"items": pods[-2:]}]
+        return [
+            bytes([n]) + json.dumps(item, indent=n % 3 or None).encode() + b"\0\x80x"
+            for n, item in enumerate(items)
+        ]
     return [
+        wire.listed("Pod", pods[-4:]),
         *(wire.encoded("Pod", item) for item in pods),
         *(wire.encoded("Node", item) for item in nodes),
         wire.listed("Pod", pods[:2]),
@@ -129,12 +177,14 @@ def seeds(target):
 
 
 if __name__ == "__main__":
-    target = {"scanner": scanner, "protobuf": protobuf, "columns": columns}[sys.argv[1]]
+    target = {"scanner": scanner, "protobuf": protobuf, "columns": columns, "json": json_walker}[
+        sys.argv[1]
+    ]
     corpus = ROOT / "build" / "fuzz" / f"corpus-{target.__name__}"
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(target)):
         (corpus / f"seed-{number}").write_bytes(seed)
-    longest = {scanner: 48, protobuf: 4096, columns: 256}[target]
+    longest = {scanner: 48, protobuf: 4096, columns: 256, json_walker: 4096}[target]
     flags = [f"-artifact_prefix={corpus}-", f"-max_len={longest}", "-timeout=20", *sys.argv[2:]]
     atheris.Setup([sys.argv[0], str(corpus), *flags], target)
     atheris.Fuzz()

@@ -12,7 +12,7 @@ PRELUDE = """
 import gzip, itertools, resource
 from kubeqty import parse_bytes
 from kubeqty.cluster import ClusterState
-from kubeqty.cluster._readers import _source, read_documents
+from kubeqty.cluster._ingest import _source, read_documents
 from kubeqty.integrations.anyscale import normalize_compute_config_text as normalize
 from tests.cluster import wire
 

@@ -4,10 +4,10 @@ from kubeqty._backend import BACKEND
 from kubeqty._dropin import format_quantity
 from kubeqty._errors import QuantityError, QuantityOverflowError
 from kubeqty._exact import Scanned
-from kubeqty._fits import Fit, fits
-from kubeqty._quantity import Quantity
-from kubeqty._resources import Resources
 from kubeqty._scanner import parse_bytes, parse_millis, parse_quantity, scan_quantity
+from kubeqty._values._fits import Fit, fits
+from kubeqty._values._quantity import Quantity
+from kubeqty._values._resources import Resources
 
 __version__ = "0.1.0"
 

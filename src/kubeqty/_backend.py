@@ -1,8 +1,6 @@
-"""Chooses between the compiled modules and pure Python."""
+"""Chooses between the native mechanics and the pure ones: scanning text, and walking bytes."""
 
 import os
-import sys
-from importlib import import_module
 from importlib.machinery import PathFinder
 
 
@@ -14,9 +12,3 @@ def _extension_exists() -> bool:
 
 NATIVE: bool = os.environ.get("KUBEQTY_PURE") != "1" and _extension_exists()
 BACKEND: str = "native" if NATIVE else "python"
-
-
-def use_compiled(module: str) -> None:
-    """Swap the calling module for the copy of it that setup.py compiles with Cython."""
-    if NATIVE and not module.endswith("_native"):
-        sys.modules[module] = import_module(f"{module}_native")

@@ -20,6 +20,23 @@ _CONSTANTS = {
     for spelling in (word, word.title(), word.upper())
 }
 _OTHER_BASE = re.compile(r"[-+]?(?:(0[0-7]{1,24})|0x[0-9a-fA-F]{1,16}|[1-9]\d{0,19}(?:_\d+){1,7})")
+_NUMERAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_WORDS = {
+    spelling: value
+    for value, words in {True: ("y", "yes", "on"), False: ("n", "no", "off")}.items()
+    for word in words
+    for spelling in (word, word.title(), word.upper())
+}
+
+
+class Unquoted(str):
+    """Text that kubectl takes for a number or a bool. As a float, an amount would lose digits."""
+
+    __slots__ = ()
+
+    @property
+    def flag(self) -> bool | None:
+        return _WORDS.get(self)
 
 
 class Readable(Protocol):
@@ -73,10 +90,7 @@ def bounded_events(source: str | Readable) -> Iterator[yaml.Event]:
 
 
 class Builder:
-    """Builds values one at a time, so that a long list need not be held whole.
-
-    Decimal numbers stay text: a float would lose digits of an amount.
-    """
+    """Builds values one at a time, so that a long list need not be held whole."""
 
     def __init__(self, source: str | Readable) -> None:
         self._events = bounded_events(source)
@@ -139,4 +153,6 @@ def plain_scalar(text: str) -> str | bool | int | None:
     if text in _CONSTANTS:
         return _CONSTANTS[text]
     number = _OTHER_BASE.fullmatch(text) if len(text) < 32 else None
-    return int(text, 8 if number[1] else 0) if number else text
+    if number:
+        return int(text, 8 if number[1] else 0)
+    return Unquoted(text) if text in _WORDS or _NUMERAL.fullmatch(text) else text

@@ -13,11 +13,13 @@ def test_the_whole_report():
         "limits": {"cpu": 0, "memory": 0},
         "free": {"cpu": -500, "memory": 2**33, "pods": 109},
     }
+    flags = {"schedulable": True, "ready": False, "uncertain": False}
     assert report == {
         "version": 1,
+        "kubernetes": "1.36",
         "units": {"cpu": "millicores", "memory": "bytes", "pods": "count"},
-        "totals": amounts,
-        "nodes": {"n1": amounts | {"schedulable": True, "ready": False, "uncertain": False}},
+        "totals": amounts | {"available": {"cpu": 0, "memory": 0, "pods": 0}},
+        "nodes": {"n1": amounts | flags | {"taints": [], "usage": None}},
         "missing_nodes": {"gone": {"requested": {"cpu": 1000, "pods": 1}}},
         "namespaces": {"shop": {"requested": {"cpu": 2500, "pods": 2}, "limits": {}}},
         "pending": [
@@ -29,9 +31,11 @@ def test_the_whole_report():
                 "node_affinity": None,
                 "tolerations": [],
                 "scheduler": "default-scheduler",
+                "examples": ["shop/new"],
             }
         ],
         "problems": [],
+        "warnings": [],
     }
 
 

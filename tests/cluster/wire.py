@@ -2,52 +2,112 @@
 
 import json
 import zlib
+from datetime import datetime
 
-QUANTITIES, LABELS = "quantities", "labels"
+QUANTITIES, LABELS, TIME, VOLUME = "quantities", "labels", "time", "volume"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+# Written out apart from kubeqty's own table, so that each checks the other.
 RESOURCES = {"limits": (1, QUANTITIES), "requests": (2, QUANTITIES)}
-CONDITION = {"type": 1, "status": 2, "reason": 5}
-CONTAINER = {"name": 1, "image": 2, "resources": (8, RESOURCES), "restartPolicy": 24}
-CONTAINER_STATUS = {"name": 1, "allocatedResources": (10, QUANTITIES), "resources": (11, RESOURCES)}
+CONDITION = {"type": 1, "status": 2, "lastTransitionTime": (4, TIME), "reason": 5, "message": 6}
+PORT = {"name": 1, "hostPort": 2, "containerPort": 3, "protocol": 4, "hostIP": 5}
+CONTAINER = {"name": 1, "image": 2, "ports": (6, PORT), "env": (7, {"name": 1, "value": 2})}
+CONTAINER |= {"resources": (8, RESOURCES), "volumeMounts": (9, {"name": 1, "mountPath": 3})}
+CONTAINER |= {"livenessProbe": 10, "readinessProbe": 11, "terminationMessagePath": 13}
+CONTAINER |= {"imagePullPolicy": 14, "restartPolicy": 24, "restartPolicyRules": (25, {"action": 1})}
+CONTAINER_STATUS = {"name": 1, "state": 2, "ready": 4, "restartCount": 5, "image": 6, "imageID": 7}
+CONTAINER_STATUS |= {"containerID": 8, "allocatedResources": (10, QUANTITIES)}
+CONTAINER_STATUS |= {"resources": (11, RESOURCES), "volumeMounts": 12}
 EXPRESSION = {"key": 1, "operator": 2, "values": 3}
-TERM = {"matchExpressions": (1, EXPRESSION), "matchFields": (2, EXPRESSION)}
-REQUIRED = {"requiredDuringSchedulingIgnoredDuringExecution": (1, {"nodeSelectorTerms": (1, TERM)})}
+NODE_TERM = {"matchExpressions": (1, EXPRESSION), "matchFields": (2, EXPRESSION)}
+SELECTOR = {"matchLabels": (1, LABELS), "matchExpressions": (2, EXPRESSION)}
+POD_TERM = {"labelSelector": (1, SELECTOR), "namespaces": 2, "topologyKey": 3}
+POD_TERM |= {"namespaceSelector": (4, SELECTOR), "matchLabelKeys": 5, "mismatchLabelKeys": 6}
+POD_AFFINITY = {
+    REQUIRED: (1, POD_TERM),
+    PREFERRED: (2, {"weight": 1, "podAffinityTerm": (2, POD_TERM)}),
+}
+AFFINITY = {"nodeAffinity": (1, {REQUIRED: (1, {"nodeSelectorTerms": (1, NODE_TERM)})})}
+AFFINITY |= {"podAffinity": (2, POD_AFFINITY), "podAntiAffinity": (3, POD_AFFINITY)}
+SPREAD = {"maxSkew": 1, "topologyKey": 2, "whenUnsatisfiable": 3, "labelSelector": (4, SELECTOR)}
+SPREAD |= {"minDomains": 5, "nodeAffinityPolicy": 6, "nodeTaintsPolicy": 7, "matchLabelKeys": 8}
+TOLERATION = {"key": 1, "operator": 2, "value": 3, "effect": 4}
+VOLUME_SOURCE = {"emptyDir": 2, "persistentVolumeClaim": 10, "projected": 26, "csi": 28}
 METADATA = {
     "name": 1,
+    "generateName": 2,
     "namespace": 3,
     "uid": 5,
     "resourceVersion": 6,
-    "deletionTimestamp": 9,
+    "creationTimestamp": (8, TIME),
+    "deletionTimestamp": (9, TIME),
     "labels": (11, LABELS),
     "annotations": (12, LABELS),
+    "ownerReferences": (13, {"kind": 1, "name": 3, "uid": 4, "apiVersion": 5, "controller": 6}),
     "managedFields": 17,
 }
 POD_SPEC = {
+    "volumes": (1, VOLUME),
     "containers": (2, CONTAINER),
+    "restartPolicy": 3,
+    "terminationGracePeriodSeconds": 4,
+    "activeDeadlineSeconds": 5,
+    "dnsPolicy": 6,
     "nodeSelector": (7, LABELS),
+    "serviceAccountName": 8,
     "nodeName": 10,
-    "affinity": (18, {"nodeAffinity": (1, REQUIRED)}),
+    "hostNetwork": 11,
+    "affinity": (18, AFFINITY),
     "schedulerName": 19,
     "initContainers": (20, CONTAINER),
-    "tolerations": (22, {"key": 1, "operator": 2, "value": 3, "effect": 4}),
+    "tolerations": (22, TOLERATION),
+    "priorityClassName": 24,
+    "priority": 25,
+    "runtimeClassName": 29,
+    "preemptionPolicy": 31,
     "overhead": (32, QUANTITIES),
+    "topologySpreadConstraints": (33, SPREAD),
+    "hostUsers": 37,
     "schedulingGates": 38,
+    "resourceClaims": 39,
     "resources": (40, RESOURCES),
 }
 POD_STATUS = {
     "phase": 1,
     "conditions": (2, CONDITION),
+    "hostIP": 5,
+    "podIP": 6,
+    "startTime": (7, TIME),
     "containerStatuses": (8, CONTAINER_STATUS),
     "initContainerStatuses": (10, CONTAINER_STATUS),
+    "nominatedNodeName": 11,
+    "allocatedResources": (19, QUANTITIES),
+    "resources": (20, RESOURCES),
+    "nodeAllocatableResourceClaimStatuses": 21,
 }
 NODE_SPEC = {"unschedulable": 4, "taints": (5, {"key": 1, "value": 2, "effect": 3})}
-NODE_STATUS = {
-    "capacity": (1, QUANTITIES),
-    "allocatable": (2, QUANTITIES),
-    "conditions": (4, CONDITION),
-}
+NODE_STATUS = {"capacity": (1, QUANTITIES), "allocatable": (2, QUANTITIES)}
+NODE_STATUS |= {"conditions": (4, CONDITION), "images": 8}
+LIMIT = {"type": 1, "max": (2, QUANTITIES), "min": (3, QUANTITIES), "default": (4, QUANTITIES)}
+LIMIT |= {"defaultRequest": (5, QUANTITIES), "maxLimitRequestRatio": (6, QUANTITIES)}
+SCOPES = {"matchExpressions": (1, {"scopeName": 1, "operator": 2, "values": 3})}
 KINDS = {
-    "Pod": {"metadata": (1, METADATA), "spec": (2, POD_SPEC), "status": (3, POD_STATUS)},
-    "Node": {"metadata": (1, METADATA), "spec": (2, NODE_SPEC), "status": (3, NODE_STATUS)},
+    "Pod": {"spec": (2, POD_SPEC), "status": (3, POD_STATUS)},
+    "Node": {"spec": (2, NODE_SPEC), "status": (3, NODE_STATUS)},
+    "Namespace": {"status": (3, {"phase": 1})},
+    "LimitRange": {"spec": (2, {"limits": (1, LIMIT)})},
+    "ResourceQuota": {
+        "spec": (2, {"hard": (1, QUANTITIES), "scopes": 2, "scopeSelector": (3, SCOPES)}),
+        "status": (3, {"hard": (1, QUANTITIES), "used": (2, QUANTITIES)}),
+    },
+    "RuntimeClass": {
+        "overhead": (3, {"podFixed": (1, QUANTITIES)}),
+        "scheduling": (4, {"nodeSelector": (1, LABELS), "tolerations": (2, TOLERATION)}),
+    },
+    "PriorityClass": {"value": 2, "globalDefault": 3, "preemptionPolicy": 5},
+    "NodeMetrics": {"usage": (4, QUANTITIES)},
+    "PodMetrics": {"containers": (4, {"name": 1, "usage": (2, QUANTITIES)})},
 }
 
 
@@ -61,7 +121,7 @@ def varint(number):
 
 def field(number, value):
     if isinstance(value, int):
-        return varint(number << 3) + varint(int(value))
+        return varint(number << 3) + varint(value % 2**64)
     value = value.encode() if isinstance(value, str) else value
     return varint(number << 3 | 2) + varint(len(value)) + value
 
@@ -78,6 +138,12 @@ def message(value, schema):
             for name, text in sorted(item.items()):
                 written = field(1, str(text)) if inner == QUANTITIES else text
                 out.append(field(number, field(1, name) + field(2, written)))
+        elif inner == TIME:
+            out.append(field(number, field(1, int(datetime.fromisoformat(item).timestamp()))))
+        elif inner == VOLUME:
+            for each in item:
+                source = message({**each, "name": None}, VOLUME_SOURCE)
+                out.append(field(number, field(1, each.get("name", "")) + field(2, source)))
         elif key == "fieldsV1":
             out.append(field(number, json.dumps(item, separators=(",", ":"))))
         else:
@@ -87,7 +153,8 @@ def message(value, schema):
 
 
 def encoded(kind, item):
-    return message({key: item[key] for key in KINDS[kind] if key in item}, KINDS[kind])
+    schema = {"metadata": (1, METADATA), **KINDS[kind]}
+    return message({key: item[key] for key in schema if key in item}, schema)
 
 
 def envelope(kind, size):

@@ -183,8 +183,6 @@ def fit(
         _inputs.workloads(filename) if filename else [_inputs.demand(amounts)]
     )
     cluster = _inputs.cluster(state, **live)
-    if state and not cluster._ledger.pods:
-        complain("the state has no running or pending pods, so every node counts as empty")
     answers = []
     for each in demands:
         found = cluster.fit(each.document)

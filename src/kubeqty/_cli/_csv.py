@@ -6,8 +6,7 @@ import csv
 import io
 
 from kubeqty._cli._terminal import printable
-from kubeqty._cli._views import View
-from kubeqty.cluster._report import COLUMNS
+from kubeqty._cli._views import COLUMNS, View
 
 
 def render(view: View) -> str:

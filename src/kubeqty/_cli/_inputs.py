@@ -13,11 +13,11 @@ import click
 
 from kubeqty._cli._terminal import complain, counted
 from kubeqty._errors import FEW_BYTES, QuantityError, quote
-from kubeqty._resources import read_demand
+from kubeqty._values._resources import read_demand
 from kubeqty.cluster import ClusterState, IngestError, snapshot
 from kubeqty.cluster._candidate import candidate_of
+from kubeqty.cluster._ingest import named_in_errors, read_documents
 from kubeqty.cluster._manifest import TEMPLATE_PATHS, Manifest
-from kubeqty.cluster._readers import named_in_errors, read_documents
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -58,11 +58,8 @@ def _say_what_is_missing(state: ClusterState, files: Sequence[str]) -> None:
         if not state.nodes and not state._ledger.pods:
             raise IngestError(f"holds no nodes or pods, but {kinds}", ", ".join(files))
         complain(f"skipped {kinds}")
-    if not state.nodes and state._ledger.pods:
-        complain("the input has pods but no nodes; `kubectl get nodes,pods -A -o json` gives both")
-    for kind, complete in state._ledger.has_last_page.items():
-        if not complete:
-            complain(f"the {kind}List is paged, and the input lacks its last page")
+    for warning in state.report()["warnings"]:
+        complain(warning)
 
 
 class _Metered:

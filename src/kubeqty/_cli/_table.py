@@ -14,7 +14,7 @@ import click
 
 from kubeqty._cli._terminal import counted, printable
 from kubeqty._cli._views import View
-from kubeqty._resources import describe_count, is_bytes
+from kubeqty._values._resources import describe_count, is_bytes
 
 MOST_LISTED = 20
 

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 from kubeqty.cluster import ClusterState
-from kubeqty.cluster._report import add_up, build_report
+from kubeqty.cluster._report import build_report
+
+COLUMNS = ("allocatable", "requested", "limits", "free")
+
+
+def _sum(entries, column):
+    total = Counter()
+    for entry in entries:
+        total.update(entry[column])
+    return dict(sorted(total.items()))
+
 
 NO_LABEL = "<none>"  # Not a valid label value, so it cannot be mistaken for one.
 
@@ -29,6 +40,7 @@ def view_of(state: ClusterState, by: str | None) -> View:
         value = nodes[name].labels.get(by.removeprefix("label:"), NO_LABEL)
         members.setdefault(value, []).append(entry)
     groups = {
-        value: {"nodes": len(each), **add_up(each)} for value, each in sorted(members.items())
+        value: {"nodes": len(each), **{column: _sum(each, column) for column in COLUMNS}}
+        for value, each in sorted(members.items())
     }
     return View(report | {"group_by": by, "groups": groups}, by, groups)

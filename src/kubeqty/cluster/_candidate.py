@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from kubeqty._errors import quote
-from kubeqty._resources import read_demand
-from kubeqty.cluster import _accounting
+from kubeqty._values._resources import read_demand
 from kubeqty.cluster._errors import BadField
+from kubeqty.cluster._ingest._values import dig
 from kubeqty.cluster._manifest import Manifest
+from kubeqty.cluster._model._fields import Constraints as Placement
+from kubeqty.cluster._model._fields import Toleration
 from kubeqty.cluster._placement import OPERATORS
-from kubeqty.cluster._readers import _assemble, _objects
-from kubeqty.cluster._readers._decoded import dig
-from kubeqty.cluster._records import Placement, Toleration
-from kubeqty.cluster._totals import requests_of
+from kubeqty.cluster._rules._accounting import usage
+from kubeqty.cluster._rules._releases import DEFAULT, release_named
 
-_ANYWHERE = _assemble.placement({}, None, [], "")
+_ANYWHERE = Placement()
 _SCHEDULED_VOLUMES = (
     *("persistentVolumeClaim", "ephemeral"),
     *("awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk", "iscsi", "rbd"),
@@ -42,23 +40,23 @@ def read_candidate(demand: Any) -> Candidate:
 
 def candidate_of(manifest: Manifest) -> Candidate:
     with manifest.errors_named():
-        where = _objects.pod_placement(manifest.typed_spec)
+        where = manifest.constraints
         _refuse_unknown_operators(where)
     is_daemon = manifest.kind == "DaemonSet"
     if is_daemon:
         added = _daemon_tolerations(on_host_network=bool(manifest.spec.get("hostNetwork")))
-        where = replace(where, tolerations=(*where.tolerations, *added))
+        where = where._replace(tolerations=(*where.tolerations, *added))
     return Candidate(
-        requests_of(_accounting.usage(manifest.resources)),
+        usage(manifest.resources, release_named(DEFAULT)).requests(),
         where,
-        manifest.typed_spec.node_name or "",
+        manifest.binding.node,
         is_daemon,
         tuple(_unchecked(manifest, where)),
     )
 
 
 def _refuse_unknown_operators(where: Placement) -> None:
-    for term in where.node_affinity or ():
+    for term in where.node_affinity.terms if where.node_affinity else ():
         for expression in *term.expressions, *term.fields:
             if expression.operator not in OPERATORS:
                 message = f"{quote(expression.operator)} is none of {', '.join(OPERATORS)}"
@@ -95,7 +93,7 @@ def _unchecked(manifest: Manifest, where: Placement) -> Iterator[str]:
     yield from (key for key in ("resourceClaims", "schedulingGates") if spec.get(key))
     if spec.get("runtimeClassName") and not manifest.written.overhead:
         yield "runtimeClassName"
-    if where.scheduler != _ANYWHERE.scheduler:
+    if where.scheduler not in ("", "default-scheduler"):
         yield "schedulerName"
 
 

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import NamedTuple
 
-from kubeqty._quantity import Quantity
-from kubeqty._resources import amount_of, from_scheduler_units
-from kubeqty.cluster import _accounting
+from kubeqty._values._quantity import Quantity
+from kubeqty._values._resources import amount_of, from_scheduler_units
 from kubeqty.cluster._manifest import Manifest
-from kubeqty.cluster._records import Amounts, PodResources
+from kubeqty.cluster._model._fields import Amounts, Container, PodResources
+from kubeqty.cluster._rules._accounting import Accounts, is_sidecar, rounded_up
+from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
+
+Parts = list[tuple[str, int]]
+
+_RESIZED = " (resize: the amount in its status)"
+_DEFAULTED = " (request taken from its limit)"
 
 
 class Decision(NamedTuple):
@@ -19,72 +25,89 @@ class Decision(NamedTuple):
     parts: list[tuple[str, Quantity]]
 
 
-def explain_pod(pod: object) -> dict[str, dict[str, Decision]]:
-    """Return {"requests": {resource: Decision}, "limits": {resource: Decision}}."""
-    manifest = Manifest(pod)
-    return {side: _Side(manifest, side).decisions() for side in ("requests", "limits")}
+def explain_pod(pod: object, *, kubernetes: str = DEFAULT) -> dict[str, dict[str, Decision]]:
+    """Say what decides each of a pod's amounts.
+
+    Returns `{"requests": {resource: Decision}, "limits": {resource: Decision}}`.
+    """
+    release = release_named(kubernetes)
+    manifest = Manifest(pod, release)
+    return {
+        side: _Side(manifest.written, manifest.resources, release, side == "limits").decisions()
+        for side in ("requests", "limits")
+    }
 
 
 class _Side:
     """The requests of one pod, or its limits."""
 
-    def __init__(self, manifest: Manifest, side: str) -> None:
-        self._pod: PodResources = manifest.resources
-        self._written = manifest.written
-        self._side = side
-        self._stages = [self._of(stage) for stage in _accounting.stage_totals(self._pod)]
+    def __init__(
+        self, written: PodResources, pod: PodResources, release: Release, limits: bool
+    ) -> None:
+        self._written = written
+        self._pod = pod
+        self._limits = limits
+        self._accounts = Accounts(pod, release)
 
     def decisions(self) -> dict[str, Decision]:
-        exact = self._of(_accounting.pod_total(self._pod))
+        exact, found = self._accounts.total(self._limits), self._parts()
         decisions = {}
-        for name, amount in sorted(from_scheduler_units(_accounting.rounded_up(exact)).items()):
-            parts = list(self._pod_level_part(name) or self._container_parts(name))
-            overhead = exact[name] - sum(nanos for _, nanos in parts)
-            extras = [("overhead", overhead), ("rounding up", amount.nanos - exact[name])]
+        for name, amount in sorted(from_scheduler_units(rounded_up(exact)).items()):
+            parts = found.get(name, [])
+            extras = [("overhead", exact[name] - _sum(parts))]
+            extras.append(("rounding up", amount.nanos - exact[name]))
             parts += [extra for extra in extras if extra[1]]
             decisions[name] = Decision(amount, [(why, amount_of(name, n)) for why, n in parts])
         return decisions
 
-    def _of(self, amounts: Amounts) -> dict[str, int]:
-        return amounts.requests if self._side == "requests" else amounts.limits
+    def _of(self, holder: Container | PodResources) -> Amounts:
+        return holder.limits if self._limits else holder.requests
 
-    def _pod_level_part(self, name: str) -> list[tuple[str, int]]:
-        pod_level = self._of(self._pod.pod_level)
-        if name not in pod_level or not _accounting.is_pod_level(name):
-            return []
-        if name in self._of(self._written.pod_level):
-            return [("pod-level resources", pod_level[name])]
-        if self._of(_accounting.containers_total(self._pod)).get(name) == pod_level[name]:
-            return []  # The default was the containers' total, and they explain it better.
-        return [("pod-level resources (request taken from its limit)", pod_level[name])]
+    def _parts(self) -> dict[str, Parts]:
+        best: dict[str, Parts] = {}
+        for view in self._accounts.views(self._limits):
+            stated = self._accounts.stated_total(view, self._limits)
+            found = {name: [(f"the pod{_RESIZED}", amount)] for name, amount in stated.items()}
+            for name, parts in (found or self._container_parts(view)).items():
+                if name not in best or _sum(parts) > _sum(best[name]):
+                    best[name] = parts
+        for name, amount in self._accounts.pod_level(self._limits).items():
+            if amount != self._of(self._pod).get(name):
+                best[name] = [(f"pod-level resources{_RESIZED}", amount)]
+            elif name in self._of(self._written):
+                best[name] = [("pod-level resources", amount)]
+            elif amount != _sum(best.get(name, [])):  # Else the containers explain it better.
+                note = "" if self._limits else _DEFAULTED
+                best[name] = [(f"pod-level resources{note}", amount)]
+        return best
 
-    def _container_parts(self, name: str) -> Iterator[tuple[str, int]]:
+    def _container_parts(self, view: str) -> dict[str, Parts]:
+        running: dict[str, Parts] = defaultdict(list)
+        totals: Amounts = defaultdict(int)
+        # The highest init container of each resource: its total, the sidecars before it, itself.
+        peaks: dict[str, tuple[int, int, tuple[str, int]]] = {}
         pod, written = self._pod, self._written
-        totals = [stage.get(name, 0) for stage in self._stages]
-        peak = len(totals) - 1 if totals[-1] == max(totals) else totals.index(max(totals))
+        containers = pod.init_containers + pod.containers
+        sources = written.init_containers + written.containers
+        for index, (container, source) in enumerate(zip(containers, sources, strict=True)):
+            is_init = index < len(pod.init_containers)
+            runs_once = is_init and not is_sidecar(container)
+            role = "init container" if runs_once else "sidecar" if is_init else "container"
+            held = self._accounts.given(container, view, self._limits, runs_once)
+            for name, amount in held.items():
+                note = "" if name in self._of(source) else _DEFAULTED
+                note = note if amount == self._of(container).get(name) else _RESIZED
+                part = f"{role} {container.name}".strip() + note, amount
+                if not runs_once:
+                    running[name].append(part)
+                    totals[name] += amount
+                elif name not in peaks or totals[name] + amount > peaks[name][0]:
+                    peaks[name] = totals[name] + amount, len(running[name]), part
+        for name, (total, sidecars, part) in peaks.items():
+            if total > totals[name]:
+                running[name] = [*running[name][:sidecars], part]
+        return running
 
-        members = []
-        stage = 0
-        for container, source in zip(pod.init_containers, written.init_containers, strict=True):
-            if _accounting.is_sidecar(container):
-                members.append(("sidecar", container, source))
-            elif stage == peak:
-                members.append(("init container", container, source))
-                break
-            else:
-                stage += 1
-        else:
-            pairs = zip(pod.containers, written.containers, strict=True)
-            members += [("container", container, source) for container, source in pairs]
 
-        for role, container, source in members:
-            asked = container.resources
-            held = asked if role == "init container" else _accounting.in_effect(pod, container)
-            if name not in self._of(held):
-                continue
-            note = ""
-            if self._of(held)[name] != self._of(asked).get(name):
-                note = " (resize: the amount in its status)"
-            elif name not in self._of(source.resources):
-                note = " (request taken from its limit)"
-            yield f"{role} {container.name}".strip() + note, self._of(held)[name]
+def _sum(parts: Parts) -> int:
+    return sum(nanos for _, nanos in parts)

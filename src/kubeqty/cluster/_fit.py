@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from kubeqty._resources import describe_count
+from kubeqty._values._resources import describe_count
 from kubeqty.cluster._candidate import Candidate
-from kubeqty.cluster._ledger import Ledger
 from kubeqty.cluster._placement import PlacementFilter
+from kubeqty.cluster._store._ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def fit_cluster(ledger: Ledger, candidate: Candidate) -> ClusterFit:
         elif objection := placement.objection(node):
             rejected[name] = objection
         else:
-            offered, used = node.allocatable, ledger.by_node.requests(name)
+            offered, used = node.allocatable, ledger.tenancy(name).usage.requests()
             counts, shortages = [], []
             for resource, need in needs:
                 free = offered.get(resource, 0) - used.get(resource, 0)

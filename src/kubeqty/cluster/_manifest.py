@@ -7,14 +7,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from kubeqty._errors import QuantityError, in_field, quote
-from kubeqty._resources import Resources, from_scheduler_units
 from kubeqty._scanner import parse_bytes
-from kubeqty.cluster import _accounting
-from kubeqty.cluster._defaults import with_defaults
+from kubeqty._values._resources import Resources, from_scheduler_units
 from kubeqty.cluster._errors import BadField, IngestError
-from kubeqty.cluster._readers import _objects, _schema
-from kubeqty.cluster._readers._decoded import convert, dig, to_plain
-from kubeqty.cluster._records import PodResources
+from kubeqty.cluster._ingest._pure import read_facets
+from kubeqty.cluster._ingest._values import dig, kind_of_model, members
+from kubeqty.cluster._model._fields import POD
+from kubeqty.cluster._rules._accounting import Accounts, rounded_up
+from kubeqty.cluster._rules._defaults import with_defaults
+from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
 
 # The path from each kind of object to its pod.
 TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
@@ -38,27 +39,26 @@ _MEANT["resource"] = "belongs in a container, as resources"
 
 
 class Manifest:
-    def __init__(self, source: object) -> None:
-        document = to_plain(source)
+    def __init__(self, source: object, release: Release = release_named(DEFAULT)) -> None:
+        document = source.to_dict(serialize=True) if hasattr(source, "to_dict") else source
         if not isinstance(document, Mapping):
             raise TypeError(f"expected a pod or a workload as a mapping, not {quote(source)}")
         self.document = {"spec": document} if "containers" in document else document
-        model = type(source).__name__.removeprefix("V1")  # A model has no kind unless given one.
+        model = kind_of_model(source)
         self.kind = str(document.get("kind") or (model if model in TEMPLATE_PATHS else ""))
         self.name = f"{self.kind or 'Pod'} {dig(document, 'metadata', 'name') or ''}".strip()
         self._path = self._find_template()
         template = dig(self.document, *self._path)
-        self.spec = dig(template, "spec")
+        self.spec = {k.lstrip("_"): v for k, v in members(dig(template, "spec")).items()}
         with self.errors_named():
-            typed = convert(template, _schema.Object[Any])
-            self.typed_spec: _schema.Spec[Any] = typed.spec
-            self.written = _objects.pod_resources(typed)
+            facets = read_facets(template, POD)
+            _, self.binding, _, self.written, _, self.constraints, self.anti_affinity = facets
             # A stored pod has been through the defaults, and has been checked.
             stored = dig(document, "metadata", "uid") or dig(document, "status", "phase")
-            self.resources: PodResources = self.written
+            self.resources = self.written
             if self._path or not stored:
                 self._refuse_slips()
-                self.resources = with_defaults(self.written)
+                self.resources = with_defaults(self.written, release)
 
     @property
     def replicas(self) -> int:
@@ -100,17 +100,20 @@ class Manifest:
     def containers(self) -> Iterator[tuple[str, Mapping[str, Any]]]:
         for group in "containers", "initContainers":
             for index, container in enumerate(self.spec.get(group) or ()):
-                yield f"spec.{group}[{index}]", container
+                yield f"spec.{group}[{index}]", members(container)
 
     def _refuse_slips(self) -> None:
         """A slip of spelling or indentation would otherwise ask for nothing, and fit anywhere."""
         holders = [("spec", self.spec, _POD_FIELDS)]
         holders += [(path, each, {"resources"}) for path, each in self.containers()]
         for path, holder, _ in holders:
-            for key in holder.get("resources") or ():
+            for key in members(holder.get("resources")) or ():
                 if key not in ("requests", "limits", "claims"):
                     raise BadField(f"{path}.resources.{key}", "expected requests or limits here")
-        for path, holder, allowed in [*holders, ("", dig(self.document, *self._path), set())]:
+        for path, holder, allowed in [
+            *holders,
+            ("", members(dig(self.document, *self._path)), set()),
+        ]:
             for key in holder.keys() - allowed:
                 if meant := _MEANT.get(str(key).lower().removesuffix("s")):
                     raise BadField(key, meant).within(path)
@@ -118,11 +121,11 @@ class Manifest:
 
 def pod_requests(pod: object) -> Resources:
     """What the scheduler counts for a pod, a client model or a workload manifest's pod."""
-    total = _accounting.pod_total(Manifest(pod).resources)
-    return from_scheduler_units(_accounting.rounded_up(total.requests))
+    total = Accounts(Manifest(pod).resources, release_named(DEFAULT)).total(False)
+    return from_scheduler_units(rounded_up(total))
 
 
 def pod_limits(pod: object) -> Resources:
     """The pod's limits, by the same rules as pod_requests."""
-    total = _accounting.pod_total(Manifest(pod).resources)
-    return from_scheduler_units(_accounting.rounded_up(total.limits))
+    total = Accounts(Manifest(pod).resources, release_named(DEFAULT)).total(True)
+    return from_scheduler_units(rounded_up(total))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from kubeqty._units import INT64_MAX
-from kubeqty.cluster._records import Expression, Node, Placement, Taint, Term
+from kubeqty.cluster._model._fields import Constraints, Expression, NodeTerm, Taint
+from kubeqty.cluster._model._records import Node
 
 OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 
@@ -14,7 +15,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,63}")
 
 
 class PlacementFilter:
-    def __init__(self, placement: Placement) -> None:
+    def __init__(self, placement: Constraints) -> None:
         self._placement = placement
         self._tolerated: dict[Taint, bool] = {}  # A cluster has many nodes and few taints.
 
@@ -30,7 +31,7 @@ class PlacementFilter:
             if node.labels.get(key) != value:
                 return f"node selector {key}={value} does not match"
         terms = self._placement.node_affinity
-        if terms is not None and not any(_term_matches(term, node) for term in terms):
+        if terms is not None and not any(_term_matches(term, node) for term in terms.terms):
             return "required node affinity does not match"
         return ""
 
@@ -41,14 +42,14 @@ class PlacementFilter:
                 and each.key in ("", taint.key)
                 and (
                     each.operator == "Exists"
-                    or (each.operator, each.value) == ("Equal", taint.value)
+                    or (each.operator or "Equal", each.value) == ("Equal", taint.value)
                 )
                 for each in self._placement.tolerations
             )
         return self._tolerated[taint]
 
 
-def _term_matches(term: Term, node: Node) -> bool:
+def _term_matches(term: NodeTerm, node: Node) -> bool:
     for expression in term.expressions:
         if not _holds(expression, node.labels.get(expression.key)):
             return False

@@ -5,69 +5,76 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from msgspec.structs import asdict
-
-from kubeqty._backend import use_compiled
-from kubeqty._resources import is_bytes
-from kubeqty.cluster._ledger import Ledger
-from kubeqty.cluster._records import Demand, Expression, Node, Term
+from kubeqty._values._resources import is_bytes
+from kubeqty.cluster._model._fields import Amounts, Constraints, Expression, NodeTerm
+from kubeqty.cluster._model._records import Node, Pod, Problem, Usage
+from kubeqty.cluster._rules._accounting import rounded_up
+from kubeqty.cluster._rules._status import status_of
+from kubeqty.cluster._store._ledger import PENDING, Ledger
+from kubeqty.cluster._store._usage import node_usage
 
 VERSION = 1
-COLUMNS = ("allocatable", "requested", "limits", "free")
+EXAMPLES = 3
 
 
 def build_report(ledger: Ledger) -> dict[str, Any]:
-    nodes = {name: node_entry(ledger, node) for name, node in sorted(ledger.nodes.items())}
-    by_namespace = ledger.by_namespace
+    nodes = {name: _node_entry(ledger, ledger.nodes[name]) for name in sorted(ledger.nodes)}
     namespaces = {
-        name: {
-            "requested": _sorted(by_namespace.requests(name)),
-            "limits": _sorted(by_namespace.limits(name)),
-        }
-        for name in sorted(by_namespace.names())
+        name: {"requested": used.requests(), "limits": used.limits()}
+        for name, used in sorted(ledger.namespaces.items())
     }
-    pending = [
-        _pending_entry(*group) for group in sorted(ledger.pending.items(), key=_largest_first)
-    ]
-    problems = [
-        *ledger.pod_problems,
-        *ledger.unfiled_problems,
-        *(node.problem for node in ledger.nodes.values() if node.problem),
-    ]
-    totals = add_up(nodes.values())
+    pending = _pending_entries(ledger.tenancy(PENDING).pods())
+    totals = _totals(ledger, nodes)
     resources = {"cpu", "memory", "pods"}.union(
         totals["free"],
-        *(amounts for entry in namespaces.values() for amounts in entry.values()),
-        *(entry["requests"] for entry in pending),
+        *[amounts for entry in namespaces.values() for amounts in entry.values()],
+        *[entry["requests"] for entry in pending],
     )
     return {
         "version": VERSION,
+        "kubernetes": ledger.release.name,
         "units": {name: _unit(name) for name in sorted(resources)},
         "totals": totals,
         "nodes": nodes,
         "missing_nodes": {
-            name: {"requested": _sorted(ledger.by_node.requests(name))}
-            for name in sorted(ledger.by_node.names() - nodes.keys())
+            name: {"requested": ledger.tenancy(name).usage.requests()}
+            for name in sorted(ledger.tenancies.keys() - nodes.keys())
+            if name != PENDING and ledger.tenancy(name).usage.pods
         },
         "namespaces": namespaces,
         "pending": pending,
-        "problems": [asdict(problem) for problem in sorted(problems)],
+        "problems": [problem._asdict() for problem in sorted(_problems(ledger))],
+        "warnings": _warnings(ledger),
     }
 
 
-def node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
-    """Whatever the node offers or its pods ask for has a `requested` and a `free`, zero or not."""
-    offered: dict[str, int] = node.allocatable
-    used: dict[str, int] = ledger.by_node.requests(node.key)
-    limited: dict[str, int] = ledger.by_node.limits(node.key)
-    allocatable, requested, limits, free = {}, {}, {}, {}
-    for name in sorted({*offered, *used, *limited}):
-        if name in offered:
-            allocatable[name] = offered[name]
-        requested[name] = used.get(name, 0)
-        free[name] = offered.get(name, 0) - requested[name]
+def node_amounts(ledger: Ledger, node: Node) -> tuple[Amounts, Amounts, Amounts, Amounts]:
+    """Allocatable, requested, limits and free. All but the first name every resource in play."""
+    return _amounts(node.allocatable, ledger.tenancy(node.key).usage)
+
+
+def _amounts(offered: Amounts, usage: Usage) -> tuple[Amounts, Amounts, Amounts, Amounts]:
+    requested, limits, free = {}, {}, {}
+    beyond = usage.names_beyond(offered)
+    for name in sorted([*offered, *beyond]) if beyond else offered:
+        requested[name] = asked = usage.request(name)
+        free[name] = offered.get(name, 0) - asked
         if name != "pods":
-            limits[name] = limited.get(name, 0)
+            limits[name] = usage.limit(name)
+    return offered.copy(), requested, limits, free
+
+
+def taints_of(node: Node) -> list[dict[str, str]]:
+    return [{"key": each.key, "value": each.value, "effect": each.effect} for each in node.taints]
+
+
+def is_available(ledger: Ledger, node: Node) -> bool:
+    return node.ready and node.schedulable and not ledger.is_uncertain(node)
+
+
+def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
+    allocatable, requested, limits, free = node_amounts(ledger, node)
+    used = node_usage(ledger, node.key) if ledger.filed else None
     return {
         "allocatable": allocatable,
         "requested": requested,
@@ -76,60 +83,110 @@ def node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
         "schedulable": node.schedulable,
         "ready": node.ready,
         "uncertain": ledger.is_uncertain(node),
+        "taints": taints_of(node),
+        "usage": used and rounded_up(used),
     }
 
 
-def add_up(entries: Collection[dict[str, Any]]) -> dict[str, dict[str, int]]:
-    return {column: _sum([entry[column] for entry in entries]) for column in COLUMNS}
+def _totals(ledger: Ledger, entries: dict[str, Any]) -> dict[str, Amounts]:
+    used = Usage()
+    allocatable: Amounts = {}
+    available: Amounts = {}
+    for node in ledger.nodes.values():
+        used.add(ledger.tenancy(node.key).usage, 1)
+        for name, amount in node.allocatable.items():
+            allocatable[name] = allocatable.get(name, 0) + amount
+        if is_available(ledger, node):
+            free = entries[node.key]["free"]
+            for name, amount in free.items():
+                if amount > 0:
+                    available[name] = available.get(name, 0) + amount
+    columns = _amounts({name: allocatable[name] for name in sorted(allocatable)}, used)
+    totals = dict(zip(("allocatable", "requested", "limits", "free"), columns, strict=True))
+    return totals | {"available": {name: available.get(name, 0) for name in totals["free"]}}
 
 
-def _sum(parts: list[dict[str, int]]) -> dict[str, int]:
-    total: dict[str, int] = {}
-    for part in parts:
-        for name, amount in part.items():
-            total[name] = total.get(name, 0) + amount
-    return _sorted(total)
+def _problems(ledger: Ledger) -> list[Problem]:
+    holders: list[Any] = [*ledger.bad_pods.values(), *ledger.nodes.values()]
+    holders += [each for filed in ledger.filed.values() for each in filed.values()]
+    return [*ledger.unfiled_problems, *[each.problem for each in holders if each.problem]]
 
 
-def _largest_first(group: tuple[Demand, int]) -> tuple[object, ...]:
-    demand, count = group
-    # The flag keeps an affinity from being compared with None.
-    return -count, demand.status, demand.requests, demand.placement.node_affinity is None, demand
+def _warnings(ledger: Ledger) -> list[str]:
+    warnings = [ledger.release.warning, *ledger.pages.warnings()]
+    if ledger.nodes and not ledger.tenancies:
+        warnings.append("the state has no pods, running or pending, so every node counts as empty")
+    if ledger.tenancies and not ledger.nodes:
+        warnings.append(
+            "the state has pods but no nodes; `kubectl get nodes,pods -A -o json` gives both"
+        )
+    return [warning for warning in warnings + sorted(ledger.notices.values()) if warning]
 
 
-def _pending_entry(demand: Demand, count: int) -> dict[str, Any]:
-    placement = demand.placement
-    terms = placement.node_affinity
-    return {
-        "status": demand.status,
-        "count": count,
-        "requests": dict(demand.requests),
-        "node_selector": dict(placement.node_selector),
-        "node_affinity": None if terms is None else [_term_entry(term) for term in terms],
-        "tolerations": [_without_empty(asdict(each)) for each in placement.tolerations],
-        "scheduler": placement.scheduler,
+def _pending_entries(pods: Collection[Pod]) -> list[dict[str, Any]]:
+    wishes: dict[object, int] = {}  # Each outline of constraints is looked into once.
+    distinct: dict[tuple[Any, ...], int] = {}
+    groups: dict[tuple[Any, ...], list[str]] = {}
+    for pod in pods:
+        if pod.problem is None and not pod.standing.terminating:
+            if pod.constraints not in wishes:
+                wished = _wishes(pod.constraints.record())
+                wishes[pod.constraints] = distinct.setdefault(wished, len(distinct))
+            requests = pod.usage.requests()
+            del requests["pods"]
+            key = status_of(pod), tuple(requests.items()), wishes[pod.constraints]
+            groups.setdefault(key, []).append(pod.key)
+    wished_by = list(distinct)
+    ordered = [
+        (-len(keys), status, requests, wished_by[number], keys)
+        for (status, requests, number), keys in groups.items()
+    ]
+    return [_pending_entry(*group[1:]) for group in sorted(ordered)]
+
+
+def _wishes(constraints: Constraints) -> tuple[Any, ...]:
+    """In one form, so that pods that are alike compare equal."""
+    affinity = constraints.node_affinity
+    explicit = {
+        each if each.operator else each._replace(operator="Equal")
+        for each in constraints.tolerations
     }
-
-
-def _term_entry(term: Term) -> dict[str, Any]:
-    def entries(expressions: tuple[Expression, ...]) -> list[dict[str, Any]]:
-        return [_without_empty(asdict(each) | {"values": [*each.values]}) for each in expressions]
-
-    return _without_empty(
-        {"matchExpressions": entries(term.expressions), "matchFields": entries(term.fields)}
+    return (
+        affinity is None,
+        constraints.node_selector,
+        () if affinity is None else affinity.terms,
+        tuple([tuple(_without_empty(each._asdict()).items()) for each in sorted(explicit)]),
+        constraints.scheduler or "default-scheduler",
     )
+
+
+def _pending_entry(status: str, requests: Any, wishes: Any, keys: list[str]) -> dict[str, Any]:
+    lacks_affinity, selector, terms, tolerations, scheduler = wishes
+    return {
+        "status": status,
+        "count": len(keys),
+        "requests": dict(requests),
+        "node_selector": dict(selector),
+        "node_affinity": None if lacks_affinity else [_term_entry(term) for term in terms],
+        "tolerations": [dict(each) for each in tolerations],
+        "scheduler": scheduler,
+        "examples": sorted(keys)[:EXAMPLES],
+    }
+
+
+def _term_entry(term: NodeTerm) -> dict[str, Any]:
+    return _without_empty(
+        {"matchExpressions": _entries(term.expressions), "matchFields": _entries(term.fields)}
+    )
+
+
+def _entries(expressions: tuple[Expression, ...]) -> list[dict[str, Any]]:
+    return [_without_empty(each._asdict() | {"values": [*each.values]}) for each in expressions]
 
 
 def _unit(name: str) -> str:
     return "millicores" if name == "cpu" else "bytes" if is_bytes(name) else "count"
 
 
-def _sorted(amounts: dict[str, int]) -> dict[str, int]:
-    return {name: amounts[name] for name in sorted(amounts)}
-
-
 def _without_empty(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if value}
-
-
-use_compiled(__name__)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from msgspec.structs import asdict
-
 from kubeqty._exact import check_choice
-from kubeqty._resources import Resources, from_scheduler_units
+from kubeqty._values._resources import Resources, from_scheduler_units
 from kubeqty.cluster._candidate import read_candidate
 from kubeqty.cluster._fit import ClusterFit, fit_cluster
-from kubeqty.cluster._ledger import Ledger
-from kubeqty.cluster._readers import named_in_errors, read_source
-from kubeqty.cluster._report import COLUMNS, build_report, node_entry
+from kubeqty.cluster._ingest import named_in_errors, read_source
+from kubeqty.cluster._ingest._documents import Reader
+from kubeqty.cluster._report import build_report, node_amounts, taints_of
+from kubeqty.cluster._rules._releases import DEFAULT, release_named
+from kubeqty.cluster._store._ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ class ClusterState:
     """The nodes and pods that were ingested, and their totals. Safe to share between threads."""
 
     def __init__(self) -> None:
-        self._ledger = Ledger()
+        self._ledger = Ledger(release_named(DEFAULT))
+        self._reader = Reader(self._ledger.release)
+        self._writer = threading.Lock()
 
     @classmethod
     def load(cls, *sources: object, errors: Literal["raise", "collect"] = "raise") -> Self:
@@ -53,8 +56,8 @@ class ClusterState:
         report's `problems` instead, and its node is marked uncertain.
         """
         check_choice("errors", errors, ("raise", "collect"))
-        with named_in_errors(source), read_source(source) as batches:
-            self._ledger.apply(batches, collect=errors == "collect")
+        with named_in_errors(source), self._writer:
+            self._ledger.apply(read_source(source, self._reader), errors == "collect")
 
     @property
     def nodes(self) -> Mapping[str, NodeState]:
@@ -86,9 +89,9 @@ class _Nodes(Mapping[str, NodeState]):
     def __getitem__(self, name: str) -> NodeState:
         with self._ledger.lock:
             node = self._ledger.nodes[name]
-            entry = node_entry(self._ledger, node)
-        entry |= {column: from_scheduler_units(entry[column]) for column in COLUMNS}
-        return NodeState(labels=dict(node.labels), taints=list(map(asdict, node.taints)), **entry)
+            amounts = map(from_scheduler_units, node_amounts(self._ledger, node))
+            flags = node.schedulable, node.ready, self._ledger.is_uncertain(node)
+        return NodeState(*amounts, dict(node.labels), taints_of(node), *flags)
 
     def __iter__(self) -> Iterator[str]:
         with self._ledger.lock:

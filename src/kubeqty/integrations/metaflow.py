@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from kubeqty import Quantity, QuantityError, parse_bytes
 from kubeqty._errors import FEW_BYTES, fractional_error, in_field, quote
 from kubeqty._exact import check_choice
-from kubeqty._resources import read_field
-from kubeqty._text import plain_decimal
+from kubeqty._values._resources import read_field
+from kubeqty._values._text import plain_decimal
 
 if TYPE_CHECKING:
     from kubeqty._exact import Amount

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kubeqty._errors import quote
-from kubeqty._resources import read_field
+from kubeqty._values._resources import read_field
 from kubeqty.integrations._ray_report import GROUP_ID_SIZE, GROUP_LABEL, cluster_report
 
 __all__ = [

@@ -14,10 +14,11 @@ from typing import Any
 from kubeqty._backend import NATIVE
 from kubeqty._extras import require_extra
 from kubeqty.cluster._errors import ApiError, IngestError, api_error
+from kubeqty.cluster._ingest import Batches, _json, named_in_errors, read_protobuf
+from kubeqty.cluster._ingest._documents import Reader
+from kubeqty.cluster._ingest._source import unpacked
+from kubeqty.cluster._ingest._window import Window
 from kubeqty.cluster._live import _access
-from kubeqty.cluster._readers import Batches, _json, named_in_errors, read_protobuf
-from kubeqty.cluster._readers._source import unpacked
-from kubeqty.cluster._readers._window import Window
 
 CONNECT_SECONDS = 10.0
 READ_SECONDS = 30.0
@@ -58,7 +59,7 @@ class Api:
         self.accept = f"{_PROTOBUF}, application/json" if NATIVE else "application/json"
 
     @contextmanager
-    def get(self, kind: str, **query: str | int) -> Iterator[Batches]:
+    def get(self, kind: str, reader: Reader, **query: str | int) -> Iterator[Batches]:
         """Enter once the server has answered 200."""
         if kind == "Pod":
             query["fieldSelector"] = _UNFINISHED
@@ -71,8 +72,8 @@ class Api:
                 if self._closed:
                     raise NetworkError("stopped")
                 if response.status != 200:
-                    raise _failure(response)
-                yield _batches(response, watch=watch)
+                    raise _failure(response, reader)
+                yield _batches(response, reader, watch=watch)
             finally:
                 self._responses.discard(response)
                 response.close()  # A body read to its end has already freed its connection.
@@ -115,7 +116,7 @@ class Api:
         )
 
 
-def _batches(response: Any, *, watch: bool) -> Batches:
+def _batches(response: Any, reader: Reader, *, watch: bool) -> Batches:
     if watch:
         window = Window(partial(response.read1, decode_content=True))
     else:
@@ -123,14 +124,14 @@ def _batches(response: Any, *, watch: bool) -> Batches:
         if response.headers.get("Content-Encoding") == "gzip":
             window = unpacked(window, _GZIP.GzipFile)
     if response.headers.get("Content-Type", "").startswith(_PROTOBUF):
-        return read_protobuf(window, watch=watch and response.status == 200)
-    return _json.read(window)
+        return read_protobuf(window, reader, watch=watch and response.status == 200)
+    return _json.read(window, reader)
 
 
-def _failure(response: Any) -> ApiError:
+def _failure(response: Any, reader: Reader) -> ApiError:
     failure = api_error(response.status, response.reason, "")
     try:
-        next(_batches(response, watch=False), None)
+        next(_batches(response, reader, watch=False), None)
     except ApiError as explained:
         failure = explained
     except IngestError:

@@ -7,11 +7,12 @@ import time
 from contextlib import closing
 
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._ledger import Ledger
+from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._live._api import Api
 from kubeqty.cluster._live._retry import Backoff
-from kubeqty.cluster._records import Position
+from kubeqty.cluster._model._changes import Page
 from kubeqty.cluster._state import ClusterState
+from kubeqty.cluster._store._ledger import Ledger
 
 KINDS = ("Node", "Pod")
 PAGE_SIZE = 2500
@@ -44,7 +45,7 @@ def relist(api: Api, kind: str, ledger: Ledger) -> str:
 
     After a failure the caller starts again: pages of two different lists would not add up.
     """
-    listed = Ledger()
+    listed = Ledger(ledger.release)
     position = read_page(api, kind, listed, limit=PAGE_SIZE)
     followed = set()
     while position.next_page:
@@ -56,10 +57,10 @@ def relist(api: Api, kind: str, ledger: Ledger) -> str:
     return position.version
 
 
-def read_page(api: Api, kind: str, ledger: Ledger, **query: str | int) -> Position:
-    with api.get(kind, **query) as batches:
+def read_page(api: Api, kind: str, ledger: Ledger, **query: str | int) -> Page:
+    with api.get(kind, Reader(ledger.release), **query) as batches:
         # One tenant's unreadable pod must not hide the rest of the cluster.
-        position = ledger.apply(batches, collect=True)
+        position = ledger.apply(batches, True)
         if position is None:
             raise IngestError("the answer is not a list")
     return position

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, Self
 
 from kubeqty.cluster._errors import ApiError, IngestError
 from kubeqty.cluster._fit import ClusterFit
-from kubeqty.cluster._ledger import Ledger
+from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._live._api import Api, NetworkError
 from kubeqty.cluster._live._listing import KINDS, read_page, relist
 from kubeqty.cluster._live._retry import Backoff
 from kubeqty.cluster._state import ClusterState
+from kubeqty.cluster._store._ledger import Ledger
 
 # An idle watch sends nothing. The server ends each one after this long, which is sooner than a
 # read times out, so that silence past it means a dead connection.
@@ -141,7 +142,7 @@ class _Follower(threading.Thread):
     def _watch(self, version: str) -> None:
         query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
         query |= {"resourceVersion": version, "timeoutSeconds": WATCH_SECONDS}
-        with self._api.get(self._kind, **query) as batches:
+        with self._api.get(self._kind, Reader(self._ledger.release), **query) as batches:
             started = time.monotonic()
             if not self.in_sync.is_set():
                 self._outage = None
@@ -162,7 +163,7 @@ class _Follower(threading.Thread):
 
     def _check_version(self, version: str) -> None:
         """After etcd is restored from a backup, a watch from a later version is merely silent."""
-        latest = read_page(self._api, self._kind, Ledger(), limit=1).version
+        latest = read_page(self._api, self._kind, Ledger(self._ledger.release), limit=1).version
         if latest.isdecimal() and version.isdecimal() and int(latest) < int(version):
             self._version = None
             raise NetworkError("the server has gone back to an earlier version")

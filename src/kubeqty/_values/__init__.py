@@ -1,0 +1,1 @@
+"""Quantity, Resources and fits, and their text."""

@@ -1,0 +1,63 @@
+"""Whether one set of amounts fits in another."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from kubeqty._errors import in_field, overflow_error
+from kubeqty._values._quantity import Quantity
+from kubeqty._values._resources import Resources, read_demand
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from kubeqty._exact import Amount
+
+_NONE = Quantity(0)
+
+
+class Fit:
+    """The answer of fits(): true if the demand fits at least once."""
+
+    __slots__ = ("_replicas", "_shortfalls")
+
+    def __init__(self, replicas: int | None, shortfalls: Resources) -> None:
+        self._replicas = replicas
+        self._shortfalls = shortfalls
+
+    @property
+    def replicas(self) -> int | None:
+        """How many times the demand fits, or None if it asks for nothing."""
+        return self._replicas
+
+    @property
+    def shortfalls(self) -> Resources:
+        """What the capacity lacks for one replica."""
+        return self._shortfalls
+
+    def __bool__(self) -> bool:
+        return self._replicas != 0
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Fit, (self._replicas, self._shortfalls)
+
+    def __eq__(self, other: object) -> bool:
+        return self.__reduce__() == other.__reduce__() if isinstance(other, Fit) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.__reduce__())
+
+    def __repr__(self) -> str:
+        return f"Fit(replicas={self._replicas}, shortfalls={self._shortfalls})"
+
+
+def fits(demand: Mapping[str, Amount], capacity: Mapping[str, Amount]) -> Fit:
+    """Compare two mappings of quantities. A resource that the capacity lacks is zero."""
+    wanted, available = read_demand(demand), Resources(capacity)
+    pairs = {name: (need, available.get(name, _NONE)) for name, need in wanted.items() if need}
+    for name, (need, have) in pairs.items():
+        if need.saturated and need <= have:  # What was written is more, by an unknown amount.
+            raise in_field(name, demand[name], overflow_error(demand[name], "units"))
+    return Fit(
+        min((max(have // need, 0) for need, have in pairs.values()), default=None),
+        Resources({name: need - have for name, (need, have) in pairs.items() if need > have}),
+    )

@@ -1,0 +1,122 @@
+# A batch: the outlines of several objects, so that the GIL is let go once for all of them.
+
+cdef enum:
+    BATCH_ITEMS = 128
+    MOST_KINDS = 16
+
+cdef struct Item:
+    const Tree* tree
+    bint is_guessed
+    Span event
+    Py_ssize_t ends[MOST_FACETS]  # In each facet's buffer.
+
+cdef struct Sighting:  # What a walk has learnt of its object's kind.
+    const Tree* tree
+    bint has_kind, has_telltale
+    Span api_version
+    const Tree** trees
+
+cdef struct Batch:
+    Echoes echoes
+    Buffer outs[MOST_FACETS]
+    Item items[BATCH_ITEMS]
+    Py_ssize_t count
+    Sighting sighting
+    const Tree* trees[MOST_KINDS + 1]  # The first is that of an object with no kind.
+
+cdef Py_ssize_t LARGEST = MAX_OBJECT_SIZE
+cdef Span USUAL_EVENTS[4]
+for _place, _name in enumerate(["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]):
+    USUAL_EVENTS[_place] = lasting_text(_name)
+
+
+cdef inline bint is_usual_event(Span event) noexcept nogil:
+    cdef int n
+    for n in range(4):
+        if same(event, USUAL_EVENTS[n]):
+            return True
+    return False
+
+
+cdef inline const Tree* tree_named(const Tree** trees, Span kind) noexcept nogil:
+    while trees[0] and not same(kind, trees[0].kind):
+        trees += 1
+    return trees[0]
+
+
+cdef inline void begin_bytes(Batch* batch) noexcept nogil:
+    batch.count = 0
+    forget_echoes(&batch.echoes)
+
+
+cdef inline Sighting* begin_item(Batch* batch, const Tree* expected) noexcept nogil:
+    cdef const Tree* tree = expected if expected else batch.trees[0]
+    batch.sighting = Sighting(tree, False, False, Span(NULL, NULL), &batch.trees[0])
+    if not batch.count:
+        undo_item(batch)
+    return &batch.sighting
+
+
+cdef inline void undo_item(Batch* batch) noexcept nogil:
+    cdef int facet
+    for facet in range(MOST_FACETS):
+        batch.outs[facet].size = batch.items[batch.count - 1].ends[facet] if batch.count else 0
+
+
+cdef inline Outcome sight(Sighting* sighting, const Step* step, Span name) noexcept nogil:
+    """Take note of an object's `kind` or `apiVersion`."""
+    if step.form == API_VERSION:
+        sighting.api_version = name
+        return DONE
+    sighting.has_kind = True
+    if same(name, sighting.tree.kind):
+        return DONE
+    cdef const Tree* tree = tree_named(sighting.trees, name)
+    if tree == NULL:
+        return UNUSUAL
+    sighting.tree = tree
+    return OTHER_KIND
+
+
+cdef inline Outcome end_item(Batch* batch, Outcome outcome, const Tree* expected) noexcept nogil:
+    cdef const Sighting* sighting = &batch.sighting
+    cdef Item* item = &batch.items[batch.count]
+    cdef int facet
+    if outcome != DONE:
+        return UNUSUAL if outcome == OTHER_KIND else outcome
+    item.is_guessed = not sighting.has_kind and expected == NULL
+    if item.is_guessed and not sighting.has_telltale:
+        return UNUSUAL
+    if sighting.api_version.at and not same(sighting.api_version, sighting.tree.api_version):
+        return UNUSUAL
+    item.tree, item.event = sighting.tree, Span(NULL, NULL)
+    for facet in range(MOST_FACETS):
+        item.ends[facet] = batch.outs[facet].size
+    batch.count += 1
+    return DONE
+
+
+cdef inline Outcome end_entry(Buffer* out, Py_ssize_t start, Outcome outcome) noexcept nogil:
+    """Close the entry of a message or a map, or take it back if its list does not keep it."""
+    if outcome == DROPPED:
+        out.size = start - HEADER
+        return DONE
+    close_entry(out, start)
+    return outcome
+
+
+cdef inline bint is_kept(const Buffer* out, Py_ssize_t start, const Step* step) noexcept nogil:
+    """Whether the message that was written from `start` on is one that its list keeps."""
+    cdef Span rest = Span(out.data + start, out.data + out.size), content
+    if not step.text_count:
+        return True
+    while rest.at != rest.end:
+        if next_entry(&rest, &content) == 0:
+            return is_among(content, step)
+    return False
+
+
+cdef inline Span outline_in(const Batch* batch, Py_ssize_t item, int facet) noexcept nogil:
+    cdef const uint8_t* data = batch.outs[facet].data
+    cdef Py_ssize_t start = batch.items[item - 1].ends[facet] if item else 0
+    return Span(data + start, data + batch.items[item].ends[facet])

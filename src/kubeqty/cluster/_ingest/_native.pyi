@@ -1,0 +1,31 @@
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, final
+
+from kubeqty.cluster._ingest._window import Window
+from kubeqty.cluster._model._changes import Change
+from kubeqty.cluster._model._rows import Kind
+
+__all__ = ["FORMS", "Walker", "use_form"]
+
+FORMS: tuple[str, ...]
+
+def use_form(form: str) -> None: ...
+
+@final
+class Walker:
+    def __new__(cls, builders: Mapping[Kind, Callable[..., Any]], keep: int = 0) -> Walker: ...
+    def read_object(self, value: object, kind: Kind) -> tuple[Any, str]: ...
+    def read_objects(
+        self, values: Sequence[object], start: int, kind: Kind | None, found: list[Any]
+    ) -> int: ...
+    def read_json(
+        self,
+        data: bytes,
+        at: int,
+        listed: bool,
+        kind: Kind | None,
+        found: list[Any],
+        guessed: list[Any],
+    ) -> tuple[int, bool]: ...
+    def read_bodies(self, window: Window) -> Iterator[list[Change]]: ...
+    def read_watch(self, window: Window) -> Iterator[list[Change]]: ...

@@ -1,0 +1,255 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
+"""The native walkers, of JSON, protobuf and Python objects. They know nothing of pods.
+
+Each copies the fields that the table lists into outlines, and skips the rest. What is unusual in
+JSON or in an object is left to _pure.py, which reads it or raises the error.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.object cimport PyObject, PyTypeObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport uint32_t
+from libc.string cimport memcmp, memcpy, memset
+
+from kubeqty.cluster._model._records cimport Outline
+
+import itertools
+import os
+import threading
+from contextlib import suppress
+from datetime import datetime
+
+from kubeqty.cluster._errors import BadField, IngestError, api_error
+from kubeqty.cluster._ingest import _pure
+from kubeqty.cluster._ingest._builder import add_event
+from kubeqty.cluster._ingest._plan import KINDS, by_name, by_number, facets_of
+from kubeqty.cluster._ingest._values import is_model, is_present, nanos_of
+from kubeqty.cluster._ingest._window import MAX_OBJECT_SIZE, cut_off, too_large
+from kubeqty.cluster._model._changes import Page, Skipped
+from kubeqty.cluster._model._rows import ROWS, seconds_of
+
+include "../../_scanner/_scan.pxi"
+include "../../_scanner/_objects.pxi"
+
+cdef extern from "Python.h":
+    void* PyMem_RawRealloc(void* memory, size_t size) nogil
+    void PyMem_RawFree(void* memory) nogil
+    object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t count)
+    void PyObject_GC_UnTrack(PyObject* value)
+    object PyUnicode_New(Py_ssize_t size, Py_UCS4 highest)
+    object PyObject_GenericGetDict(value, void* context)
+    int PyGC_Disable()
+    int PyGC_Enable()
+    Py_ssize_t Py_REFCNT(PyObject* value)
+    object PyObject_Vectorcall(function, PyObject** arguments, size_t count, PyObject* names)
+
+cdef extern from "_dicts.h":
+    const bint KNOWS_DICTS
+    bint next_item(PyObject* entries, Py_ssize_t* position, PyObject** key, PyObject** value)
+    PyObject* attributes_or_null(PyObject* model)
+    void fetch_items(PyObject* entries)
+
+cdef extern from "_skip.h" nogil:
+    ctypedef const uint8_t* (*Skip)(const uint8_t* at, const uint8_t* end) noexcept
+    Skip skip_named(const char* form)
+    uint64_t word_at(const uint8_t* at)
+    const uint8_t* plain_run(const uint8_t* at, const uint8_t* end)
+    const uint8_t* space_run(const uint8_t* at, const uint8_t* end)
+    Py_ssize_t common_prefix(const uint8_t* one, const uint8_t* other, Py_ssize_t size)
+    void prefetch(const void* at)
+
+include "_steps.pxi"
+include "_outline.pxi"
+include "_memo.pxi"
+include "_echoes.pxi"
+include "_batch.pxi"
+include "_walk_json.pxi"
+include "_walk_protobuf.pxi"
+include "_envelopes.pxi"
+include "_walk_objects.pxi"
+include "_scout.pxi"
+
+__all__ = ["FORMS", "Walker", "use_form"]
+
+# The ways of skipping JSON that this machine has, fastest first.
+FORMS = tuple([
+    form for form in ("avx512", "avx2", "sse2", "neon", "portable") if skip_named(form.encode())
+])
+
+cdef dict plans = {}
+cdef object plans_lock = threading.Lock()
+
+
+def use_form(str form not None):
+    """For tests, which run every form."""
+    global skip_brackets
+    if form not in FORMS:
+        raise ValueError(f"this machine has the forms {FORMS}, and not {form!r}")
+    skip_brackets = skip_named(form.encode())
+
+
+use_form(FORMS[0])
+
+
+cdef Plan plan_of(kind):
+    with plans_lock:
+        if kind not in plans:
+            plans[kind] = Plan(kind)
+        return plans[kind]
+
+
+cdef inline int checked(int outcome) except -1:
+    if outcome == NO_MEMORY:
+        raise MemoryError
+    return outcome
+
+
+@cython.final
+cdef class Walker:
+    """Calls each kind's builder with an object's name, uid and other facets. One thread at a time may use it.
+
+    The memo keeps up to `keep` outlines that nothing else holds.
+    """
+
+    cdef list kinds, plans, builders
+    cdef tuple last
+    cdef Memo memo
+    cdef Batch* batch
+    cdef Objects* objects
+    cdef object pure
+
+    def __cinit__(self, builders, Py_ssize_t keep=0):
+        self.kinds, self.builders = list(builders), list(builders.values())
+        self.plans = [plan_of(kind) for kind in self.kinds]
+        if not 0 < len(self.plans) <= MOST_KINDS:
+            raise ValueError(f"a walker takes 1 to {MOST_KINDS} kinds")
+        self.memo, self.pure = Memo(keep), _pure.Walker(builders, keep)
+        self.last = tuple([new_outline(None, b"") for _ in range(MOST_FACETS)])
+        self.batch = <Batch*>PyMem_Calloc(1, sizeof(Batch))
+        self.objects = <Objects*>PyMem_Calloc(1, sizeof(Objects))
+        if not self.batch or not self.objects:
+            raise MemoryError
+        for place, plan in enumerate(self.plans):
+            self.batch.trees[place] = &(<Plan>plan).tree
+        for facet in range(MOST_FACETS):
+            checked(DONE if grow(&self.batch.outs[facet], 0) else NO_MEMORY)
+
+    def __dealloc__(self):
+        cdef int n
+        for n in range(MOST_FACETS if self.batch else 0):
+            PyMem_RawFree(self.batch.outs[n].data)
+        if self.objects:
+            forget_keys(self.objects)
+        PyMem_Free(self.batch)
+        PyMem_Free(self.objects)
+
+    def read_object(self, value, kind):
+        """Return what the builder makes of it, and its resourceVersion."""
+        cdef const Tree* tree = self.tree_of(kind)
+        self.batch.count = 0
+        if tree and checked(walk_object(self.objects, value, self.batch, tree)) == DONE:
+            if self.batch.items[0].tree == tree:
+                return self.build(0), self.version(0)
+        return self.pure.read_object(value, kind)
+
+    def read_objects(self, values, Py_ssize_t start, kind, list found not None):
+        """Read from `start` on, and return the index of the first that is unusual."""
+        cdef const Tree* tree = self.tree_of(kind)
+        cdef Py_ssize_t scouted = start + 1
+        while start < len(values):
+            if start == scouted:
+                scout(self.objects, values, start, self.objects.sighting.tree.named)
+                scouted += SCOUTED_OBJECTS
+            self.batch.count = 0
+            if checked(walk_object(self.objects, values[start], self.batch, tree)) != DONE:
+                break
+            found.append(self.build(0))
+            start += 1
+        return start
+
+    def read_json(
+        self, bytes data not None, Py_ssize_t at, bint listed, kind, list found not None,
+        list guessed not None,
+    ):
+        """Read usual items of a list, or documents. Return their end, and if the next is cut off.
+
+        An object with no kind is of `kind`. If that is None, it may go to `guessed` as a pod.
+        """
+        cdef Span whole = span_of(data, at, len(data)), rest = whole
+        cdef const Tree* tree = self.tree_of(kind)
+        cdef Outcome outcome
+        begin_bytes(self.batch)
+        with nogil:
+            outcome = walk_json(&rest, self.batch, listed, tree)
+        checked(outcome)
+        self.build_all(found, guessed)
+        return at + (rest.at - whole.at), outcome == CUT_OFF
+
+    def read_bodies(self, window):
+        """Protobuf lists and single objects, one after another."""
+        while window.need(1):
+            yield from read_body(self, window)
+
+    def read_watch(self, window):
+        """Each batch comes before the next read, which on a live watch may wait for minutes."""
+        cdef list changes
+        while True:
+            changes = []
+            size = read_frames(self, window.data, window.at, changes)
+            window.at += size
+            if size:
+                yield changes
+            elif not window.fill():
+                break
+        if window.unused:
+            raise cut_off(window)
+
+    cdef const Tree* tree_of(self, kind) noexcept:
+        cdef Py_ssize_t place
+        for place in range(len(self.kinds)):
+            if self.kinds[place] is kind:
+                return self.batch.trees[place]
+        return NULL
+
+    cdef int build_all(self, list found, list guessed) except -1:
+        cdef Py_ssize_t n
+        cdef const Item* item
+        for n in range(self.batch.count):
+            item = &self.batch.items[n]
+            if item.event.at:
+                add_event(found, decoded(item.event), self.build(n), self.version(n))
+            else:
+                (guessed if item.is_guessed else found).append(self.build(n))
+        return 0
+
+    cdef object build(self, Py_ssize_t item):
+        cdef Py_ssize_t place = 0
+        while self.batch.trees[place] != self.batch.items[item].tree:
+            place += 1
+        cdef Plan plan = <Plan>self.plans[place]
+        cdef Span identity = outline_in(self.batch, item, 0)
+        name, uid = text_in(identity, 0), text_in(identity, 1)
+        cdef PyObject* arguments[MOST_FACETS + 1]
+        arguments[0], arguments[1] = <PyObject*>name, <PyObject*>uid
+        cdef int facet
+        cdef PyObject* layout
+        cdef PyObject* last
+        cdef Span data
+        for facet in range(1, plan.tree.facet_count - 1):
+            layout, last = PyTuple_GET_ITEM(plan.layouts, facet), PyTuple_GET_ITEM(self.last, facet)
+            data = outline_in(self.batch, item, facet)
+            if not holds(<Outline>last, <Layout>layout, data):  # Like objects mostly come in a row.
+                set_item(self.last, facet, self.memo.outline(<Layout>layout, data))
+                Py_XDECREF(last)
+            arguments[facet + 1] = PyTuple_GET_ITEM(self.last, facet)
+        return PyObject_Vectorcall(self.builders[place], arguments, plan.tree.facet_count, NULL)
+
+    cdef str version(self, Py_ssize_t item):
+        cdef int facet = self.batch.items[item].tree.facet_count - 1
+        return text_in(outline_in(self.batch, item, facet), 0)

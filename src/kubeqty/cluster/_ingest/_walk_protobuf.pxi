@@ -1,0 +1,246 @@
+# The protobuf walker. Every read is checked against the end of its Span.
+
+cdef enum:  # A map is repeated entries, and a quantity is a message that holds its text.
+    ENTRY_KEY = 1
+    ENTRY_VALUE = 2
+    QUANTITY_TEXT = 1
+
+cdef struct Wire:
+    const uint8_t* limit  # Of the bytes that may be read.
+    Echoes* echoes
+
+cdef struct Field:
+    uint64_t number
+    int wire_type
+    uint64_t value  # Of a varint; for the other types, the size of the body.
+    Span body
+
+
+cdef inline Outcome read_varint(Span* rest, uint64_t* value) noexcept nogil:
+    cdef uint64_t total = 0
+    cdef int shift = 0
+    cdef uint8_t byte
+    while rest.at != rest.end:
+        byte = rest.at[0]
+        rest.at += 1
+        total |= <uint64_t>(byte & 0x7F) << shift
+        if byte < 0x80:
+            value[0] = total
+            return DONE
+        shift += 7
+        if shift > 63:
+            return CORRUPT
+    return CUT_OFF
+
+
+cdef inline Outcome read_header(Span* rest, Field* field) noexcept nogil:
+    """Read a field up to its body."""
+    cdef uint64_t tag = 0
+    cdef Outcome outcome = read_varint(rest, &tag)
+    field.number, field.wire_type, field.value = tag >> 3, tag & 7, 0
+    if outcome != DONE:
+        return outcome
+    if field.number and (field.wire_type == DELIMITED or field.wire_type == VARINT):
+        return read_varint(rest, &field.value)
+    field.value = 8 if field.wire_type == FIXED64 else 4
+    if field.number and (field.wire_type == FIXED64 or field.wire_type == FIXED32):
+        return DONE
+    return CORRUPT
+
+
+cdef inline uint64_t body_size(const Field* field) noexcept nogil:
+    return 0 if field.wire_type == VARINT else field.value
+
+
+cdef bint next_field(Span* rest, Field* field) noexcept nogil:
+    """False if the field is corrupt, or runs past the end of its message."""
+    if read_header(rest, field) != DONE or body_size(field) > <uint64_t>size_of(rest[0]):
+        return False
+    field.body = Span(rest.at, rest.at + body_size(field))
+    rest.at = field.body.end
+    return True
+
+
+cdef inline bint take_short(Span* rest, uint8_t number, Span* body) noexcept nogil:
+    """Pass the next field if it is a short string or message of this number."""
+    cdef const uint8_t* at = rest.at
+    if rest.end - at < 2 or at[0] != number << 3 | DELIMITED or at[1] > min(0x7F, rest.end - at - 2):
+        return False
+    rest.at = at + 2 + at[1]
+    body[0] = Span(at + 2, rest.at)
+    return True
+
+
+cdef inline bint find_child(Span message, uint64_t number, Span* body) noexcept nogil:
+    """A string or a message, which is empty if it is not there. False if `message` is corrupt."""
+    cdef Field field
+    body[0] = Span(message.at, message.at)
+    while message.at != message.end:
+        if not next_field(&message, &field):
+            return False
+        if field.number == number:
+            if field.wire_type != DELIMITED:
+                return False
+            body[0] = field.body
+    return True
+
+
+cdef Outcome walk_fields(
+    Span message, const Level* level, Buffer* outs, const Step* chooser, Wire* wire
+) noexcept nogil:
+    """`chooser` is the step of the message's list, if that keeps only some items.
+
+    A bytes object ends with a NUL, so one byte past any message may be read.
+    """
+    cdef const uint8_t* at = message.at
+    cdef const uint8_t* end = message.end
+    cdef const Step* step
+    cdef size_t tag, value
+    cdef Span body
+    cdef Field field
+    cdef Outcome outcome
+    cdef bint kept = chooser == NULL
+    while at < end:
+        # The walk's time goes into passing fields. Nearly all have a header of two or three bytes.
+        tag, value = at[0], at[1]
+        if (tag | value) < 0x80:
+            if level.passes[tag]:
+                value &= level.passes[tag]
+                at += 2 + value
+                if value > 3:
+                    note_hole(wire.echoes, at - value, at)
+                continue
+            body.at = at + 2
+        elif end - at > 2 and at[2] < 0x80 and (tag & value) < 0x80:
+            if tag < 0x80:
+                value += (at[2] << 7) - 0x80
+            else:
+                tag, value = tag + (value << 7) - 0x80, at[2]
+            body.at = at + 3
+        else:
+            tag = 0
+        if tag < 8 or tag & 7 & ~DELIMITED:
+            message.at = at
+            if not next_field(&message, &field):
+                return CORRUPT
+            tag, value, body = field.number << 3 | field.wire_type, field.value, field.body
+        elif body.at > end or (tag & DELIMITED and value > <size_t>(end - body.at)):
+            return CORRUPT
+        else:
+            body.end = body.at + (value if tag & DELIMITED else 0)
+        step = level.by_number[tag >> 3] if tag >> 3 <= HIGHEST_NUMBER else NULL
+        if step == NULL:
+            at = body.end
+            note_hole(wire.echoes, body.at, at)
+            continue
+        if tag & 7 != step.wire_type:
+            return CORRUPT
+        if step.action == COPY_TEXT:
+            if not kept and step.slot == 0:
+                kept = is_among(body, chooser)
+                if not kept:
+                    note_hole(wire.echoes, body.end, end)
+                    return DROPPED
+            # An unset string is written empty.
+            outcome = put(outs + step.facet, step.slot, body, wire.limit) if value else DONE
+        elif step.action == GO_THROUGH:
+            outcome = walk_fields(body, step.inner, outs, NULL, wire)
+        elif step.form >= LABELS:
+            outcome = copy_run(at, &body, end, step, outs + step.facet, wire)
+        else:
+            outcome = copy_other(body, value, step, outs + step.facet)
+        if outcome != DONE:
+            return outcome
+        at = body.end
+    return CORRUPT if at != end else DONE if kept else DROPPED
+
+
+cdef Outcome copy_run(
+    const uint8_t* start, Span* body, const uint8_t* end, const Step* step, Buffer* out, Wire* wire
+) noexcept nogil:
+    """The messages or a map's entries that lie in a row from `start`. `body` moves to the last."""
+    cdef Echo echo = wire.echoes.of_step[step.echo]
+    cdef const uint8_t* after = start if echo.step == step else NULL
+    if size_of(echo.read) > end - start:
+        after = NULL
+    while after and next_difference(&echo, &after, end):
+        after += size_of(echo.holes[0])  # A field's size is in no hole, and so is the same.
+    if after and (after == end or after[0] != start[0]):
+        body.end = after
+        return write_echo(&echo, out)
+    echo = begin_echo(wire.echoes, step, start, out)
+    cdef Py_ssize_t content = 0
+    cdef Span rest, entry = body[0]
+    cdef Field field
+    cdef Outcome outcome
+    while True:
+        if step.form == MESSAGE or not content:
+            content = open_entry(out, step.slot, 0)
+            if not content:
+                return NO_MEMORY
+        if step.form == MESSAGE:
+            outcome = walk_fields(entry, step.inner, out, step if step.text_count else NULL, wire)
+        else:
+            outcome = copy_entry(entry, out, step.form == AMOUNTS, wire.limit)
+        if end_entry(out, content, outcome) != DONE:
+            return outcome
+        rest = Span(entry.end, end)
+        if rest.at == end or rest.at[0] != start[0]:
+            break
+        if start[0] >= 0x80 or not take_short(&rest, start[0] >> 3, &entry):
+            if not next_field(&rest, &field):
+                return CORRUPT
+            if field.number != step.number:
+                break
+            entry = field.body
+    body[0] = entry
+    keep_echo(wire.echoes, echo, entry.end, out)
+    return DONE
+
+
+cdef inline Outcome copy_entry(
+    Span entry, Buffer* out, bint is_quantity, const uint8_t* limit
+) noexcept nogil:
+    cdef Span rest = entry, key, value, text
+    if not (
+        take_short(&rest, ENTRY_KEY, &key)
+        and take_short(&rest, ENTRY_VALUE, &value)
+        and rest.at == rest.end
+    ):
+        return copy_unusual_entry(entry, out, is_quantity)
+    if is_quantity:
+        if not take_short(&value, QUANTITY_TEXT, &text) or value.at != value.end:
+            return copy_unusual_entry(entry, out, is_quantity)
+        value = text
+    return put(out, 0, value, limit) if put(out, 0, key, limit) == DONE else NO_MEMORY
+
+
+cdef Outcome copy_unusual_entry(Span entry, Buffer* out, bint is_quantity) noexcept nogil:
+    cdef Span key, value
+    if not find_child(entry, ENTRY_KEY, &key) or not find_child(entry, ENTRY_VALUE, &value):
+        return CORRUPT
+    if is_quantity and not find_child(value, QUANTITY_TEXT, &value):
+        return CORRUPT
+    return put_long(out, 0, value) if put_long(out, 0, key) == DONE else NO_MEMORY
+
+
+cdef Outcome copy_other(Span body, uint64_t value, const Step* step, Buffer* out) noexcept nogil:
+    cdef Span key
+    if step.form <= SCALAR:
+        return put_long(out, step.slot, body)
+    if step.form == ENTRY:
+        if not take_short(&body, ENTRY_KEY, &key) and not find_child(body, ENTRY_KEY, &key):
+            return CORRUPT
+        if not is_among(key, step):
+            return DONE
+    if step.form == INTEGER or step.form == TIME:
+        return put_integer(out, step.slot, <int64_t>value)
+    return put_integer(out, step.slot, step.form != FLAG or value != 0)
+
+
+cdef inline Outcome walk_protobuf_object(
+    Span message, Batch* batch, const Tree* tree, const uint8_t* limit
+) noexcept nogil:
+    cdef Wire wire = Wire(limit, &batch.echoes)
+    begin_item(batch, tree)
+    return end_item(batch, walk_fields(message, tree.numbered, batch.outs, NULL, &wire), tree)

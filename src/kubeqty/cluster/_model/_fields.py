@@ -1,0 +1,317 @@
+"""The table: every field that kubeqty reads of a pod or a node.
+
+A row gives the field's JSON path, its protobuf numbers and its form. Its attribute in the client's
+models follows from the path. The class that holds a row is the record that the rules read, and a
+class that a Kind lists is a facet.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from kubeqty.cluster._model._rows import Form, Kind, message, row
+
+TEXT, SCALAR, INTEGER, FLAG = Form.TEXT, Form.SCALAR, Form.INTEGER, Form.FLAG
+PRESENT, AMOUNTS, PAIRS = Form.PRESENT, Form.AMOUNTS, Form.PAIRS
+
+Amounts = dict[str, int]
+Pairs = tuple[tuple[str, str], ...]
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+MIRROR = "kubernetes.io/config.mirror"
+
+
+# What every kind has.
+
+
+@message
+class Version(NamedTuple):
+    """Where a watch can go on from. Each kind's walk gives it beside the facets."""
+
+    version: str = row("metadata.resourceVersion", (1, 6), SCALAR)
+
+
+@message
+class Identity(NamedTuple):
+    name: str = row("metadata.name", (1, 1), TEXT)
+    uid: str = row("metadata.uid", (1, 5), TEXT)
+
+
+@message
+class Condition(NamedTuple):
+    type: str = row("type", 1, TEXT)
+    status: str = row("status", 2, SCALAR)
+    reason: str = row("reason", 5, TEXT)
+    message: str = row("message", 6, TEXT)
+
+    @property
+    def holds(self) -> bool:
+        return self.status in ("True", "true")  # Unquoted in YAML, True is a bool.
+
+
+@message
+class Expression(NamedTuple):
+    key: str = row("key", 1, TEXT)
+    operator: str = row("operator", 2, TEXT)
+    values: tuple[str, ...] = row("values", 3, [SCALAR])
+
+
+# A pod's resources.
+
+
+@message
+class Port(NamedTuple):
+    host_port: int = row("hostPort", 2, INTEGER)
+    container_port: int = row("containerPort", 3, INTEGER)
+    protocol: str = row("protocol", 4, TEXT)
+    host_ip: str = row("hostIP", 5, TEXT)
+
+
+@message
+class RestartRule(NamedTuple):
+    action: str = row("action", 1, TEXT)
+
+
+@message
+class Container(NamedTuple):
+    name: str = row("name", 1, TEXT)
+    requests: Amounts = row("resources.requests", (8, 2), AMOUNTS)
+    limits: Amounts = row("resources.limits", (8, 1), AMOUNTS)
+    restart_policy: str = row("restartPolicy", 24, TEXT)
+    ports: tuple[Port, ...] = row("ports", 6, [Port])
+    restart_rules: tuple[RestartRule, ...] = row("restartPolicyRules", 25, [RestartRule])
+
+
+@message
+class Applied(NamedTuple):
+    """What the kubelet has put into effect. Even an empty one differs from none."""
+
+    requests: Amounts = row("requests", 2, AMOUNTS)
+    limits: Amounts = row("limits", 1, AMOUNTS)
+
+
+@message
+class ContainerStatus(NamedTuple):
+    name: str = row("name", 1, TEXT)
+    allocated: Amounts = row("allocatedResources", 10, AMOUNTS)
+    applied: Applied | None = row("resources", 11, Applied)
+
+
+@message
+class PodResources(NamedTuple):
+    containers: tuple[Container, ...] = row("spec.containers", (2, 2), [Container])
+    init_containers: tuple[Container, ...] = row("spec.initContainers", (2, 20), [Container])
+    requests: Amounts = row("spec.resources.requests", (2, 40, 2), AMOUNTS)
+    limits: Amounts = row("spec.resources.limits", (2, 40, 1), AMOUNTS)
+    overhead: Amounts = row("spec.overhead", (2, 32), AMOUNTS)
+    statuses: tuple[ContainerStatus, ...] = row(
+        "status.containerStatuses", (3, 8), [ContainerStatus]
+    )
+    init_statuses: tuple[ContainerStatus, ...] = row(
+        "status.initContainerStatuses", (3, 10), [ContainerStatus]
+    )
+    allocated: Amounts = row("status.allocatedResources", (3, 19), AMOUNTS)
+    applied: Applied | None = row("status.resources", (3, 20), Applied)
+    has_claimed_amounts: bool = row("status.nodeAllocatableResourceClaimStatuses", (3, 21), PRESENT)
+    conditions: tuple[Condition, ...] = row(
+        "status.conditions", (3, 2), [Condition], only=("PodScheduled", "PodResizePending")
+    )
+
+
+# Where a pod may go.
+
+
+@message
+class Toleration(NamedTuple):
+    key: str = row("key", 1, TEXT)
+    operator: str = row("operator", 2, TEXT)
+    value: str = row("value", 3, SCALAR)
+    effect: str = row("effect", 4, TEXT)
+
+
+@message
+class NodeTerm(NamedTuple):
+    expressions: tuple[Expression, ...] = row("matchExpressions", 1, [Expression])
+    fields: tuple[Expression, ...] = row("matchFields", 2, [Expression])
+
+
+@message
+class NodeAffinity(NamedTuple):
+    terms: tuple[NodeTerm, ...] = row("nodeSelectorTerms", 1, [NodeTerm])
+
+
+@message
+class Selector(NamedTuple):
+    labels: Pairs = row("matchLabels", 1, PAIRS)
+    expressions: tuple[Expression, ...] = row("matchExpressions", 2, [Expression])
+
+
+@message
+class PodTerm(NamedTuple):
+    selector: Selector | None = row("labelSelector", 1, Selector)
+    namespaces: tuple[str, ...] = row("namespaces", 2, [TEXT])
+    topology_key: str = row("topologyKey", 3, TEXT)
+    namespace_selector: Selector | None = row("namespaceSelector", 4, Selector)
+    match_keys: tuple[str, ...] = row("matchLabelKeys", 5, [TEXT])
+    mismatch_keys: tuple[str, ...] = row("mismatchLabelKeys", 6, [TEXT])
+
+
+@message
+class Preference(NamedTuple):
+    """Only a quota's scope reads a preferred term."""
+
+    has_namespaces: bool = row("podAffinityTerm.namespaces", (2, 2), PRESENT)
+    has_namespace_selector: bool = row("podAffinityTerm.namespaceSelector", (2, 4), PRESENT)
+
+
+@message
+class Spread(NamedTuple):
+    max_skew: int = row("maxSkew", 1, INTEGER)
+    topology_key: str = row("topologyKey", 2, TEXT)
+    when_unsatisfiable: str = row("whenUnsatisfiable", 3, TEXT)
+    selector: Selector | None = row("labelSelector", 4, Selector)
+    min_domains: int = row("minDomains", 5, INTEGER)
+    affinity_policy: str = row("nodeAffinityPolicy", 6, TEXT)
+    taints_policy: str = row("nodeTaintsPolicy", 7, TEXT)
+    match_keys: tuple[str, ...] = row("matchLabelKeys", 8, [TEXT])
+
+
+@message
+class Volume(NamedTuple):
+    """The sources that the scheduler has rules for. JSON leaves out protobuf's volumeSource."""
+
+    gce_disk: bool = row("gcePersistentDisk", (2, 3), PRESENT)
+    aws_disk: bool = row("awsElasticBlockStore", (2, 4), PRESENT)
+    iscsi: bool = row("iscsi", (2, 8), PRESENT)
+    claim: bool = row("persistentVolumeClaim", (2, 10), PRESENT)
+    rbd: bool = row("rbd", (2, 11), PRESENT)
+    cinder: bool = row("cinder", (2, 13), PRESENT)
+    azure_disk: bool = row("azureDisk", (2, 22), PRESENT)
+    csi: bool = row("csi", (2, 28), PRESENT)
+    ephemeral: bool = row("ephemeral", (2, 29), PRESENT)
+
+
+@message
+class Constraints(NamedTuple):
+    node_selector: Pairs = row("spec.nodeSelector", (2, 7), PAIRS)
+    node_affinity: NodeAffinity | None = row(
+        f"spec.affinity.nodeAffinity.{REQUIRED}", (2, 18, 1, 1), NodeAffinity
+    )
+    pod_affinity: tuple[PodTerm, ...] = row(
+        f"spec.affinity.podAffinity.{REQUIRED}", (2, 18, 2, 1), [PodTerm]
+    )
+    likes: tuple[Preference, ...] = row(
+        f"spec.affinity.podAffinity.{PREFERRED}", (2, 18, 2, 2), [Preference]
+    )
+    dislikes: tuple[Preference, ...] = row(
+        f"spec.affinity.podAntiAffinity.{PREFERRED}", (2, 18, 3, 2), [Preference]
+    )
+    spreads: tuple[Spread, ...] = row("spec.topologySpreadConstraints", (2, 33), [Spread])
+    tolerations: tuple[Toleration, ...] = row("spec.tolerations", (2, 22), [Toleration])
+    scheduler: str = row("spec.schedulerName", (2, 19), TEXT)
+    gated: bool = row("spec.schedulingGates", (2, 38), PRESENT)
+    host_network: bool = row("spec.hostNetwork", (2, 11), FLAG)
+    host_users: bool | None = row("spec.hostUsers", (2, 37), FLAG, optional=True)
+    priority_class: str = row("spec.priorityClassName", (2, 24), TEXT)
+    preemption_policy: str = row("spec.preemptionPolicy", (2, 31), TEXT)
+    runtime_class: str = row("spec.runtimeClassName", (2, 29), TEXT)
+    deadline: int | None = row("spec.activeDeadlineSeconds", (2, 5), INTEGER, optional=True)
+    volumes: tuple[Volume, ...] = row("spec.volumes", (2, 1), [Volume])
+    has_claims: bool = row("spec.resourceClaims", (2, 39), PRESENT)
+    has_workload_ref: bool = row("spec.workloadRef", (2, 42), PRESENT)
+    has_scheduling_group: bool = row("spec.schedulingGroup", (2, 43), PRESENT)
+
+
+@message
+class AntiAffinity(NamedTuple):
+    """A facet of its own, so that the pods that repel others are known without being decoded."""
+
+    terms: tuple[PodTerm, ...] = row(
+        f"spec.affinity.podAntiAffinity.{REQUIRED}", (2, 18, 3, 1), [PodTerm]
+    )
+
+
+# What a pod is, and how it stands.
+
+
+@message
+class Owner(NamedTuple):
+    kind: str = row("kind", 1, TEXT)
+    name: str = row("name", 3, TEXT)
+    is_controller: bool = row("controller", 6, FLAG)
+
+
+@message
+class Labels(NamedTuple):
+    labels: dict[str, str] = row("metadata.labels", (1, 11), Form.LABELS)
+    owners: tuple[Owner, ...] = row("metadata.ownerReferences", (1, 13), [Owner])
+    is_mirror: bool = row(("metadata", "annotations", MIRROR), (1, 12), Form.ENTRY)
+
+
+@message
+class Standing(NamedTuple):
+    namespace: str = row("metadata.namespace", (1, 3), TEXT)
+    terminating: bool = row("metadata.deletionTimestamp", (1, 9), PRESENT)
+    priority: int | None = row("spec.priority", (2, 25), INTEGER, optional=True)
+    phase: str = row("status.phase", (3, 1), TEXT)
+    nominated_node: str = row("status.nominatedNodeName", (3, 11), TEXT)
+
+
+@message
+class Binding(NamedTuple):
+    node: str = row("spec.nodeName", (2, 10), TEXT)
+
+
+POD = Kind(
+    "Pod",
+    "v1",
+    (Identity, Binding, Standing, PodResources, Labels, Constraints, AntiAffinity),
+    ("spec.containers",),
+)
+
+
+# A node.
+
+
+@message
+class Taint(NamedTuple):
+    key: str = row("key", 1, TEXT)
+    value: str = row("value", 2, SCALAR)
+    effect: str = row("effect", 3, TEXT)
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
+
+@message
+class Offer(NamedTuple):
+    capacity: Amounts = row("status.capacity", (3, 1), AMOUNTS)
+    allocatable: Amounts = row("status.allocatable", (3, 2), AMOUNTS)
+
+
+@message
+class Readiness(NamedTuple):
+    cordoned: bool = row("spec.unschedulable", (2, 4), FLAG)
+    taints: tuple[Taint, ...] = row("spec.taints", (2, 5), [Taint])
+    conditions: tuple[Condition, ...] = row(
+        "status.conditions", (3, 4), [Condition], only=("Ready",)
+    )
+
+
+@message
+class NodeLabels(NamedTuple):
+    labels: dict[str, str] = row("metadata.labels", (1, 11), Form.LABELS)
+
+
+@message
+class Birth(NamedTuple):
+    created: int | None = row("metadata.creationTimestamp", (1, 8, 1), Form.TIME)
+
+
+NODE = Kind(
+    "Node",
+    "v1",
+    (Identity, Birth, Offer, Readiness, NodeLabels),
+    ("status.allocatable", "status.nodeInfo"),
+)

@@ -1,0 +1,264 @@
+"""What the builder makes of an object, whatever its encoding. Like objects share their parts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from kubeqty.cluster._model._fields import Amounts, Standing, Taint
+
+DEFAULT_NAMESPACE = "default"
+
+# An amount from here on is kept as a Python int. So MOST_PODS smaller ones cannot overflow a lane.
+LANE_LIMIT = 2**38
+MOST_PODS = 2**24
+
+
+class Outline:
+    """One facet of an object, as a walker copied it. It is decoded when a rule first asks."""
+
+    __slots__ = ("__weakref__", "_record", "_unfold", "data", "derived")
+
+    def __init__(self, unfold: Callable[[Any], Any], data: Any) -> None:
+        self._unfold = unfold
+        self.data = data
+        self._record: Any = None
+        self.derived: Any = None  # What the builder worked out, for the next object like this one.
+
+    def unfolded(self) -> Any:
+        """The record, which is not kept: most are needed once."""
+        return self._unfold(self.data) if self._record is None else self._record
+
+    def record(self) -> Any:
+        if self._record is None:
+            self._record = self._unfold(self.data)
+        return self._record
+
+
+def outline_of(record: Any) -> Outline:
+    """For a facet that no walker read. Like any outline, it has no data if it has no field."""
+    outline = Outline(tuple, any(record))
+    outline._record = record
+    return outline
+
+
+class Usage:
+    """What one pod takes from a node, or a sum of those, in scheduler units.
+
+    The amounts that nearly every pod has lie in lanes, which are machine words when compiled.
+    """
+
+    __slots__ = (
+        *("pods", "cpu", "memory", "disk", "cpu_limit", "memory_limit"),
+        *("assumed_cpu", "assumed_memory", "claimants", "other_requests", "other_limits"),
+    )
+
+    def __init__(self) -> None:
+        self.pods = self.cpu = self.memory = self.disk = self.cpu_limit = self.memory_limit = 0
+        # What the scheduler's score adds for containers that request none.
+        self.assumed_cpu = self.assumed_memory = 0
+        self.claimants = 0  # Pods whose resource claims take more, which kubeqty does not count.
+        self.other_requests: Amounts | None = None
+        self.other_limits: Amounts | None = None
+
+    def set_request(self, name: str, amount: int) -> None:
+        fits_a_lane = amount < LANE_LIMIT
+        if fits_a_lane and name == "cpu":
+            self.cpu = amount
+        elif fits_a_lane and name == "memory":
+            self.memory = amount
+        elif fits_a_lane and name == "ephemeral-storage":
+            self.disk = amount
+        elif amount and name != "pods":
+            self.other_requests = _added(self.other_requests, {name: amount}, 1)
+
+    def set_limit(self, name: str, amount: int) -> None:
+        fits_a_lane = amount < LANE_LIMIT
+        if fits_a_lane and name == "cpu":
+            self.cpu_limit = amount
+        elif fits_a_lane and name == "memory":
+            self.memory_limit = amount
+        elif amount:
+            self.other_limits = _added(self.other_limits, {name: amount}, 1)
+
+    def add(self, other: Usage, sign: int) -> None:
+        """Add the other, or with a sign of -1 take away one that was added."""
+        self.pods += sign * other.pods
+        self.cpu += sign * other.cpu
+        self.memory += sign * other.memory
+        self.disk += sign * other.disk
+        self.cpu_limit += sign * other.cpu_limit
+        self.memory_limit += sign * other.memory_limit
+        self.assumed_cpu += sign * other.assumed_cpu
+        self.assumed_memory += sign * other.assumed_memory
+        self.claimants += sign * other.claimants
+        if other.other_requests is not None:
+            self.other_requests = _added(self.other_requests, other.other_requests, sign)
+        if other.other_limits is not None:
+            self.other_limits = _added(self.other_limits, other.other_limits, sign)
+
+    def copy(self) -> Usage:
+        twin = Usage()
+        twin.add(self, 1)
+        return twin
+
+    def request(self, name: str) -> int:
+        other = 0 if self.other_requests is None else self.other_requests.get(name, 0)
+        if name == "cpu":
+            return other + self.cpu
+        if name == "memory":
+            return other + self.memory
+        if name == "pods":
+            return self.pods
+        return other + self.disk if name == "ephemeral-storage" else other
+
+    def limit(self, name: str) -> int:
+        other = 0 if self.other_limits is None else self.other_limits.get(name, 0)
+        if name == "cpu":
+            return other + self.cpu_limit
+        return other + self.memory_limit if name == "memory" else other
+
+    def names_beyond(self, offered: Amounts) -> set[str]:
+        """What is requested or limited, and is not offered."""
+        names = set()
+        if (self.cpu or self.cpu_limit) and "cpu" not in offered:
+            names.add("cpu")
+        if (self.memory or self.memory_limit) and "memory" not in offered:
+            names.add("memory")
+        if self.disk and "ephemeral-storage" not in offered:
+            names.add("ephemeral-storage")
+        if self.pods and "pods" not in offered:
+            names.add("pods")
+        for others in self.other_requests, self.other_limits:
+            if others is not None:
+                names |= others.keys() - offered.keys()
+        return names
+
+    def requests(self) -> Amounts:
+        """Sorted by name, and without zeros."""
+        lanes = {"cpu": self.cpu, "ephemeral-storage": self.disk, "memory": self.memory}
+        lanes["pods"] = self.pods
+        return _joined(lanes, self.other_requests)
+
+    def limits(self) -> Amounts:
+        return _joined({"cpu": self.cpu_limit, "memory": self.memory_limit}, self.other_limits)
+
+
+def _added(total: Amounts | None, amounts: Amounts, sign: int) -> Amounts | None:
+    """Changes `total`. An amount that falls to zero is dropped, so that churn leaves no trace."""
+    if total is None:
+        total = {}
+    for name, amount in amounts.items():
+        total[name] = total.get(name, 0) + sign * amount
+        if not total[name]:
+            del total[name]
+    return total or None
+
+
+def _joined(lanes: Amounts, others: Amounts | None) -> Amounts:
+    if others is not None:
+        _added(lanes, others, 1)
+        lanes = dict(sorted(lanes.items()))
+    return {name: amount for name, amount in lanes.items() if amount}
+
+
+class Problem(NamedTuple):
+    object: str
+    field: str
+    message: str
+
+
+class Pod:
+    """`usage` is None if the pod has finished, or has a `problem`."""
+
+    __slots__ = (
+        *("key", "uid", "node", "namespace", "priority", "standing", "usage", "problem"),
+        *("resources", "labels", "constraints", "anti_affinity"),
+    )
+    kind = "Pod"
+
+    key: str  # namespace/name
+    uid: str
+    node: str
+    namespace: str
+    priority: int
+    standing: Standing
+    usage: Any
+    problem: Problem | None
+    resources: Outline
+    labels: Outline
+    constraints: Outline
+    anti_affinity: Outline
+
+    @property
+    def name(self) -> str:
+        return self.key[len(self.namespace) + 1 :]
+
+    def sibling(
+        self,
+        name: str,
+        uid: str,
+        node: str,
+        labels: Outline,
+        constraints: Outline,
+        anti_affinity: Outline,
+    ) -> Pod:
+        """Another pod with this one's standing and resources."""
+        pod = Pod.__new__(Pod)
+        pod.key, pod.uid, pod.node = f"{self.namespace}/{name}", uid, node
+        pod.namespace, pod.standing, pod.priority = self.namespace, self.standing, self.priority
+        pod.resources, pod.usage, pod.problem = self.resources, self.usage, None
+        pod.labels, pod.constraints, pod.anti_affinity = labels, constraints, anti_affinity
+        return pod
+
+
+def new_pod(
+    name: str,
+    uid: str,
+    node: str,
+    standing: Standing,
+    usage: Usage | None,
+    resources: Outline,
+    labels: Outline,
+    constraints: Outline,
+    anti_affinity: Outline,
+) -> Pod:
+    pod = Pod.__new__(Pod)
+    pod.namespace = standing.namespace or DEFAULT_NAMESPACE
+    pod.key = f"{pod.namespace}/{name}"
+    pod.uid, pod.node, pod.usage, pod.problem = uid, node, usage, None
+    pod.standing, pod.priority = standing, standing.priority or 0
+    pod.resources, pod.labels = resources, labels
+    pod.constraints, pod.anti_affinity = constraints, anti_affinity
+    return pod
+
+
+class Node:
+    __slots__ = (
+        *("key", "uid", "created", "capacity", "allocatable", "_labels"),
+        *("taints", "schedulable", "ready", "problem"),
+    )
+    kind = "Node"
+
+    def __init__(
+        self,
+        name: str,
+        uid: str,
+        created: int | None,
+        capacity: Amounts,
+        allocatable: Amounts,
+        labels: Outline,
+        taints: tuple[Taint, ...],
+        schedulable: bool,
+        ready: bool,
+        problem: Problem | None = None,
+    ) -> None:
+        self.key, self.uid, self.created = name, uid, created
+        self.capacity, self.allocatable = capacity, allocatable  # In nano-units; in scheduler units
+        self._labels, self.taints = labels, taints
+        self.schedulable, self.ready, self.problem = schedulable, ready, problem
+
+    @property
+    def labels(self) -> dict[str, str]:
+        labels: dict[str, str] = self._labels.record().labels
+        return labels

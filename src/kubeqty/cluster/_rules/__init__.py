@@ -1,0 +1,1 @@
+"""Kubernetes' rules: a pod's amounts, the API server's defaults, selectors and admission."""

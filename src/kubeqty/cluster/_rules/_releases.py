@@ -1,0 +1,32 @@
+"""The releases of Kubernetes whose rules differ, as options of one set of rules."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from kubeqty._errors import quote
+
+DEFAULT = "1.36"
+NEWEST_MINOR = 37
+
+_VERSION = re.compile(r"v?1\.([0-9]{1,4})(?:[.+-].*)?")
+
+
+class Release(NamedTuple):
+    name: str
+    resizes_pods: bool  # Pod-level resources can be resized, and so have a status.
+    compares_totals: bool  # A resize takes the highest of the pod's totals, not of each container.
+    warning: str
+
+
+def release_named(version: str) -> Release:
+    """From text such as "1.36", "v1.34.3-gke.100" or "1.36+"."""
+    match = _VERSION.fullmatch(version.strip()) if isinstance(version, str) else None
+    if not match:
+        raise ValueError(f'kubernetes must be a release such as "{DEFAULT}", not {quote(version)}')
+    minor = int(match[1])
+    warning = (
+        f"Kubernetes 1.{minor} is newer than kubeqty knows, so the rules of 1.{NEWEST_MINOR} apply"
+    )
+    return Release(f"1.{minor}", minor >= 36, minor >= 37, warning if minor > NEWEST_MINOR else "")

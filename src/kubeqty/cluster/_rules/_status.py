@@ -1,0 +1,58 @@
+"""What a pod is doing, and what it belongs to."""
+
+from __future__ import annotations
+
+from kubeqty.cluster._model._fields import Condition, Labels, Owner
+from kubeqty.cluster._model._records import Pod
+
+PENDING_STATUSES = ("gated", "unschedulable", "waiting")
+STATUSES = ("bound", "terminating", *PENDING_STATUSES)
+
+
+def status_of(pod: Pod) -> str:
+    if pod.standing.terminating:
+        return "terminating"
+    if pod.node:
+        return "bound"
+    if pod.constraints.record().gated:
+        return "gated"
+    refusal = _refusal(pod)
+    return "unschedulable" if refusal and refusal.reason == "Unschedulable" else "waiting"
+
+
+def message_of(pod: Pod) -> str:
+    """What the scheduler said of a pod that it has not bound."""
+    refusal = None if pod.node else _refusal(pod)
+    return refusal.message if refusal else ""
+
+
+def _refusal(pod: Pod) -> Condition | None:
+    conditions: tuple[Condition, ...] = pod.resources.record().conditions
+    for condition in conditions:
+        if condition.type == "PodScheduled" and not condition.holds:
+            return condition
+    return None
+
+
+def controller_of(labels: Labels) -> Owner | None:
+    for owner in labels.owners:
+        if owner.is_controller:
+            return owner
+    return None
+
+
+def workload_of(labels: Labels) -> str:
+    """The controller as Kind/name. A Deployment names its ReplicaSets for their pods' hash."""
+    owner = controller_of(labels)
+    if owner is None:
+        return ""
+    suffix = f"-{labels.labels.get('pod-template-hash', '')}"
+    if owner.kind == "ReplicaSet" and suffix != "-" and owner.name.endswith(suffix):
+        return f"Deployment/{owner.name.removesuffix(suffix)}"
+    return f"{owner.kind}/{owner.name}"
+
+
+def stays_on_its_node(labels: Labels) -> bool:
+    """A DaemonSet's pod, or the mirror of a static pod, which the node itself controls."""
+    owner = controller_of(labels)
+    return labels.is_mirror or (owner is not None and owner.kind in ("DaemonSet", "Node"))

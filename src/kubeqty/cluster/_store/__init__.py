@@ -1,0 +1,1 @@
+"""The ledger of what was ingested, and its indexes."""

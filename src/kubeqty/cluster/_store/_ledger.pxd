@@ -1,0 +1,46 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from kubeqty.cluster._model._records cimport Node, Pod, Usage
+
+
+@cython.final
+cdef class Tenancy:
+    cdef object owner
+    cdef list _listed
+    cdef dict _by_key
+    cdef readonly Usage usage
+    cdef readonly int64_t bad_pods, lowest_priority
+
+    cpdef list pods(self)
+
+    @cython.locals(twin=Tenancy)
+    cdef Tenancy copy(self, owner)
+    cdef count(self, Pod pod, int sign)
+
+
+@cython.final
+cdef class Ledger:
+    cdef readonly object release, lock, pages
+    cdef public object version, placements
+    cdef readonly dict nodes, tenancies, namespaces, repellers, bad_pods, filed, skipped, notices
+    cdef readonly dict cache
+    cdef readonly set unfiled_problems
+    cdef dict _pods
+    cdef object _token
+    cdef set _shared_kinds
+
+    cpdef Tenancy tenancy(self, node)
+    cpdef bint is_uncertain(self, Node node) except -1
+
+    @cython.locals(twin=Ledger)
+    cpdef Ledger copy(self)
+    cpdef replace(self, kind, Ledger listed)
+
+    @cython.locals(tenancy=Tenancy, total=Usage)
+    cdef _count(self, Pod pod, int sign)
+
+
+@cython.locals(pod=Pod)
+cdef dict _keyed(list pods)
+cdef _index(dict pods, Pod pod, int sign)

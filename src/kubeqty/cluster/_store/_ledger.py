@@ -1,0 +1,240 @@
+"""What was ingested, with running totals that each change keeps up in constant time."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from kubeqty.cluster._errors import IngestError
+from kubeqty.cluster._model._changes import Change, Filed, Page, Position
+from kubeqty.cluster._model._policies import METRICS, POLICIES
+from kubeqty.cluster._model._records import MOST_PODS, Node, Pod, Problem, Usage
+from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._store._draft import Draft, is_same
+from kubeqty.cluster._store._pages import Pages
+
+PENDING = ""  # Stands for the node of a pod that has none.
+FILED_KINDS = [kind.name for kind in POLICIES + METRICS]
+
+
+class Tenancy:
+    """The pods that name one node, whether or not it exists."""
+
+    def __init__(self, owner: object) -> None:
+        self.owner = owner  # Ledgers share a tenancy, until one of them changes it.
+        self.usage = Usage()
+        self.bad_pods = 0
+        self.lowest_priority = 2**62  # No pod's is lower, though the lowest may have left.
+        # A list is quicker to fill. It gives way to a dict when a pod first leaves.
+        self._listed: list[Pod] = []
+        self._by_key: dict[str, Pod] | None = None
+
+    def pods(self) -> list[Pod]:
+        return self._listed.copy() if self._by_key is None else list(self._by_key.values())
+
+    def copy(self, owner: object) -> Tenancy:
+        twin = Tenancy(owner)
+        twin._listed, twin.usage = self.pods(), self.usage.copy()
+        twin.bad_pods, twin.lowest_priority = self.bad_pods, self.lowest_priority
+        return twin
+
+    def count(self, pod: Pod, sign: int) -> None:
+        if self._by_key is None and sign > 0:
+            self._listed.append(pod)
+        else:
+            if self._by_key is None:
+                self._by_key, self._listed = _keyed(self._listed), []
+            _index(self._by_key, pod, sign)
+        if pod.problem is not None:
+            self.bad_pods += sign
+        else:
+            self.usage.add(pod.usage, sign)
+            self.lowest_priority = min(self.lowest_priority, pod.priority)
+
+
+VACANT = Tenancy(None)
+
+
+class Ledger:
+    """Hold `lock` to read one that others may change, or read its `moment()`.
+
+    An entry that falls to zero is dropped, so churn leaves no trace.
+    """
+
+    def __init__(self, release: Release) -> None:
+        self.release = release
+        self.lock = threading.RLock()
+        self.version = 0
+        self.nodes: dict[str, Node] = {}
+        self.tenancies: dict[str, Tenancy] = {}
+        self.namespaces: dict[str, Usage] = {}  # Of bound pods
+        self.repellers: dict[str, Pod] = {}  # Bound pods that have anti-affinity
+        self.bad_pods: dict[str, Pod] = {}
+        self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
+        self.unfiled_problems: set[Problem] = set()
+        self.skipped: dict[str, int] = {}
+        self.pages = Pages()
+        self.notices: dict[str, str] = {}  # Warnings from live access, by their subject
+        self.placements = 0  # How many placements led to this state
+        self.cache: dict[Any, Any] = {}  # Of what was worked out since the last change
+        self._pods: dict[str, Pod] | None = {}
+        self._token = object()
+        self._shared_kinds: set[str] = set()
+
+    @property
+    def pods(self) -> dict[str, Pod]:
+        """By key. A copy makes this index only if it is asked for."""
+        if self._pods is None:
+            self._pods = _keyed(self.all_pods())
+        return self._pods
+
+    def all_pods(self) -> list[Pod]:
+        if self._pods is not None:
+            return list(self._pods.values())
+        return [pod for tenancy in self.tenancies.values() for pod in tenancy.pods()]
+
+    def tenancy(self, node: str) -> Tenancy:
+        return self.tenancies.get(node, VACANT)
+
+    def is_uncertain(self, node: Node) -> bool:
+        return node.problem is not None or self.tenancy(node.key).bad_pods > 0
+
+    def content(self, kind: str, key: str) -> Any:
+        filed = self.filed.get(kind, {}).get(key)
+        return filed and filed.content
+
+    def copy(self) -> Ledger:
+        """Takes time in proportion to the nodes, and not to the pods."""
+        twin = Ledger(self.release)
+        with self.lock:
+            twin.nodes, twin.tenancies = self.nodes.copy(), self.tenancies.copy()
+            twin.namespaces = {name: used.copy() for name, used in self.namespaces.items()}
+            twin.repellers, twin.bad_pods = self.repellers.copy(), self.bad_pods.copy()
+            twin.filed, twin.unfiled_problems = self.filed.copy(), self.unfiled_problems.copy()
+            twin.skipped, twin.pages = self.skipped.copy(), self.pages.copy()
+            twin.notices, twin.placements = self.notices.copy(), self.placements
+            twin._pods = None
+            self._token = object()
+            self._shared_kinds, twin._shared_kinds = set(self.filed), set(self.filed)
+        return twin
+
+    def moment(self) -> Ledger:
+        """A copy that nothing changes, to be read with no lock."""
+        with self.lock:
+            if "moment" not in self.cache:
+                self.cache["moment"] = self.copy()
+            moment: Ledger = self.cache["moment"]
+            return moment
+
+    def apply(self, batches: Iterable[list[Change]], collect: bool) -> Position | Page | None:
+        """Apply every change or, if reading them fails, none. Return the last position."""
+        draft = Draft(collect)
+        for batch in batches:
+            draft.add(batch)
+        if draft.has_changes():
+            with self.lock:
+                self._commit(draft)
+        return draft.position
+
+    def replace(self, kind: str, listed: Ledger) -> None:
+        """Take all objects of one kind from another ledger, in one step. That one is used up."""
+        with self.lock:
+            self._touch()
+            if kind == "Node":
+                self.nodes = listed.nodes
+            elif kind == "Pod":
+                self._pods, self._token = listed.pods, listed._token
+                self.tenancies, self.namespaces = listed.tenancies, listed.namespaces
+                self.repellers, self.bad_pods = listed.repellers, listed.bad_pods
+            elif kind in listed.filed:
+                self.filed[kind] = listed.filed[kind]
+                self.pages.listed_whole(kind)
+            else:
+                self.filed.pop(kind, None)
+
+    def notify(self, subject: str, warning: str) -> None:
+        """Set a warning, or with empty text take it back."""
+        with self.lock:
+            if self.notices.get(subject, "") != warning:
+                self._touch()
+                self.notices[subject] = warning
+
+    def _touch(self) -> None:
+        self.version += 1
+        self.cache = {}
+
+    def _commit(self, draft: Draft) -> None:
+        pods = self.pods
+        if len(pods) + len(draft.pods) > MOST_PODS:
+            raise IngestError(f"a state holds up to the limit of {MOST_PODS:,} pods")
+        self._touch()
+        for (kind, key), uids in draft.deleted.items():
+            held: Any = pods if kind == "Pod" else self.nodes if kind == "Node" else self._of(kind)
+            if key in held and any(is_same(held[key].uid, uid) for uid in uids):
+                gone = held.pop(key)
+                if kind == "Pod":
+                    self._count(gone, -1)
+                if key in self.filed.get(f"{kind}Metrics", ()):  # A namesake must not inherit it.
+                    del self._of(f"{kind}Metrics")[key]
+        if pods:
+            for key in draft.pods:
+                if key in pods:
+                    self._count(pods[key], -1)
+        for pod in draft.pods.values():
+            self._count(pod, 1)
+        if pods:
+            pods.update(draft.pods)
+        else:
+            self._pods = draft.pods
+        for (kind, key), record in draft.others.items():
+            (self.nodes if kind == "Node" else self._of(kind))[key] = record
+        for page in draft.pages:
+            self.pages.add(page)
+            if page.kind in FILED_KINDS:
+                self._of(page.kind)
+        self.unfiled_problems |= draft.unfiled_problems
+        for kind, count in draft.skipped.items():
+            self.skipped[kind] = self.skipped.get(kind, 0) + count
+
+    def _of(self, kind: str) -> dict[str, Any]:
+        """The objects of one kind, to be changed."""
+        if kind in self._shared_kinds or kind not in self.filed:
+            self._shared_kinds.discard(kind)
+            self.filed[kind] = self.filed.get(kind, {}).copy()
+        return self.filed[kind]
+
+    def _count(self, pod: Pod, sign: int) -> None:
+        tenancy = self.tenancies.get(pod.node)
+        if tenancy is None:
+            tenancy = self.tenancies[pod.node] = Tenancy(self._token)
+        elif tenancy.owner is not self._token:
+            tenancy = self.tenancies[pod.node] = tenancy.copy(self._token)
+        tenancy.count(pod, sign)
+        if not tenancy.usage.pods and not tenancy.bad_pods:
+            del self.tenancies[pod.node]
+        if pod.problem is not None:
+            _index(self.bad_pods, pod, sign)
+        elif pod.node:
+            total = self.namespaces.get(pod.namespace)
+            if total is None:
+                total = self.namespaces[pod.namespace] = Usage()
+            total.add(pod.usage, sign)
+            if not total.pods:
+                del self.namespaces[pod.namespace]
+            if pod.anti_affinity.data:
+                _index(self.repellers, pod, sign)
+
+
+def _keyed(pods: list[Pod]) -> dict[str, Pod]:
+    by_key = {}
+    for pod in pods:
+        by_key[pod.key] = pod
+    return by_key
+
+
+def _index(pods: dict[str, Pod], pod: Pod, sign: int) -> None:
+    if sign > 0:
+        pods[pod.key] = pod
+    else:
+        del pods[pod.key]

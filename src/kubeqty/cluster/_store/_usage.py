@@ -1,0 +1,22 @@
+"""What nodes and pods really use, by the metrics API's samples. With no sample it is None."""
+
+from __future__ import annotations
+
+from kubeqty.cluster._model._fields import Amounts
+from kubeqty.cluster._store._ledger import Ledger
+
+
+def node_usage(ledger: Ledger, name: str) -> Amounts | None:
+    """In nano-units."""
+    sample = ledger.content("NodeMetrics", name)
+    return (sample and sample.usage) or None
+
+
+def pod_usage(ledger: Ledger, key: str) -> Amounts | None:
+    """In nano-units."""
+    sample = ledger.content("PodMetrics", key)
+    total: Amounts = {}
+    for container in sample.containers if sample else ():
+        for name, nanos in container.usage.items():
+            total[name] = total.get(name, 0) + nanos
+    return total or None
