@@ -17,7 +17,7 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 # These modules' objects are many and are never part of a cycle, so the collector need not see them.
-ACYCLIC = ["_records.py", "_quantity.py"]
+ACYCLIC = ["_records.py", "_quantity.py", "_resources.py"]
 
 
 class BuildOrExplain(build_ext):
@@ -47,8 +47,6 @@ def extension(path: Path) -> Extension:
         [path.as_posix()],
         include_dirs=[path.parent.as_posix()],
         depends=[header.as_posix() for header in path.parent.glob("*.h")],
-        # Only a class that is made from a spec can name a public module as its own.
-        define_macros=[("CYTHON_USE_TYPE_SPECS", "1")],
     )
 
 

@@ -29,5 +29,5 @@ __all__ = [
 
 # Pickles then hold the public name, which loads on either backend and in any later release.
 for _name in __all__:
-    if _name != "BACKEND":
+    if _name != "BACKEND" and globals()[_name].__module__ != __name__:
         globals()[_name].__module__ = __name__

@@ -23,6 +23,8 @@ CONTEXT = decimal.Context(
     traps=[decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow],
 )
 
+_divide, _quantize, _write = CONTEXT.divide, CONTEXT.quantize, CONTEXT.to_sci_string
+
 _FACTORS = {
     suffix: Decimal(f"1e{exponent}") if exponent < 0 else Decimal(10**exponent << shift)
     for suffix, (exponent, shift) in {**SUFFIXES, "K": SUFFIXES["k"]}.items()
@@ -51,14 +53,18 @@ def format_quantity(
     quantity_value: Decimal | int, suffix: str | None, quantize: Decimal | None = None
 ) -> str:
     """Write an amount with the given suffix, as `kubernetes.utils.format_quantity` does."""
-    with decimal.localcontext(CONTEXT):
-        if not suffix:
-            return str(quantity_value)
-        # The client reads only the two ends of a suffix that ends in "i".
-        factor = _FACTORS.get(f"{suffix[0]}i" if suffix.endswith("i") else suffix)
-        if factor is None:
-            raise ValueError(f"{quantity_value} has unknown suffix {quote(suffix)}")
-        scaled = quantity_value / factor
-        if quantize is not None:
-            scaled = scaled.quantize(quantize)
-        return f"{scaled:f}{suffix}"
+    if not suffix:
+        return _write(quantity_value) if type(quantity_value) is Decimal else str(quantity_value)
+    # The client reads only the two ends of a suffix that ends in "i".
+    factor = _FACTORS.get(suffix) or (suffix.endswith("i") and _FACTORS.get(f"{suffix[0]}i"))
+    if not factor:
+        raise ValueError(f"{quantity_value} has unknown suffix {quote(suffix)}")
+    try:
+        scaled = _divide(quantity_value, factor)
+    except TypeError:  # Such as a NumPy integer, which divides itself.
+        with decimal.localcontext(CONTEXT):
+            scaled = quantity_value / factor
+    if quantize is not None:
+        scaled = _quantize(scaled, quantize)
+    text = _write(scaled)
+    return f"{scaled:f}{suffix}" if "E" in text else text + suffix

@@ -24,7 +24,15 @@ from kubeqty._units import (
 
 TYPE_CHECKING = False  # Importing typing would take longer than all the rest of kubeqty.
 if TYPE_CHECKING:
-    from typing import Literal, NamedTuple, SupportsIndex, TypeAlias
+    from typing import Literal, NamedTuple, Protocol, SupportsIndex, TypeAlias
+
+    class Parsed(Protocol):
+        """A Quantity, which the parsers take as input."""
+
+        @property
+        def nanos(self) -> int: ...
+        @property
+        def format(self) -> str: ...
 
     Amount: TypeAlias = "str | float | Decimal | SupportsIndex | Parsed"
     Rounding: TypeAlias = Literal["exact", "up", "down"]
@@ -37,6 +45,7 @@ if TYPE_CHECKING:
 
 else:
     Scanned = namedtuple("Scanned", ["value", "exact", "saturated"])
+    Scanned.__doc__ = "A `value`, whether it is `exact`, and whether it was `saturated` to int64."
 
 ROUNDINGS = ("exact", "up", "down")
 OVERFLOWS = ("raise", "saturate")
@@ -46,20 +55,13 @@ _SMALLEST_TOO_LONG: int = 10**MAX_LENGTH
 _DIGITS = "0123456789"
 
 
-class Parsed:
-    """What a Quantity stores, declared here so that the parsers can take one as input."""
-
-    __slots__ = ("_format", "_nanos")
-    _format: str
-    _nanos: int
-
-
 def read(value: object, unit: str = "") -> tuple[int, int, str]:
     """Return (coefficient, exponent, format): the value is coefficient * 10**exponent."""
     if isinstance(value, str):
         return _read_text(value, unit)
-    if isinstance(value, Parsed):
-        return value._nanos, -9, value._format
+    if hasattr(type(value), "_is_quantity"):
+        parsed: Parsed = value  # type: ignore[assignment]
+        return parsed.nanos, -9, parsed.format
     return _with_suffix(*_read_number(value), unit)
 
 

@@ -1,4 +1,6 @@
 import copy
+import inspect
+import math
 import operator
 import pickle
 from decimal import Decimal
@@ -6,8 +8,9 @@ from fractions import Fraction
 
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
-from kubeqty import Quantity, QuantityError
+from kubeqty import Quantity, QuantityError, Resources
 from tests.scanner import model
 from tests.scanner.strategies import near_quantities
 from tests.support import MAX, quantity_rows
@@ -134,3 +137,94 @@ def test_a_stored_pickle_opens():
     )
     quantity = pickle.loads(stored)
     assert (quantity, quantity.format, quantity.saturated) == (MAX, "BinarySI", True)
+
+
+def test_float_and_int():
+    assert (float(Quantity("1500m")), float(Quantity("1Ki")), int(Quantity("-2k"))) == (
+        1.5,
+        1024,
+        -2000,
+    )
+    assert int(Quantity("1000E")) == 10**21 and float(Quantity("100n")) == 1e-7
+    with pytest.raises(QuantityError) as caught:
+        int(Quantity("1500m"))
+    assert caught.value.reason == "fractional"
+
+
+@pytest.mark.parametrize(
+    ("text", "spec", "expected"),
+    [
+        ("1.5Gi", "", "1536Mi"),
+        ("1.5Gi", ">8", "  1536Mi"),
+        ("250m", "f<6", "250mff"),
+        ("250m", ".2f", "0.25"),
+        ("9007199254740993", ",.1f", "9,007,199,254,740,993.0"),
+        ("250m", ".0%", "25%"),
+        ("1Ki", ",d", "1,024"),
+    ],
+)
+def test_format_specs(text, spec, expected):
+    assert format(Quantity(text), spec) == expected
+
+
+EDGES = [2**bits + step for bits in (0, 31, 32, 62, 63, 64) for step in (-1, 0, 1)]
+near_words = st.builds(
+    lambda edge, sign, unit, rest: sign * edge * unit + rest,
+    st.sampled_from(EDGES),
+    st.sampled_from([1, -1]),
+    st.sampled_from([1, 10**6, 10**9]),
+    st.sampled_from([0, 0, 0, 1, -(10**6)]),
+)
+
+
+def away(fraction):
+    return math.ceil(fraction) if fraction > 0 else math.floor(fraction)
+
+
+@given(st.lists(near_words, min_size=2, max_size=5), st.sampled_from([0, -1, 3, 2**31, 2**64]))
+def test_every_operation_at_the_edges_of_machine_words(amounts, factor):
+    values = [Quantity(f"{nanos}n") for nanos in amounts]
+    total, nanos = sum(values[1:]), sum(amounts[1:])  # A sum may be held in two parts.
+    other, twin = values[0], Quantity(f"{nanos}n")
+    assert (total, hash(total), str(total), bool(total)) == (
+        twin,
+        hash(twin),
+        str(twin),
+        nanos != 0,
+    )
+    results = total + other, other + total, total - other, -total, abs(total), total * factor
+    expected = nanos + amounts[0], nanos + amounts[0], nanos - amounts[0], -nanos, abs(nanos)
+    assert [each.nanos for each in results] == [*expected, nanos * factor]
+    assert (total + factor).nanos == -(-factor - total).nanos == nanos + factor * 10**9
+    assert (total < other, total >= other) == (nanos < amounts[0], nanos >= amounts[0])
+    assert (total > factor, (total / 7).nanos) == (nanos > factor * 10**9, away(Fraction(nanos, 7)))
+    assert not other or total // other == nanos // amounts[0]
+    assert total.to(rounding="down") == int(Fraction(nanos, 10**9))
+    assert Resources({"cpu": total, "memory": total}).to_scheduler_units() == {
+        "cpu": away(Fraction(nanos, 10**6)),
+        "memory": away(Fraction(nanos, 10**9)),
+    }
+    assert Quantity(str(total)).nanos == Quantity(total.to_decimal()).nanos == nanos
+    assert nanos % 10**9 or hash(total) == hash(int(total)) == hash(nanos // 10**9)
+
+
+class Labelled(Quantity):
+    def __new__(cls, value, label=""):
+        made = super().__new__(cls, value)
+        made.label = label
+        return made
+
+
+def test_a_subclass_may_have_its_own_constructor():
+    value = Labelled("1Gi", "disk")
+    assert (value, value.label, type(value + value)) == (2**30, "disk", Quantity)
+    assert type(pickle.loads(pickle.dumps(value))) is Labelled
+    assert list(inspect.signature(Labelled).parameters) == ["value", "label"]
+
+
+def test_construction_takes_one_value_once():
+    quantity = Quantity(value="1")
+    quantity.__init__("2")
+    assert quantity == 1 and b"_values" not in pickle.dumps(quantity)
+    with pytest.raises(TypeError):
+        Quantity()

@@ -1,4 +1,7 @@
 import pickle
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
 
 import pytest
 
@@ -11,7 +14,7 @@ def test_arithmetic_treats_a_missing_name_as_zero():
     assert a - b == Resources({"cpu": "750m", "memory": "1Gi", "gpu": -1})
     assert a * 2 == 2 * a == Resources({"cpu": 2, "memory": "2Gi"})
     with pytest.raises(TypeError):
-        a * 1.5
+        a * "2"
 
 
 def test_it_is_an_immutable_hashable_value():
@@ -68,3 +71,46 @@ def test_a_capped_demand_never_fits():
 def test_a_negative_demand_is_refused():
     with pytest.raises(QuantityError, match="cpu: '-1' is negative"):
         fits({"cpu": "-1"}, {"cpu": 1})
+
+
+def test_headroom():
+    resources = Resources({"cpu": "1", "memory": "1Gi"})
+    expected = {"cpu": "1200m", "memory": "1288490188800m"}
+    for factor in 1.2, Decimal("1.2"), Fraction(6, 5):
+        assert (resources * factor).to_dict() == (factor * resources).to_dict() == expected
+    with pytest.raises(QuantityError, match="finite"):
+        Resources() * float("nan")
+
+
+def test_the_way_back_from_scheduler_units():
+    counts = {"cpu": 1500, "memory": 2**30, "pods": -1, "x.io/y": 10**30}
+    resources = Resources.from_scheduler_units(counts)
+    assert resources.to_dict() == {
+        "cpu": "1500m",
+        "memory": "1Gi",
+        "pods": "-1",
+        "x.io/y": "1000000000000E",
+    }
+    assert resources.to_scheduler_units() == counts
+    for bad in "1500", 1.5, True, None:
+        with pytest.raises(QuantityError, match="cpu: scheduler units are integers"):
+            Resources.from_scheduler_units({"cpu": bad})
+
+
+class Shape(Resources):
+    pass
+
+
+def test_it_is_a_mapping():
+    resources = Shape({"cpu": 1})
+    assert isinstance(resources, Mapping) and {**resources} == resources == {"cpu": 1}
+    assert resources.keys() & {"cpu"} and resources.get("gpu", 0) == 0 and resources != [1]
+    assert type(pickle.loads(pickle.dumps(resources))) is Shape
+    assert (Resources.__module__, Resources.__qualname__) == ("kubeqty", "Resources")
+    with pytest.raises(KeyError):
+        resources["gpu"]
+    match Resources(resources):
+        case {"cpu": cpu}:
+            assert cpu == 1
+        case _:
+            pytest.fail("no mapping to `match`")

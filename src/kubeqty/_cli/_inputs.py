@@ -13,7 +13,7 @@ import click
 
 from kubeqty._cli._terminal import complain, counted
 from kubeqty._errors import FEW_BYTES, QuantityError, quote
-from kubeqty._values._resources import read_demand
+from kubeqty._values._resources import Resources, read_demand
 from kubeqty.cluster import ClusterState, IngestError, snapshot
 from kubeqty.cluster._candidate import candidate_of
 from kubeqty.cluster._ingest import named_in_errors, read_documents
@@ -105,7 +105,7 @@ def demand(amounts: Sequence[str]) -> Workload:
         if name in written:
             raise ValueError(f"{quote(name)} is given twice")
         written[name] = value
-    resources = read_demand(written)
+    resources = Resources(read_demand(written))
     _mention_few_bytes("the demand", resources.to_scheduler_units())
     return Workload(" ".join(amounts), 1, resources)
 

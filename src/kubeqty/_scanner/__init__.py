@@ -7,6 +7,7 @@ if NATIVE:
         parse_bytes,
         parse_millis,
         parse_quantity,
+        plain_millis,
         plain_nanos,
         scan_quantity,
     )
@@ -15,8 +16,16 @@ else:
         parse_bytes,
         parse_millis,
         parse_quantity,
+        plain_millis,
         plain_nanos,
         scan_quantity,
     )
 
-__all__ = ["parse_bytes", "parse_millis", "parse_quantity", "plain_nanos", "scan_quantity"]
+__all__ = [
+    "parse_bytes",
+    "parse_millis",
+    "parse_quantity",
+    "plain_millis",
+    "plain_nanos",
+    "scan_quantity",
+]

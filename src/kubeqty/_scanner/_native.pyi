@@ -2,8 +2,16 @@ from decimal import Decimal
 
 from kubeqty._exact import Amount, Overflow, Rounding, Scanned
 
-__all__ = ["parse_bytes", "parse_millis", "parse_quantity", "plain_nanos", "scan_quantity"]
+__all__ = [
+    "parse_bytes",
+    "parse_millis",
+    "parse_quantity",
+    "plain_millis",
+    "plain_nanos",
+    "scan_quantity",
+]
 
+def plain_millis(text: object) -> int | None: ...
 def plain_nanos(text: object) -> int | None: ...
 def parse_quantity(quantity: object) -> Decimal: ...
 def parse_bytes(

@@ -3,7 +3,8 @@
 
 from cpython.dict cimport PyDict_GetItemRef
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_DECREF
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from cpython.tuple cimport PyTuple_SET_ITEM
 
 from decimal import Decimal
 
@@ -13,7 +14,9 @@ include "_scan.pxi"
 include "_objects.pxi"
 include "_words.pxi"
 
-__all__ = ["parse_bytes", "parse_millis", "parse_quantity", "plain_nanos", "scan_quantity"]
+__all__ = [
+    "parse_bytes", "parse_millis", "parse_quantity", "plain_millis", "plain_nanos", "scan_quantity"
+]
 
 cdef Py_ssize_t CACHE_ENTRIES = _dropin.CACHE_ENTRIES
 cdef Py_ssize_t CACHE_KEY_LENGTH = _dropin.CACHE_KEY_LENGTH
@@ -33,7 +36,8 @@ cdef int MIN_SCALE = _units.MIN_SCALE
 cdef int MAX_SCALE = _units.MAX_SCALE
 cdef dict UNITS = _units.SUFFIXES
 cdef tuple ROUNDINGS = _exact.ROUNDINGS, OVERFLOWS = _exact.OVERFLOWS
-cdef object NO_UNIT = "", NO_ROUNDING = "exact", NO_OVERFLOW = "raise"
+cdef object NO_UNIT = "", NO_ROUNDING = "exact", NO_OVERFLOW = "raise", UP = "up"
+cdef type Scanned = _exact.Scanned
 
 
 def plain_nanos(text):
@@ -41,6 +45,18 @@ def plain_nanos(text):
     cdef Number number
     if type(text) is str and read_object(text, &number):
         return nanos_or_none(&number)
+    return None
+
+
+def plain_millis(text):
+    """The value in thousandths of usual text, if that is whole and an int64; else None."""
+    cdef Number number
+    cdef int64_t result
+    if read_string(text, &MILLI_FACTORS, &result):
+        return result
+    if type(text) is str and read_object(text, &number) and number.form != SCIENTIFIC:
+        if apply_rules(&number, &WHOLE_MILLIS, &result):
+            return result
     return None
 
 
@@ -84,17 +100,21 @@ cdef object parse_with_options(value, int scale, unit, rounding, overflow):
     cdef Number number
     cdef Rules rules
     cdef int64_t result
-    if type(unit) is str and unit in UNITS and rounding in ROUNDINGS and overflow in OVERFLOWS:
+    if unit is NO_UNIT and rounding is UP and overflow is NO_OVERFLOW:
+        rules = Rules(scale, WHOLE_BYTES.unit, True, True)
+    elif type(unit) is str and unit in UNITS and rounding in ROUNDINGS and overflow in OVERFLOWS:
         rules = rules_for(scale, unit, rounding)
-        if read_object(value, &number) and apply_rules(&number, &rules, &result):
-            return result
+    else:
+        return _exact.to_int64(value, scale, unit, rounding, overflow)
+    if read_object(value, &number) and apply_rules(&number, &rules, &result):
+        return result
     return _exact.to_int64(value, scale, unit, rounding, overflow)
 
 
 def parse_bytes(value, *, unit="", rounding="exact", overflow="raise"):
     """Return the amount in whole bytes, from 0 to 2**63 - 1. A bare number is in `unit`."""
     cdef int64_t result
-    if unit is NO_UNIT and rounding is NO_ROUNDING and overflow is NO_OVERFLOW:
+    if unit is NO_UNIT and (rounding is NO_ROUNDING or rounding is UP) and overflow is NO_OVERFLOW:
         if read_string(value, &BYTE_FACTORS, &result):
             return result
     return parse_with_options(value, 0, unit, rounding, overflow)
@@ -103,7 +123,7 @@ def parse_bytes(value, *, unit="", rounding="exact", overflow="raise"):
 def parse_millis(value, *, rounding="exact", overflow="raise"):
     """Return the amount in thousandths, from 0 to 2**63 - 1."""
     cdef int64_t result
-    if rounding is NO_ROUNDING and overflow is NO_OVERFLOW:
+    if (rounding is NO_ROUNDING or rounding is UP) and overflow is NO_OVERFLOW:
         if read_string(value, &MILLI_FACTORS, &result):
             return result
     return parse_with_options(value, -3, NO_UNIT, rounding, overflow)
@@ -114,8 +134,23 @@ def scan_quantity(value, *, scale=0):
     cdef Number number
     cdef int64_t result
     cdef Status status
-    if type(scale) is int and MIN_SCALE <= scale <= MAX_SCALE and read_object(value, &number):
-        status = to_int64(&number, scale, True, &result)
+    cdef int overflowed = 0
+    cdef int64_t power = INT64_MAX
+    if type(scale) is int:
+        power = PyLong_AsLongLongAndOverflow(scale, &overflowed)
+    if MIN_SCALE <= power <= MAX_SCALE and not overflowed and read_object(value, &number):
+        status = to_int64(&number, <int>power, True, &result)
         if status != UNDECIDED:
-            return _exact.Scanned(result, status == EXACT, status == SATURATED)
+            return scanned(result, status == EXACT, status == SATURATED)
     return _exact.scan(value, scale)
+
+
+cdef object scanned(value, exact, saturated):
+    """Filled in place, since a named tuple's own constructor is Python."""
+    made = PyType_GenericAlloc(<PyTypeObject*>Scanned, 3)
+    for field in (value, exact, saturated):
+        Py_INCREF(field)
+    PyTuple_SET_ITEM(made, 0, value)
+    PyTuple_SET_ITEM(made, 1, exact)
+    PyTuple_SET_ITEM(made, 2, saturated)
+    return made

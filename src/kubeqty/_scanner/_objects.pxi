@@ -1,11 +1,13 @@
 # The scanner's edge with Python objects. Include it after _scan.pxi.
 
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyTypeObject
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object text)
     const uint8_t* PyUnicode_1BYTE_DATA(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
+    object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t count)
 
 cdef object NANOS_PER_MILLI = _units.NANOS_PER_UNIT // 1000
 

@@ -40,6 +40,14 @@ def plain_nanos(text: object) -> int | None:
     return nanos if nanos <= BINARY_CAP else None
 
 
+def plain_millis(text: object) -> int | None:
+    """The value in thousandths of usual text, if that is whole and an int64; else None."""
+    nanos = plain_nanos(text)
+    if nanos is None or nanos % _NANOS_PER_MILLI or nanos > BINARY_CAP // 1000:
+        return None
+    return nanos // _NANOS_PER_MILLI
+
+
 def parse_quantity(quantity: object) -> Decimal:
     """Return the amount as a Decimal, as `kubernetes.utils.parse_quantity` does."""
     if type(quantity) is not str or len(quantity) > CACHE_KEY_LENGTH:
@@ -70,9 +78,9 @@ def parse_millis(
 ) -> int:
     """Return the amount in thousandths, from 0 to 2**63 - 1."""
     if rounding in _exact.ROUNDINGS and overflow in _exact.OVERFLOWS:
-        nanos = plain_nanos(value)
-        if nanos is not None and not nanos % _NANOS_PER_MILLI and nanos <= BINARY_CAP // 1000:
-            return nanos // _NANOS_PER_MILLI
+        millis = plain_millis(value)
+        if millis is not None:
+            return millis
     return _exact.to_int64(value, -3, "", rounding, overflow)
 
 

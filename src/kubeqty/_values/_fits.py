@@ -6,13 +6,14 @@ from collections.abc import Mapping
 
 from kubeqty._errors import in_field, overflow_error
 from kubeqty._values._quantity import Quantity
-from kubeqty._values._resources import Resources, read_demand
+from kubeqty._values._resources import Resources, holding, read_amounts, read_demand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from kubeqty._exact import Amount
 
 _NONE = Quantity(0)
+_NO_SHORTFALLS = Resources()
 
 
 class Fit:
@@ -52,12 +53,22 @@ class Fit:
 
 def fits(demand: Mapping[str, Amount], capacity: Mapping[str, Amount]) -> Fit:
     """Compare two mappings of quantities. A resource that the capacity lacks is zero."""
-    wanted, available = read_demand(demand), Resources(capacity)
-    pairs = {name: (need, available.get(name, _NONE)) for name, need in wanted.items() if need}
-    for name, (need, have) in pairs.items():
-        if need.saturated and need <= have:  # What was written is more, by an unknown amount.
+    return _fit(demand, capacity)
+
+
+def _fit(demand: Mapping[str, Amount], capacity: Mapping[str, Amount]) -> Fit:
+    wanted, available = read_demand(demand), read_amounts(capacity)
+    replicas = None
+    shortfalls = {}
+    for name, need in wanted.items():
+        if not need._sign():
+            continue
+        have = available.get(name, _NONE)
+        times = need._times_in(have)
+        if times < 1:
+            times, shortfalls[name] = 0, need._plus(have, -1)
+        elif need._saturated:  # What was written is more, by an unknown amount.
             raise in_field(name, demand[name], overflow_error(demand[name], "units"))
-    return Fit(
-        min((max(have // need, 0) for need, have in pairs.values()), default=None),
-        Resources({name: need - have for name, (need, have) in pairs.items() if need > have}),
-    )
+        if replicas is None or times < replicas:
+            replicas = times
+    return Fit(replicas, holding(shortfalls) if shortfalls else _NO_SHORTFALLS)

@@ -8,7 +8,7 @@ from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._explain import Decision, explain_pod
 from kubeqty.cluster._fit import ClusterFit
 from kubeqty.cluster._live import Health, Watcher, snapshot
-from kubeqty.cluster._manifest import pod_limits, pod_requests
+from kubeqty.cluster._manifests._counting import pod_limits, pod_requests
 from kubeqty.cluster._state import ClusterState, NodeState
 
 __all__ = [

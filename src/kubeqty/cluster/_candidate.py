@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from kubeqty._errors import quote
-from kubeqty._values._resources import read_demand
+from kubeqty._values._resources import Resources, read_demand
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest._values import dig
 from kubeqty.cluster._manifest import Manifest
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
 
 def read_candidate(demand: Any) -> Candidate:
     if isinstance(demand, Mapping) and not demand.keys() & {"kind", "spec", "containers"}:
-        requests = read_demand(demand).to_scheduler_units()
+        requests = Resources(read_demand(demand)).to_scheduler_units()
         return Candidate(requests | {"pods": requests.get("pods") or 1}, _ANYWHERE)
     return candidate_of(Manifest(demand))
 

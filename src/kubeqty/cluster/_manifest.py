@@ -8,12 +8,10 @@ from typing import Any
 
 from kubeqty._errors import QuantityError, in_field, quote
 from kubeqty._scanner import parse_bytes
-from kubeqty._values._resources import Resources, from_scheduler_units
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._ingest._pure import read_facets
 from kubeqty.cluster._ingest._values import dig, kind_of_model, members
 from kubeqty.cluster._model._fields import POD
-from kubeqty.cluster._rules._accounting import Accounts, rounded_up
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
 
@@ -117,15 +115,3 @@ class Manifest:
             for key in holder.keys() - allowed:
                 if meant := _MEANT.get(str(key).lower().removesuffix("s")):
                     raise BadField(key, meant).within(path)
-
-
-def pod_requests(pod: object) -> Resources:
-    """What the scheduler counts for a pod, a client model or a workload manifest's pod."""
-    total = Accounts(Manifest(pod).resources, release_named(DEFAULT)).total(False)
-    return from_scheduler_units(rounded_up(total))
-
-
-def pod_limits(pod: object) -> Resources:
-    """The pod's limits, by the same rules as pod_requests."""
-    total = Accounts(Manifest(pod).resources, release_named(DEFAULT)).total(True)
-    return from_scheduler_units(rounded_up(total))

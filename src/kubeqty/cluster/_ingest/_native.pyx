@@ -9,7 +9,7 @@ cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from cpython.object cimport PyObject, PyTypeObject
+from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
@@ -40,7 +40,6 @@ include "../../_scanner/_objects.pxi"
 cdef extern from "Python.h":
     void* PyMem_RawRealloc(void* memory, size_t size) nogil
     void PyMem_RawFree(void* memory) nogil
-    object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t count)
     void PyObject_GC_UnTrack(PyObject* value)
     object PyUnicode_New(Py_ssize_t size, Py_UCS4 highest)
     object PyObject_GenericGetDict(value, void* context)
@@ -158,13 +157,24 @@ cdef class Walker:
                 return self.build(0), self.version(0)
         return self.pure.read_object(value, kind)
 
+    def read_usual(self, value):
+        """What the builder makes of an object of the first kind. None if it is unusual."""
+        cdef PyObject* alone = <PyObject*>value
+        scout(self.objects, &alone, 1, self.batch.trees[0].named)
+        self.batch.count = 0
+        if checked(walk_object(self.objects, value, self.batch, NULL)) != DONE:
+            return None
+        return self.build(0) if self.batch.sighting.has_telltale else None
+
     def read_objects(self, values, Py_ssize_t start, kind, list found not None):
         """Read from `start` on, and return the index of the first that is unusual."""
         cdef const Tree* tree = self.tree_of(kind)
+        cdef const Level* level
         cdef Py_ssize_t scouted = start + 1
         while start < len(values):
-            if start == scouted:
-                scout(self.objects, values, start, self.objects.sighting.tree.named)
+            if start == scouted and type(values) is list:
+                level = self.objects.sighting.tree.named
+                scout(self.objects, PySequence_Fast_ITEMS(values) + start, len(values) - start, level)
                 scouted += SCOUTED_OBJECTS
             self.batch.count = 0
             if checked(walk_object(self.objects, values[start], self.batch, tree)) != DONE:

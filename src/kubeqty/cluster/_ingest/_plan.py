@@ -45,6 +45,7 @@ def by_name(kind: Kind) -> Level:
         ("object", Form.STOP),
     ]:
         _put(level, key, Step(form, key))
+    _leave_out(level, kind.unread)
     for step in steps_of(level):
         step.is_telltale = step.where in kind.telltales
     return level
@@ -76,6 +77,14 @@ def _tree(messages: Iterable[Any], numbered: bool) -> Level:
             inner = _tree([row.message], numbered) if row.message else {}
             _put(level, last, Step(row.form, row.where, row, facet, slot, inner))
     return root
+
+
+def _leave_out(level: Level, keys: tuple[str, ...]) -> None:
+    for key in keys:
+        for spelling in spellings(key):
+            level.pop(spelling, None)
+    for step in dict.fromkeys(level.values()):
+        _leave_out(step.inner, keys)
 
 
 def _put(level: Level, key: object, step: Step) -> None:

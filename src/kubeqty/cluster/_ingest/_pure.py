@@ -64,6 +64,13 @@ class Walker:
         built = self._builders[kind](*unfold(facets[0], outlines[0]), *parts, *faults[:1])
         return built, outlines[-1][-1] if outlines[-1] else ""
 
+    def read_usual(self, value: object) -> Any:
+        """What the builder makes of an object of the first kind. None if it is unusual."""
+        kind = next(iter(self._builders))
+        if dig(value, "kind") in (None, kind.name) and dig(value, "spec", "containers") is not None:
+            return self.read_object(value, kind)[0]
+        return None
+
     def read_objects(
         self, values: Sequence[object], start: int, kind: Kind | None, found: list[Any]
     ) -> int:

@@ -28,16 +28,16 @@ cdef inline void follow(Leads* leads, Lead lead) noexcept:
     leads.count += leads.count < MOST_LEADS - 1
 
 
-cdef void scout(Objects* walk, values, Py_ssize_t start, const Level* level) noexcept:
-    if not KNOWS_DICTS or type(values) is not list:
+cdef void scout(Objects* walk, PyObject** values, Py_ssize_t count, const Level* level) noexcept:
+    if not KNOWS_DICTS:
         return
     cdef Leads leads
     cdef Py_ssize_t n, done = 0
     cdef bint collects = PyGC_Disable()  # A model may make its dict now, and leads hold no reference.
     leads.count = 0
-    for n in range(start, min(start + SCOUTED_OBJECTS, PyList_GET_SIZE(values))):
-        prefetch(PyList_GET_ITEM(values, n))
-        follow(&leads, Lead(PyList_GET_ITEM(values, n), level, AT_OBJECT, False))
+    for n in range(min(count, SCOUTED_OBJECTS)):
+        prefetch(values[n])
+        follow(&leads, Lead(values[n], level, AT_OBJECT, False))
     while done < leads.count:
         if leads.queue[done].stage == AT_OBJECT:
             scout_object(&leads, leads.queue[done])

@@ -60,6 +60,7 @@ class Kind(NamedTuple):
     api_version: str
     facets: tuple[Any, ...]
     telltales: tuple[str, ...] = ()  # An object with no `kind` is of this one if it has any.
+    unread: tuple[str, ...] = ()  # Keys to leave out, for a caller that needs less than its facets.
 
     @property
     def group(self) -> str:

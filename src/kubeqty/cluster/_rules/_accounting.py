@@ -48,6 +48,21 @@ class Accounts:
                 self._infeasible = condition.reason == "Infeasible"
                 break
 
+    def is_settled(self) -> bool:
+        """Whether each status repeats its spec, so that no condition could change a total."""
+        if self._pod.applied is not None:
+            return False
+        for container in self._containers + self._init_containers:
+            status = self._statuses.get(container.name)
+            if status is None or status.applied is None:
+                if self._release.compares_totals:
+                    return False
+            elif status.applied != (container.requests, container.limits) or (
+                self._release.compares_totals and status.allocated != container.requests
+            ):
+                return False
+        return True
+
     def total(self, limits: bool) -> Amounts:
         total = _NOTHING
         for view in self.views(limits):

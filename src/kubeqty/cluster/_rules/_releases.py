@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from kubeqty._errors import quote
@@ -25,7 +26,11 @@ def release_named(version: str) -> Release:
     match = _VERSION.fullmatch(version.strip()) if isinstance(version, str) else None
     if not match:
         raise ValueError(f'kubernetes must be a release such as "{DEFAULT}", not {quote(version)}')
-    minor = int(match[1])
+    return _release(int(match[1]))
+
+
+@cache
+def _release(minor: int) -> Release:
     warning = (
         f"Kubernetes 1.{minor} is newer than kubeqty knows, so the rules of 1.{NEWEST_MINOR} apply"
     )

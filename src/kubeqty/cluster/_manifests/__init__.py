@@ -1,0 +1,1 @@
+"""From manifests of any workload kind to their pods."""

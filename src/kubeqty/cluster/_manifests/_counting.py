@@ -1,0 +1,94 @@
+"""pod_requests and pod_limits. A stored pod takes a short way, since they are called in loops."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from kubeqty._values._resources import Resources, from_scheduler_units
+from kubeqty.cluster._errors import BadField
+from kubeqty.cluster._ingest._documents import Walker
+from kubeqty.cluster._manifest import Manifest
+from kubeqty.cluster._model._fields import POD, Identity, PodResources, Standing
+from kubeqty.cluster._model._records import Outline
+from kubeqty.cluster._rules._accounting import Accounts, rounded_up
+from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
+
+_COUNTED = POD._replace(facets=(Identity, Standing, PodResources), unread=("ports",))
+# Most pods have a phase, which shows that they are stored, and are not being resized.
+_SETTLED = _COUNTED._replace(unread=("ports", "metadata", "conditions"))
+_KEPT_SHAPES = 4096
+
+
+def pod_requests(pod: object, *, kubernetes: str = DEFAULT) -> Resources:
+    """What the scheduler counts for a pod, or for the pod of a workload with one template.
+
+    `pod` is a mapping or a model of the official client. `kubernetes` is the release whose rules
+    apply.
+    """
+    return _counter(kubernetes, False).count(pod)
+
+
+def pod_limits(pod: object, *, kubernetes: str = DEFAULT) -> Resources:
+    """The pod's limits, by the same rules as `pod_requests`."""
+    return _counter(kubernetes, True).count(pod)
+
+
+class _Counter:
+    def __init__(self, release: Release, limits: bool) -> None:
+        self._release = release
+        self._limits = limits
+        self._idle: list[tuple[Walker, Walker]] = []  # A walker serves one thread at a time.
+
+    def count(self, pod: object) -> Resources:
+        try:
+            walkers = self._idle.pop()
+        except IndexError:
+            walkers = (
+                Walker({_SETTLED: self._count_settled}, _KEPT_SHAPES),
+                Walker({_COUNTED: self._count_stored}, _KEPT_SHAPES),
+            )
+        try:
+            counted = walkers[0].read_usual(pod)
+            if counted is None:
+                counted = walkers[1].read_usual(pod)
+        finally:
+            self._idle.append(walkers)
+        return self._total(Manifest(pod, self._release).resources) if counted is None else counted
+
+    def _count_settled(
+        self, name: str, uid: str, standing: Outline, resources: Outline, fault: Any = None
+    ) -> Any:
+        if fault is not None or not standing.record().phase:
+            return None
+        if resources.derived is None:
+            record = _unfolded(resources)
+            is_settled = record is not None and Accounts(record, self._release).is_settled()
+            resources.derived = (self._total(record) if is_settled else None,)
+        return resources.derived[0]
+
+    def _count_stored(
+        self, name: str, uid: str, standing: Outline, resources: Outline, fault: Any = None
+    ) -> Any:
+        if fault is not None or not (uid or standing.record().phase):
+            return None
+        if resources.derived is None:
+            record = _unfolded(resources)
+            resources.derived = (None if record is None else self._total(record),)
+        return resources.derived[0]
+
+    def _total(self, pod: PodResources) -> Resources:
+        return from_scheduler_units(rounded_up(Accounts(pod, self._release).total(self._limits)))
+
+
+def _unfolded(resources: Outline) -> Any:
+    """None for a bad amount, which is left for the long way to name."""
+    try:
+        return resources.unfolded()
+    except BadField:
+        return None
+
+
+@lru_cache(maxsize=16)
+def _counter(kubernetes: str, limits: bool) -> _Counter:
+    return _Counter(release_named(kubernetes), limits)
