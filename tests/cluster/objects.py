@@ -59,3 +59,54 @@ def state_of(*items, errors="raise"):
     first, *others = (ClusterState.load(source, errors=errors) for source in encodings(events))
     assert all(other.report() == first.report() for other in others)
     return first
+
+
+HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def ready_node(name, zone=None, *, labels=None, spec=None, **allocatable):
+    own = {HOST: name} | ({ZONE: zone} if zone else {}) | (labels or {})
+    made = node(name, labels=own, spec=spec, **allocatable)
+    made["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+    return made
+
+
+def labelled(item, owner=None, **labels):
+    """`owner` is the controller, as Kind/name."""
+    item["metadata"]["labels"] = labels
+    if owner:
+        kind, name = owner.split("/")
+        item["metadata"]["ownerReferences"] = [{"kind": kind, "name": name, "controller": True}]
+    return item
+
+
+def unschedulable(name, message="0/1 nodes are available", **more):
+    refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    status = {"phase": "Pending", "conditions": [refusal | {"message": message}]}
+    return pod(name, "", status=status | more.pop("status", {}), **more)
+
+
+def workload(name="web", replicas=1, *, kind="Deployment", cpu="1", namespace=None, **spec):
+    template = {
+        "metadata": {"labels": {"app": name}},
+        "spec": {"containers": [container(cpu=cpu)], **spec},
+    }
+    counted = {} if kind == "DaemonSet" else {"replicas": replicas}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": kind,
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {**counted, "template": template},
+    }
+
+
+def apart(app, key=HOST, kind="podAntiAffinity", **more):
+    term = {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key, **more}
+    return {kind: {REQUIRED: [term]}}
+
+
+def spread(app, key=ZONE, skew=1, **more):
+    selector = {"matchLabels": {"app": app}}
+    hard = {"whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector}
+    return {"maxSkew": skew, "topologyKey": key, **hard, **more}

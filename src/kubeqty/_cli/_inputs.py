@@ -14,10 +14,8 @@ import click
 from kubeqty._cli._terminal import complain, counted
 from kubeqty._errors import FEW_BYTES, QuantityError, quote
 from kubeqty._values._resources import Resources, read_demand
-from kubeqty.cluster import ClusterState, IngestError, snapshot
-from kubeqty.cluster._candidate import candidate_of
-from kubeqty.cluster._ingest import named_in_errors, read_documents
-from kubeqty.cluster._manifest import TEMPLATE_PATHS, Manifest
+from kubeqty.cluster import ClusterState, IngestError, read_workloads, snapshot
+from kubeqty.cluster._ingest import named_in_errors
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -116,36 +114,11 @@ def _mention_few_bytes(subject: str, requests: dict[str, int]) -> None:
 
 
 def workloads(name: str) -> list[Workload]:
-    source = sys.stdin.buffer if name == "-" else name
-    found, others = [], set()
-    with named_in_errors(source):
-        for document in _objects(read_documents(source)):
-            if not isinstance(document, dict):
-                raise IngestError(f"holds no Kubernetes object, but {quote(document)}")
-            kind = str(document.get("kind") or "")
-            if kind and kind not in TEMPLATE_PATHS:
-                others.add(kind)
-                continue
-            try:
-                manifest = Manifest(document)
-                candidate = candidate_of(manifest)
-            except QuantityError as error:
-                raise IngestError(str(error)) from None
-            _mention_few_bytes(manifest.name, candidate.requests)
-            replicas = None if candidate.one_per_node else manifest.replicas
-            found.append(Workload(manifest.name, replicas, document))
-        if not found:
-            instead = f"holds no pod or workload, only {', '.join(sorted(others))}"
-            raise IngestError(instead if others else "is empty")
+    others: list[str] = []
+    found = read_workloads(sys.stdin.buffer if name == "-" else name, on_skip=others.append)
+    kinds = ", ".join(sorted(set(others)))
+    if not found:
+        raise IngestError(f"holds no pod or workload, only {kinds}", name)
     if others:
-        complain(f"skipped {', '.join(sorted(others))}")
-    return found
-
-
-def _objects(documents: list[Any]) -> Iterator[Any]:
-    for document in documents:
-        items = document.get("items") if isinstance(document, dict) else document
-        if isinstance(items, list):
-            yield from _objects(items)
-        elif document is not None:
-            yield document
+        complain(f"skipped {kinds}")
+    return [Workload(each.name, each.replicas, each) for each in found]

@@ -9,7 +9,12 @@ from kubeqty.cluster._explain import Decision, explain_pod
 from kubeqty.cluster._fit import ClusterFit
 from kubeqty.cluster._live import Health, Watcher, snapshot
 from kubeqty.cluster._manifests._counting import pod_limits, pod_requests
-from kubeqty.cluster._state import ClusterState, NodeState
+from kubeqty.cluster._manifests._reading import read_workloads
+from kubeqty.cluster._manifests._workload import Workload
+from kubeqty.cluster._nodes import Nodes, NodeState
+from kubeqty.cluster._placement import Placed, Placement
+from kubeqty.cluster._pods import Pods, PodState
+from kubeqty.cluster._state import ClusterState
 
 __all__ = [
     "ClusterFit",
@@ -18,11 +23,20 @@ __all__ = [
     "Health",
     "IngestError",
     "NodeState",
+    "Nodes",
+    "Placed",
+    "Placement",
+    "PodState",
+    "Pods",
     "Watcher",
+    "Workload",
     "explain_pod",
     "pod_limits",
     "pod_requests",
+    "read_workloads",
     "snapshot",
 ]
 
-IngestError.__module__ = __name__  # Tracebacks and pickles then hold the public name.
+# Tracebacks and pickles then hold the public name, which loads in any later release.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

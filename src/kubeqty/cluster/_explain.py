@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import amount_of, from_scheduler_units
-from kubeqty.cluster._manifest import Manifest
+from kubeqty.cluster._manifests._counting import counted_resources
 from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._rules._accounting import Accounts, is_sidecar, rounded_up
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
@@ -31,9 +31,9 @@ def explain_pod(pod: object, *, kubernetes: str = DEFAULT) -> dict[str, dict[str
     Returns `{"requests": {resource: Decision}, "limits": {resource: Decision}}`.
     """
     release = release_named(kubernetes)
-    manifest = Manifest(pod, release)
+    written, counted = counted_resources(pod, release)
     return {
-        side: _Side(manifest.written, manifest.resources, release, side == "limits").decisions()
+        side: _Side(written, counted, release, side == "limits").decisions()
         for side in ("requests", "limits")
     }
 

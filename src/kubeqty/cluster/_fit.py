@@ -1,54 +1,90 @@
-"""How many replicas of a pod each node takes, and why the others take none."""
+"""Where one pod fits, how many times, and why not elsewhere."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from kubeqty._values._resources import describe_count
-from kubeqty.cluster._candidate import Candidate
-from kubeqty.cluster._placement import PlacementFilter
+from kubeqty._values._resources import Resources, from_scheduler_units
+from kubeqty.cluster._scheduling._demand import Demand
+from kubeqty.cluster._scheduling._doubts import doubts
+from kubeqty.cluster._scheduling._filters._filter import Refusal
+from kubeqty.cluster._scheduling._filters._resources import Shortfall
+from kubeqty.cluster._scheduling._placer import Placer
+from kubeqty.cluster._scheduling._session import Outcome, Session
 from kubeqty.cluster._store._ledger import Ledger
 
 
 @dataclass(frozen=True)
 class ClusterFit:
-    """True if one replica fits."""
+    """The answer of `ClusterState.fit`. It is true if one replica fits."""
 
     replicas: int
+    """How many replicas can be placed, each counting against the next."""
     nodes: dict[str, int]
-    """How many replicas each node takes, for those that take one."""
+    """How many of those each node takes, for the nodes that take one."""
     rejected: dict[str, str]
-    """Why each other node takes none."""
+    """Why each other node takes none, in words."""
     unchecked: list[str]
-    """Constraints in the pod that kubeqty does not evaluate, and the scheduler does."""
+    """What kubeqty did not evaluate, and the cluster would."""
+    feasible: list[str] = field(default_factory=list)
+    """The nodes where the next replica passes every filter, sorted."""
+    reasons: dict[str, list[str]] = field(default_factory=dict)
+    """For each other node, the codes of its first failing filter."""
+    nearest: tuple[str, Resources] | None = None
+    """Of the nodes that lack only room, the one that lacks least, and what it lacks."""
 
     def __bool__(self) -> bool:
         return self.replicas > 0
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle of release 0.1.0 has only the first four fields.
+        vars(self).update({"feasible": sorted(state["nodes"]), "reasons": {}} | state)
 
-def fit_cluster(ledger: Ledger, candidate: Candidate) -> ClusterFit:
-    needs = [(name, need) for name, need in sorted(candidate.requests.items()) if need]
-    placement = PlacementFilter(candidate.placement)
-    nodes, rejected = {}, {}
-    for name in sorted(ledger.nodes):
-        node = ledger.nodes[name]
-        if ledger.is_uncertain(node):
-            rejected[name] = "uncertain: the node or one of its pods could not be read"
-        elif candidate.node_name and candidate.node_name != name:
-            rejected[name] = f"the pod's nodeName is {candidate.node_name}"
-        elif objection := placement.objection(node):
-            rejected[name] = objection
-        else:
-            offered, used = node.allocatable, ledger.tenancy(name).usage.requests()
-            counts, shortages = [], []
-            for resource, need in needs:
-                free = offered.get(resource, 0) - used.get(resource, 0)
-                counts.append(free // need)
-                if free < need:
-                    missing = describe_count(resource, need - free)
-                    shortages.append(f"insufficient {resource} ({missing} short)")
-            if shortages:
-                rejected[name] = ", ".join(shortages)
-            else:
-                nodes[name] = 1 if candidate.one_per_node else min(counts)
-    return ClusterFit(sum(nodes.values()), nodes, rejected, list(candidate.unchecked))
+
+def fit_cluster(ledger: Ledger, demand: Demand) -> ClusterFit:
+    session = Session(ledger)
+    names = [node.key for node in session.scratch.nodes]
+    allowed, why_not_more = session.quotas.allowance(demand)
+    admission = Refusal("admission", "{}", why_not_more)
+    placer = session.placer(demand)
+    refusals = [admission] * len(names) if allowed == 0 else list(map(placer.refusal, placer.nodes))
+    feasible = [name for name, refusal in zip(names, refusals, strict=True) if refusal is None]
+    reasons = {name: each.codes() for name, each in zip(names, refusals, strict=True) if each}
+    nearest = _nearest(placer, refusals)
+
+    if feasible and allowed is None:
+        placer.fill()
+    elif feasible:
+        placer = session.place(Outcome(demand, allowed or 0, allowed or 0, "", {}))
+    nodes = {names[node]: placer.counts[node] for node in sorted(placer.counts)}
+    rejected = {
+        names[node]: (refusal or placer.refusal(node) or admission).text()
+        for node, refusal in enumerate(refusals)
+        if node not in placer.counts
+    }
+    wanted = session.daemon_count(demand) if demand.wanted is None else max(demand.wanted, 1)
+    is_short = placer.placed < (wanted if allowed is None else min(wanted, allowed))
+    unchecked = doubts(demand, placer, is_short)
+    return ClusterFit(placer.placed, nodes, rejected, unchecked, feasible, reasons, nearest)
+
+
+def _nearest(placer: Placer, refusals: list[Any]) -> tuple[str, Resources] | None:
+    """Nearness is the share of the pod's requests that is missing, summed over its resources."""
+    needs = placer.question.pod.usage.requests()
+    whole = 1
+    for need in needs.values():
+        whole *= need
+    weights = {name: whole // need for name, need in needs.items()}
+    missing = []
+    for node, refusal in enumerate(refusals):
+        if type(refusal) is Shortfall:
+            share = 0
+            for name, short in refusal.subject:
+                share += short * weights[name]
+            missing.append((share, node))
+    for _, node in sorted(missing):
+        if all(isinstance(each.refusal(node), Shortfall | None) for each in placer.filters):
+            lacks = from_scheduler_units(dict(refusals[node].subject))
+            return placer.question.scratch.nodes[node].key, lacks
+    return None

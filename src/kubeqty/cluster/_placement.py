@@ -1,82 +1,241 @@
-"""The scheduler's filters that do not depend on amounts."""
+"""Placing several workloads together, and draining nodes."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from kubeqty._units import INT64_MAX
-from kubeqty.cluster._model._fields import Constraints, Expression, NodeTerm, Taint
-from kubeqty.cluster._model._records import Node
+from kubeqty._errors import quote
+from kubeqty._values._resources import Resources, from_scheduler_units
+from kubeqty.cluster._model._changes import Change, Deletion
+from kubeqty.cluster._model._records import Pod, moved, outline_of
+from kubeqty.cluster._rules._status import controller_of, stays_on_its_node, workload_of
+from kubeqty.cluster._rules._taints import CORDON
+from kubeqty.cluster._scheduling._demand import Demand
+from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+from kubeqty.cluster._scheduling._session import POD_INDEX_LABEL, POD_NAME_LABEL, Outcome, Session
+from kubeqty.cluster._store._ledger import Ledger
 
-OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
+if TYPE_CHECKING:
+    from kubeqty.cluster import ClusterState
 
-_CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
-_INTEGER = re.compile(r"[-+]?[0-9]{1,63}")
+Restate = Callable[[Ledger], Any]  # Makes a ClusterState of a ledger.
+
+MOST_SINGLED_OUT = 1000
 
 
-class PlacementFilter:
-    def __init__(self, placement: Constraints) -> None:
-        self._placement = placement
-        self._tolerated: dict[Taint, bool] = {}  # A cluster has many nodes and few taints.
+@dataclass(frozen=True)
+class Placed:
+    """What became of one pod template in a `Placement`."""
 
-    def objection(self, node: Node) -> str:
-        """Why the pod may not go to the node, or "". The order is the scheduler's."""
-        if not node.schedulable and not self._tolerates(_CORDON):
-            return "cordoned"
-        for taint in node.taints:
-            if taint.effect in ("NoSchedule", "NoExecute") and not self._tolerates(taint):
-                value = f"={taint.value}" if taint.value else ""
-                return f"untolerated taint {taint.key}{value}:{taint.effect}"
-        for key, value in self._placement.node_selector:
-            if node.labels.get(key) != value:
-                return f"node selector {key}={value} does not match"
-        terms = self._placement.node_affinity
-        if terms is not None and not any(_term_matches(term, node) for term in terms.terms):
-            return "required node affinity does not match"
-        return ""
+    name: str
+    """The workload's name."""
+    wanted: int
+    """How many pods it asks for."""
+    placed: int
+    """How many of them have a node."""
+    nodes: dict[str, int]
+    """How many each node takes."""
+    requests: Resources
+    """One pod's requests, after admission."""
+    reason: str
+    """Why not more were placed, or "" if all were."""
 
-    def _tolerates(self, taint: Taint) -> bool:
-        if taint not in self._tolerated:
-            self._tolerated[taint] = any(
-                each.effect in ("", taint.effect)
-                and each.key in ("", taint.key)
-                and (
-                    each.operator == "Exists"
-                    or (each.operator or "Equal", each.value) == ("Equal", taint.value)
-                )
-                for each in self._placement.tolerations
+
+@dataclass(frozen=True)
+class Placement:
+    """The answer of `place` and `drain`. It is true if every pod was placed."""
+
+    workloads: list[Placed]
+    """A record for each pod template."""
+    unchecked: list[str]
+    """What kubeqty did not evaluate, and the cluster would."""
+    lost: list[str] = field(default_factory=list)
+    """A drain's pods that have no controller, as namespace/name. Nothing would make them again."""
+
+    def __bool__(self) -> bool:
+        return not self.lost and all(each.placed == each.wanted for each in self.workloads)
+
+    @cached_property
+    def state(self) -> ClusterState:
+        """A new state with the placed pods bound. It is built on first use, and is not pickled."""
+        if "_make_state" not in vars(self):
+            raise ValueError("a Placement that was pickled or copied has no state")
+        state: ClusterState = vars(self)["_make_state"]()
+        return state
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"workloads": self.workloads, "unchecked": self.unchecked, "lost": self.lost}
+
+
+def place(ledger: Ledger, demands: list[Demand], restate: Restate) -> Placement:
+    parts = _singled_out(ledger, demands)
+    every = [part for each in parts for part in each]
+    # A DaemonSet reaches a node before any other pod does.
+    session, outcomes = _run(ledger, sorted(every, key=lambda each: each.wanted is not None))
+    if len(every) > 1 and any(each.placed < each.admitted for each in outcomes):
+        _compare_with_largest_first(session, outcomes)
+    by_demand = {id(each.demand): each for each in outcomes}
+    grouped = [[by_demand[id(part)] for part in each] for each in parts]
+    return placement_of(session, grouped, restate)
+
+
+def drain(ledger: Ledger, names: tuple[str, ...], restate: Restate) -> Placement:
+    ledger = ledger.copy()
+    changes: list[Change] = []
+    evicted, lost = [], []
+    for name in dict.fromkeys(names):
+        node = ledger.nodes.get(name) if isinstance(name, str) else None
+        if node is None:
+            raise ValueError(f"the state has no node {quote(name)}")
+        if ledger.is_uncertain(node):
+            raise ValueError(
+                f"node {name} cannot be drained: it or one of its pods could not be read"
             )
-        return self._tolerated[taint]
+        taints = (*dict.fromkeys((*node.taints, CORDON)),)
+        changes.append(node.changed(taints, False, node.allocatable))
+        for pod in ledger.tenancy(name).pods():
+            labels = pod.labels.record()
+            if stays_on_its_node(labels):
+                continue
+            if controller_of(labels) and not pod.standing.terminating:
+                evicted.append(moved(pod, pod.name, ""))
+            else:  # The controller of a terminating pod has already made its successor.
+                changes.append(Deletion(pod))
+                lost += [] if pod.standing.terminating else [pod.key]
+    ledger.apply([changes, [*evicted]], True)
+    demands = demands_of(ledger, evicted)
+    session, outcomes = _run(ledger, largest_first(ledger, demands), names)
+    placement = placement_of(session, by_name(outcomes), restate, sorted(lost))
+    placement.unchecked.append("disruptionBudgets")
+    return placement
 
 
-def _term_matches(term: NodeTerm, node: Node) -> bool:
-    for expression in term.expressions:
-        if not _holds(expression, node.labels.get(expression.key)):
-            return False
-    for expression in term.fields:
-        if not _holds(expression, node.key if expression.key == "metadata.name" else ""):
-            return False
-    return bool(term.expressions or term.fields)
+def demands_of(ledger: Ledger, pending: list[Pod], others: list[Pod] | None = None) -> list[Demand]:
+    """For pods that the ledger holds as pending. `others` will be placed with them."""
+    groups = alike(pending, label_keys_read(ledger, pending + (others or [])), by_workload=True)
+    demands = []
+    for pods in groups:
+        workload = workload_of(pods[0].labels.record())
+        name = f"{pods[0].namespace}/{workload}" if workload else pods[0].key
+        more = f" and {len(pods) - 1:,} more" if len(pods) > 1 and not workload else ""
+        demands.append(Demand(name + more, pods[0], len(pods), pods))
+    return demands
 
 
-def _holds(expression: Expression, value: str | None) -> bool:
-    match expression.operator, expression.values:
-        case "In", values:
-            return value in values
-        case "NotIn", values if values:
-            return value not in values
-        case "Exists", ():
-            return value is not None
-        case "DoesNotExist", ():
-            return value is None
-        case "Gt", (bound,):
-            return _is_below(bound, value)
-        case "Lt", (bound,):
-            return _is_below(value, bound)
-    return False  # The scheduler lets a malformed expression match nothing.
+def by_name(outcomes: list[Outcome]) -> list[list[Outcome]]:
+    """Pods of one template are placed apart if a selector tells them apart, but told together."""
+    groups: dict[object, list[Outcome]] = {}
+    for each in sorted(outcomes, key=lambda each: each.demand.name):
+        key = each.demand.name, *each.demand.pod.usage.requests().items()
+        groups.setdefault(key, []).append(each)
+    return list(groups.values())
 
 
-def _is_below(low: str | None, high: str | None) -> bool:
-    if not (low and high and _INTEGER.fullmatch(low) and _INTEGER.fullmatch(high)):
-        return False
-    return -INT64_MAX - 1 <= int(low) < int(high) <= INT64_MAX
+def largest_first(ledger: Ledger, demands: list[Demand]) -> list[Demand]:
+    """By priority as the scheduler's queue is, and then by the pod's largest share of a node."""
+    largest: dict[str, int] = {}
+    for node in ledger.nodes.values():
+        for name, amount in node.allocatable.items():
+            if amount > largest.get(name, 0):
+                largest[name] = amount
+
+    def order(demand: Demand) -> tuple[object, ...]:
+        requests = demand.pod.usage.requests().items()
+        shares = sorted(
+            (Fraction(need, largest.get(name) or 1) for name, need in requests), reverse=True
+        )
+        return demand.wanted is not None, -demand.pod.priority, [-share for share in shares]
+
+    return sorted(demands, key=order)
+
+
+def placement_of(
+    session: Session,
+    grouped: list[list[Outcome]],
+    restate: Restate,
+    lost: list[str] | None = None,
+    new_nodes: list[int] | None = None,
+) -> Placement:
+    outcomes = [outcome for group in grouped for outcome in group]
+    unchecked = dict.fromkeys(name for each in outcomes for name in each.unchecked)
+    placement = Placement([_placed(session, each) for each in grouped], [*unchecked], lost or [])
+    vars(placement)["_make_state"] = lambda: restate(
+        session.ledger_after(outcomes, new_nodes or ())
+    )
+    return placement
+
+
+def _placed(session: Session, outcomes: list[Outcome]) -> Placed:
+    nodes: dict[str, int] = {}
+    for each in outcomes:
+        for node, count in each.counts.items():
+            name = session.scratch.nodes[node].key
+            nodes[name] = nodes.get(name, 0) + count
+    requests = outcomes[0].demand.pod.usage.requests()
+    del requests["pods"]
+    short = [each for each in outcomes if each.placed < each.wanted]
+    return Placed(
+        outcomes[0].demand.name,
+        sum(each.wanted for each in outcomes),
+        sum(nodes.values()),
+        dict(sorted(nodes.items())),
+        from_scheduler_units(requests),
+        "; ".join(filter(None, (short[-1].admission, short[-1].reason))) if short else "",
+    )
+
+
+def _run(
+    ledger: Ledger, demands: list[Demand], barred: tuple[str, ...] = ()
+) -> tuple[Session, list[Outcome]]:
+    session, outcomes = Session(ledger, barred), []
+    for demand in demands:
+        outcomes.append(outcome := session.admit(demand))
+        session.explain(outcome, session.place(outcome))
+    return session, outcomes
+
+
+def _compare_with_largest_first(session: Session, outcomes: list[Outcome]) -> None:
+    ledger, demands = session.scratch.ledger, [each.demand for each in outcomes]
+    ordered = largest_first(ledger, demands)
+    if all(first is second for first, second in zip(demands, ordered, strict=True)):
+        return
+    other = Session(ledger)
+    placed = {}
+    for demand in ordered:
+        other.place(outcome := other.admit(demand))
+        placed[id(demand)] = outcome.placed
+    if all(placed[id(each.demand)] >= each.placed for each in outcomes):
+        for each in outcomes:
+            if (count := placed[id(each.demand)]) > each.placed:
+                each.reason += f"; in another order, largest first, {count:,} would be placed"
+
+
+def _singled_out(ledger: Ledger, demands: list[Demand]) -> list[list[Demand]]:
+    """Each pod of a StatefulSet has labels of its own. If a selector reads them, it goes alone."""
+    stateful = [
+        each
+        for each in demands
+        if each.is_new
+        and (owner := controller_of(each.pod.labels.record()))
+        and owner.kind == "StatefulSet"
+    ]
+    keys = label_keys_read(ledger, [each.pod for each in demands]) if stateful else set()
+    if not keys & {POD_NAME_LABEL, POD_INDEX_LABEL}:
+        return [[each] for each in demands]
+    return [_each_pod(each) if any(each is one for one in stateful) else [each] for each in demands]
+
+
+def _each_pod(demand: Demand) -> list[Demand]:
+    if not 0 < (demand.wanted or 0) <= MOST_SINGLED_OUT:
+        return [replace(demand, unchecked=[*demand.unchecked, "statefulSetPodLabels"])]
+    pod, record = demand.pod, demand.pod.labels.record()
+    singles = []
+    for index in range(demand.wanted or 0):
+        own = {POD_NAME_LABEL: f"{pod.name}-{index}", POD_INDEX_LABEL: str(index)}
+        labels = outline_of(record._replace(labels=record.labels | own))
+        singles.append(replace(demand, pod=moved(pod, pod.name, pod.node, labels), wanted=1))
+    return singles

@@ -1,68 +1,102 @@
-"""ClusterState: the readers, the ledger, the report and fit, joined."""
+"""ClusterState: the readers, the ledger, the report and the scheduling engine, joined."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from collections.abc import Iterable, Iterator, Mapping, ValuesView
+from typing import Any, Literal, NoReturn, Self
 
 from kubeqty._exact import check_choice
-from kubeqty._values._resources import Resources, from_scheduler_units
-from kubeqty.cluster._candidate import read_candidate
+from kubeqty.cluster import _placement
 from kubeqty.cluster._fit import ClusterFit, fit_cluster
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._report import build_report, node_amounts, taints_of
+from kubeqty.cluster._manifests._reading import Bundle, only_workload
+from kubeqty.cluster._nodes import Nodes, NodeState
+from kubeqty.cluster._placement import Placement
+from kubeqty.cluster._pods import Pods, PodState, record_of
+from kubeqty.cluster._report import build_report
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
+from kubeqty.cluster._rules._taints import tolerations_of
+from kubeqty.cluster._scheduling._demand import Asker, Demand, usage_of
 from kubeqty.cluster._store._ledger import Ledger
 
+__all__ = ["ClusterState", "NodeState"]  # Pickles of release 0.1.0 look for NodeState here.
 
-@dataclass(frozen=True)
-class NodeState:
-    """One node, at the moment it was looked up."""
-
-    allocatable: Resources
-    requested: Resources
-    limits: Resources
-    free: Resources
-    labels: dict[str, str]
-    taints: list[dict[str, str]]
-    schedulable: bool
-    ready: bool
-    uncertain: bool
+_MANIFEST_KEYS = {"kind", "spec", "containers", "items"}
 
 
 class ClusterState:
-    """The nodes and pods that were ingested, and their totals. Safe to share between threads."""
+    """The nodes, pods and policies that were ingested. Threads may share one.
 
-    def __init__(self) -> None:
-        self._ledger = Ledger(release_named(DEFAULT))
-        self._reader = Reader(self._ledger.release)
-        self._writer = threading.Lock()
+    `kubernetes` is the release whose rules apply. The default is right for earlier releases too.
+    """
+
+    def __init__(self, *, kubernetes: str = DEFAULT) -> None:
+        self._hold(Ledger(release_named(kubernetes)))
+
+    def _hold(self, ledger: Ledger) -> Self:
+        self._ledger = ledger
+        self._reader: Reader | None = None
+        self._writer = (
+            threading.Lock()
+        )  # Held while input is read, which readers need not wait for.
+        return self
 
     @classmethod
-    def load(cls, *sources: object, errors: Literal["raise", "collect"] = "raise") -> Self:
+    def _of(cls, ledger: Ledger) -> Self:
+        return cls.__new__(cls)._hold(ledger)
+
+    @classmethod
+    def load(
+        cls,
+        *sources: object,
+        errors: Literal["raise", "collect"] = "raise",
+        kubernetes: str = DEFAULT,
+    ) -> Self:
         """A new state that has ingested each source in turn."""
-        state = cls()
+        state = cls() if kubernetes is DEFAULT else cls(kubernetes=kubernetes)
         for source in sources:
             state.ingest(source, errors=errors)
         return state
 
     def ingest(self, source: object, *, errors: Literal["raise", "collect"] = "raise") -> None:
-        """Add and replace objects from a path, bytes, a binary file or decoded objects.
+        """Add and replace objects from a path, bytes, a binary file, mappings or client models.
 
-        On IngestError the state is as it was. With errors="collect" a bad object goes to the
-        report's `problems` instead, and its node is marked uncertain.
+        After an `IngestError` the state is as it was. With `errors="collect"` a bad object goes to
+        the report's `problems` instead, and its node is marked uncertain.
         """
         check_choice("errors", errors, ("raise", "collect"))
         with named_in_errors(source), self._writer:
+            self._reader = self._reader or Reader(self._ledger.release)
             self._ledger.apply(read_source(source, self._reader), errors == "collect")
 
+    def copy(self) -> Self:
+        """An independent state. It is quick, since the two share what neither has changed."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin._hold(self._ledger.copy())
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a ClusterState cannot be pickled: store its report() or its sources, or use copy()"
+        )
+
     @property
-    def nodes(self) -> Mapping[str, NodeState]:
+    def nodes(self) -> Nodes:
         """The nodes by name."""
-        return _Nodes(self._ledger)
+        return Nodes(self._ledger)
+
+    @property
+    def pods(self) -> Pods:
+        """The unfinished pods by "namespace/name"."""
+        return Pods(self._ledger)
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -72,33 +106,77 @@ class ClusterState:
 
     def report(self) -> dict[str, Any]:
         """Plain JSON data, with every amount an integer in scheduler units."""
-        with self._ledger.lock:
-            return build_report(self._ledger)
+        return build_report(self._ledger.moment())
 
-    def fit(self, demand: object) -> ClusterFit:
-        """Where a mapping of quantities, a pod or a workload's pod fits, and how many times."""
-        candidate = read_candidate(demand)
-        with self._ledger.lock:
-            return fit_cluster(self._ledger, candidate)
+    def fit(
+        self, demand: object, *, namespace: str = "default", tolerate: Iterable[str] = ()
+    ) -> ClusterFit:
+        """Where one pod fits, and how many times.
+
+        `demand` is a mapping of quantities, a pod, a `PodState`, a `Workload`, or a manifest with
+        one pod template. `namespace` is for a manifest that names none. `tolerate` holds taints
+        as kubectl writes them, such as "key" or "key=value:NoSchedule".
+        """
+        ledger, tolerations = self._ledger.moment(), tolerations_of(tolerate)
+        if isinstance(demand, PodState):
+            asker = Asker(ledger, (), namespace, tolerations)
+            return fit_cluster(ledger, _of_pod_state(asker, demand))
+        if isinstance(demand, Mapping) and not demand.keys() & _MANIFEST_KEYS:
+            return fit_cluster(ledger, Asker(ledger, (), namespace, tolerations).of_amounts(demand))
+        workload = only_workload(demand)
+        asker = Asker(ledger, workload.policies, namespace, tolerations)
+        return fit_cluster(asker.ledger, asker.of_workload(workload, lenient=True))
+
+    def place(
+        self, *manifests: object, namespace: str = "default", tolerate: Iterable[str] = ()
+    ) -> Placement:
+        """Place all the manifests' pods together, in order, through admission.
+
+        A manifest is a file, a folder, bytes, a mapping, a client model, a `Workload` or a
+        `PodState`. This state is not changed.
+        """
+        ledger, demands = self._demands(manifests, namespace, tolerate)
+        return _placement.place(ledger, demands, self._of)
+
+    def drain(self, *nodes: str) -> Placement:
+        """Where the pods of these nodes would go if the nodes were cordoned and emptied."""
+        return _placement.drain(self._ledger, nodes, self._of)
+
+    def _demands(
+        self, manifests: Iterable[object], namespace: str, tolerate: Iterable[str]
+    ) -> tuple[Ledger, list[Demand]]:
+        bundle = Bundle(())
+        asked: list[Any] = []
+        for manifest in _flattened(manifests):
+            before = len(bundle.workloads)
+            if isinstance(manifest, PodState):
+                asked.append(manifest)
+            else:
+                bundle.add(manifest)
+                asked += bundle.workloads[before:]
+        ledger, tolerations = self._ledger.moment(), tolerations_of(tolerate)
+        asker = Asker(ledger, bundle.policies.values(), namespace, tolerations)
+        demands = [
+            _of_pod_state(asker, each) if isinstance(each, PodState) else asker.of_workload(each)
+            for each in asked
+        ]
+        return asker.ledger, demands
 
 
-class _Nodes(Mapping[str, NodeState]):
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+def _of_pod_state(asker: Asker, pod: PodState) -> Demand:
+    record = record_of(pod, asker.ledger)
+    is_edited = "_record" not in vars(pod)  # As by dataclasses.replace(), to try other requests
+    used = usage_of(pod.requests) if is_edited else None
+    if used is not None and used.requests() == record.usage.requests():
+        used = None
+    return asker.of_stored(record, f"Pod {pod.name}", used)
 
-    def __getitem__(self, name: str) -> NodeState:
-        with self._ledger.lock:
-            node = self._ledger.nodes[name]
-            amounts = map(from_scheduler_units, node_amounts(self._ledger, node))
-            flags = node.schedulable, node.ready, self._ledger.is_uncertain(node)
-        return NodeState(*amounts, dict(node.labels), taints_of(node), *flags)
 
-    def __iter__(self) -> Iterator[str]:
-        with self._ledger.lock:
-            return iter(sorted(self._ledger.nodes))
-
-    def __len__(self) -> int:
-        return len(self._ledger.nodes)
-
-    def __repr__(self) -> str:
-        return f"<{len(self)} nodes>"
+def _flattened(manifests: Iterable[object]) -> Iterator[object]:
+    for each in manifests:
+        if isinstance(each, Pods):
+            yield from each.values()
+        elif isinstance(each, list | tuple | ValuesView):
+            yield from _flattened(each)
+        else:
+            yield each

@@ -1,23 +1,26 @@
 """The scheduler's own figures, and each rule alone."""
 
+import gzip
 import json
 
 import pytest
 
 from kubeqty import Resources
-from kubeqty.cluster import ClusterState, pod_limits, pod_requests
+from kubeqty.cluster import ClusterState, explain_pod, pod_limits, pod_requests
 from tests.cluster.objects import (
     CAPTURE,
     NODES,
     PODS,
     container,
+    encodings,
+    event,
     node,
     nonzero,
     pod,
     read_json,
     state_of,
 )
-from tests.support import native_only
+from tests.support import DATA, native_only
 
 PROTOBUF = [CAPTURE / "nodes.pb", CAPTURE / "pods.pb"]
 
@@ -129,3 +132,66 @@ def test_pods_that_differ_only_in_a_condition_are_not_confused():
     assert state_of(node(), *pods).nodes["n1"].requested == Resources(
         {"cpu": 1.5, "memory": 0, "pods": 2}
     )
+
+
+@pytest.mark.parametrize("release", ["1.34", "1.36", "1.37"])
+def test_every_row_of_each_release(release):
+    with gzip.open(DATA / "releases.jsonl.gz") as lines:
+        rows = [json.loads(line) for line in lines]
+    assert len(rows) == 1500
+    items = []
+    for number, row in enumerate(rows):
+        item, expected = row["pod"], row[release]
+        assert {
+            "requests": nonzero(pod_requests(item, kubernetes=release).to_scheduler_units()),
+            "limits": nonzero(pod_limits(item, kubernetes=release).to_scheduler_units()),
+        } == {"requests": {}, "limits": {}} | expected, item
+        for side, decisions in explain_pod(item, kubernetes=release).items():
+            totals = Resources(
+                {name: sum(n for _, n in each.parts) for name, each in decisions.items()}
+            )
+            assert nonzero(totals.to_scheduler_units()) == expected.get(side, {})
+        items.append(event("ADDED", item | {"kind": "Pod", "metadata": {"name": f"p{number:04}"}}))
+    for source in encodings(items):
+        pods = ClusterState.load(source, kubernetes=release).pods.values()
+        assert [
+            {
+                "requests": each.requests.to_scheduler_units(),
+                "limits": each.limits.to_scheduler_units(),
+            }
+            for each in pods
+        ] == [{"requests": {}, "limits": {}} | row[release] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [("1.29", "1.29"), ("v1.34.3-gke.100", "1.34"), ("1.36+", "1.36"), ("1.41.0", "1.41")],
+)
+def test_a_release_is_named_as_servers_name_it(version, name):
+    report = ClusterState(kubernetes=version).report()
+    assert report["kubernetes"] == name and bool(report["warnings"]) == (name == "1.41")
+
+
+@pytest.mark.parametrize("version", [1.3, "latest", "2.0", "", None])
+def test_a_release_that_is_no_release_is_refused(version):
+    for call in ClusterState, lambda **options: pod_requests(pod(), **options):
+        with pytest.raises(ValueError, match="kubernetes must be a release"):
+            call(kubernetes=version)
+
+
+def test_a_manifests_pod_level_defaults_follow_the_release():
+    spec = {
+        "containers": [container(cpu="1", memory="1Gi", limits={"cpu": "2"})],
+        "resources": {"requests": {"cpu": "3"}},
+    }
+    assert pod_limits(spec) == {"cpu": 2} and pod_limits(spec, kubernetes="1.37") == {"cpu": 3}
+
+
+def test_many_init_containers_take_linear_time():
+    inits = [
+        container(f"i{n}", restartPolicy="Always" if n % 2 else None, **{f"x.io/r{n}": "1"})
+        for n in range(20_000)
+    ]
+    item = pod(initContainers=inits)
+    assert len(pod_requests(item)) == len(explain_pod(item)["requests"]) == 20_001
+    assert len(state_of(node(), item).nodes["n1"].requested) == 20_003

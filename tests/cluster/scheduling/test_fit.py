@@ -137,11 +137,10 @@ def test_a_daemon_set_runs_once_a_node_and_on_cordoned_ones():
 @pytest.mark.parametrize(
     ("spec", "expected"),
     [
-        ({"affinity": {"podAntiAffinity": {REQUIRED: [{}]}}}, ["podAntiAffinity"]),
-        ({"topologySpreadConstraints": [{"maxSkew": 1}]}, ["topologySpreadConstraints"]),
         ({"topologySpreadConstraints": [{"whenUnsatisfiable": "ScheduleAnyway"}]}, []),
-        ({"containers": [{"ports": [{"hostPort": 80}]}]}, ["hostPort"]),
-        ({"containers": [{"ports": [{"containerPort": 80}]}], "hostNetwork": True}, ["hostPort"]),
+        ({"containers": [{"ports": [{"hostPort": 80}]}]}, []),
+        ({"schedulingGates": [{"name": "wait"}]}, ["schedulingGates"]),
+        ({"containers": [container(**{"example.com/fpga": "1"})]}, ["DeviceClass"]),
         ({"containers": [{"ports": [{"containerPort": 80}]}], "volumes": [{"emptyDir": {}}]}, []),
         ({"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}, ["volumes"]),
         ({"resourceClaims": [{"name": "gpu"}]}, ["resourceClaims"]),

@@ -44,6 +44,8 @@ def read_protobuf(window: Window, reader: Reader, *, watch: bool) -> Batches:
 def read_documents(source: object) -> list[Any]:
     """Every JSON or YAML document of a small file, as plain values."""
     with named_in_errors(source), open_window(source) as window:
+        if window.need(4) and window.data.startswith(_PROTOBUF_BODY):
+            raise IngestError("is protobuf, and here only JSON and YAML are read")
         window = as_utf8(window)
         if window.need(MAX_OBJECT_SIZE + 1):
             raise too_large("the file")
@@ -55,15 +57,15 @@ def named_in_errors(source: object) -> Iterator[None]:
     try:
         yield
     except IngestError as error:
-        error.source = error.source or _name_of(source)
+        error.source = error.source or name_of(source)
         raise
     except RecursionError:
-        raise IngestError("nested deeper than the recursion limit", _name_of(source)) from None
+        raise IngestError("nested deeper than the recursion limit", name_of(source)) from None
     except UnicodeError as error:
-        raise IngestError(f"is not UTF-8, UTF-16 or UTF-32: {error}", _name_of(source)) from None
+        raise IngestError(f"is not UTF-8, UTF-16 or UTF-32: {error}", name_of(source)) from None
     except READ_ERRORS as error:
         message = getattr(error, "strerror", None) or f"cut off or corrupt: {error}"
-        raise IngestError(message, _name_of(source)) from error
+        raise IngestError(message, name_of(source)) from error
 
 
 def _read_encoded(window: Window, reader: Reader) -> Batches:
@@ -76,7 +78,7 @@ def _read_encoded(window: Window, reader: Reader) -> Batches:
     return _json.read(window, reader) if _json.starts(window) else _yaml.read(window, reader)
 
 
-def _name_of(source: object) -> str:
+def name_of(source: object) -> str:
     if isinstance(source, str | os.PathLike):
         return os.fsdecode(source)
     name = getattr(source, "name", None)

@@ -8,10 +8,12 @@ from typing import Any
 from kubeqty._values._resources import Resources, from_scheduler_units
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest._documents import Walker
-from kubeqty.cluster._manifest import Manifest
+from kubeqty.cluster._manifests._reading import only_workload
+from kubeqty.cluster._manifests._workload import facets_of
 from kubeqty.cluster._model._fields import POD, Identity, PodResources, Standing
 from kubeqty.cluster._model._records import Outline
 from kubeqty.cluster._rules._accounting import Accounts, rounded_up
+from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
 
 _COUNTED = POD._replace(facets=(Identity, Standing, PodResources), unread=("ports",))
@@ -34,6 +36,12 @@ def pod_limits(pod: object, *, kubernetes: str = DEFAULT) -> Resources:
     return _counter(kubernetes, True).count(pod)
 
 
+def counted_resources(manifest: object, release: Release) -> tuple[PodResources, PodResources]:
+    """A pod's resources as they are written, and as the API server would store them."""
+    pod = facets_of(only_workload(manifest))
+    return pod.resources, pod.resources if pod.is_stored else with_defaults(pod.resources, release)
+
+
 class _Counter:
     def __init__(self, release: Release, limits: bool) -> None:
         self._release = release
@@ -54,7 +62,7 @@ class _Counter:
                 counted = walkers[1].read_usual(pod)
         finally:
             self._idle.append(walkers)
-        return self._total(Manifest(pod, self._release).resources) if counted is None else counted
+        return self._total(counted_resources(pod, self._release)[1]) if counted is None else counted
 
     def _count_settled(
         self, name: str, uid: str, standing: Outline, resources: Outline, fault: Any = None

@@ -263,12 +263,24 @@ class Binding(NamedTuple):
     node: str = row("spec.nodeName", (2, 10), TEXT)
 
 
-POD = Kind(
-    "Pod",
-    "v1",
-    (Identity, Binding, Standing, PodResources, Labels, Constraints, AntiAffinity),
-    ("spec.containers",),
-)
+class PodFacets(NamedTuple):
+    """All of one pod's records. A manifest has this form until it is admitted."""
+
+    identity: Identity = Identity()
+    binding: Binding = Binding()
+    standing: Standing = Standing()
+    resources: PodResources = PodResources()
+    labels: Labels = Labels()
+    constraints: Constraints = Constraints()
+    anti_affinity: AntiAffinity = AntiAffinity()
+
+    @property
+    def is_stored(self) -> bool:
+        """A stored pod has been through the API server's defaults and its admission."""
+        return bool(self.identity.uid or self.standing.phase)
+
+
+POD = Kind("Pod", "v1", tuple(map(type, PodFacets())), ("spec.containers",))
 
 
 # A node.

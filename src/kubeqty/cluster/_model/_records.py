@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kubeqty.cluster._model._fields import Amounts, Standing, Taint
+from kubeqty.cluster._model._fields import Amounts, PodFacets, Standing, Taint
 
 DEFAULT_NAMESPACE = "default"
 
@@ -233,6 +233,25 @@ def new_pod(
     return pod
 
 
+def pod_of(facets: PodFacets, usage: Usage) -> Pod:
+    identity, binding, standing, *rest = facets
+    resources, labels, constraints, anti_affinity = map(outline_of, rest)
+    name, uid, node = identity.name, identity.uid, binding.node
+    return new_pod(name, uid, node, standing, usage, resources, labels, constraints, anti_affinity)
+
+
+def moved(pod: Pod, name: str, node: str, labels: Outline | None = None) -> Pod:
+    """The pod as it would stand on another node or, with none, if it were pending again."""
+    standing = pod.standing
+    if standing.nominated_node or standing.phase != "Pending":
+        standing = standing._replace(phase="Pending", nominated_node="")
+    uid = pod.uid if name == pod.name else ""
+    return new_pod(
+        *(name, uid, node, standing, pod.usage, pod.resources),
+        *(labels or pod.labels, pod.constraints, pod.anti_affinity),
+    )
+
+
 class Node:
     __slots__ = (
         *("key", "uid", "created", "capacity", "allocatable", "_labels"),
@@ -257,6 +276,12 @@ class Node:
         self.capacity, self.allocatable = capacity, allocatable  # In nano-units; in scheduler units
         self._labels, self.taints = labels, taints
         self.schedulable, self.ready, self.problem = schedulable, ready, problem
+
+    def changed(self, taints: tuple[Taint, ...], schedulable: bool, allocatable: Amounts) -> Node:
+        return Node(
+            *(self.key, self.uid, self.created, self.capacity, allocatable, self._labels),
+            *(taints, schedulable, self.ready, self.problem),
+        )
 
     @property
     def labels(self) -> dict[str, str]:

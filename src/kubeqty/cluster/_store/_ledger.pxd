@@ -35,6 +35,9 @@ cdef class Ledger:
 
     @cython.locals(twin=Ledger)
     cpdef Ledger copy(self)
+
+    @cython.locals(twin=Ledger)
+    cpdef Ledger samples(self)
     cpdef replace(self, kind, Ledger listed)
 
     @cython.locals(tenancy=Tenancy, total=Usage)

@@ -119,6 +119,13 @@ class Ledger:
             self._shared_kinds, twin._shared_kinds = set(self.filed), set(self.filed)
         return twin
 
+    def samples(self) -> Ledger:
+        """A ledger that has only this one's policies and samples of usage, as they are now."""
+        twin = Ledger(self.release)
+        with self.lock:
+            twin.filed, self._shared_kinds = self.filed.copy(), set(self.filed)
+        return twin
+
     def moment(self) -> Ledger:
         """A copy that nothing changes, to be read with no lock."""
         with self.lock:

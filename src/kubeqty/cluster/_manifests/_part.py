@@ -1,0 +1,99 @@
+"""One mapping of a workload, which notes the keys that are read of it, to check the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from kubeqty._errors import quote
+from kubeqty.cluster._errors import BadField
+from kubeqty.cluster._ingest._values import as_flag, as_integer, as_text, expected
+from kubeqty.cluster._manifests._slips import check_keys, check_within
+
+Value = TypeVar("Value")
+
+
+class Part:
+    def __init__(self, value: Any, path: str = "", family: dict[str, Part] | None = None) -> None:
+        if value is not None and not isinstance(value, dict):
+            raise expected("object", value).within(path)
+        self.value: dict[str, Any] = value or {}
+        self.path = path
+        self._read: set[str] = set()
+        self._valid: set[str] = set()
+        self._unread: tuple[str, ...] = ()
+        self._family = {} if family is None else family  # The workload's parts, by path
+        self._family[path] = self
+
+    def __getitem__(self, key: str) -> Part:
+        path = self.path_of(key)
+        return self._family.get(path) or Part(self.get(key), path, self._family)
+
+    def get(self, key: str) -> Any:
+        self._read.add(key)
+        return self.value.get(key)
+
+    def path_of(self, key: str) -> str:
+        return f"{self.path}.{key}" if self.path else key
+
+    def each(self, key: str) -> Iterator[Part]:
+        items = self.get(key) or []
+        if not isinstance(items, list):
+            raise expected("array", items).within(self.path_of(key))
+        for index, item in enumerate(items):
+            yield Part(item, f"{self.path_of(key)}[{index}]", self._family)
+
+    def count(self, key: str, default: int) -> int:
+        return self._typed(key, as_count, default)
+
+    def flag(self, key: str) -> bool:
+        return self._typed(key, as_flag, False)
+
+    def text(self, key: str, default: str = "") -> str:
+        return self._typed(key, as_text, default)
+
+    def allowing(self, *keys: str) -> Part:
+        """These are valid here, though they matter elsewhere or resemble what matters."""
+        self._valid.update(keys)
+        return self
+
+    def metadata(self) -> Part:
+        return self["metadata"].allowing(
+            "namespace", "labels", "resourceVersion", "deletionTimestamp"
+        )
+
+    def with_unread(self, *keys: str) -> Part:
+        """Nothing that matters may stand under these."""
+        self._unread = keys
+        return self
+
+    def keys_read(self) -> set[str]:
+        """In the whole workload."""
+        return {key for part in self._family.values() for key in part._read}
+
+    def check_slips(self) -> None:
+        """Of the whole workload, once all of it has been read."""
+        elsewhere = self.keys_read()
+        for part in self._family.values():
+            try:
+                check_keys(part.value, part._read, part._valid, elsewhere)
+                unread = {key: part.value.get(key) for key in part._unread}
+                check_within(unread, ("matchLabels", "matchExpressions"), elsewhere)
+            except BadField as bad:
+                raise bad.within(part.path) from None
+
+    def _typed(self, key: str, convert: Callable[[Any], Value], default: Value) -> Value:
+        value = self.get(key)
+        try:
+            return default if value is None else convert(value)
+        except BadField as bad:
+            raise bad.within(self.path_of(key)) from None
+
+
+def as_count(value: object) -> int:
+    try:
+        if (count := as_integer(value)) >= 0:
+            return count
+    except BadField:
+        pass
+    raise BadField("", f"{quote(value)} is not a count")

@@ -1,0 +1,190 @@
+"""From manifests as people have them to workloads and policies."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty._spelling import meant_by
+from kubeqty.cluster._errors import IngestError
+from kubeqty.cluster._ingest import name_of, named_in_errors, read_documents
+from kubeqty.cluster._ingest._pure import read_facets
+from kubeqty.cluster._ingest._source import is_encoded
+from kubeqty.cluster._ingest._values import dig, kind_of_model, members
+from kubeqty.cluster._manifests import _built_in
+from kubeqty.cluster._manifests._kinds import KINDS, reader_of
+from kubeqty.cluster._manifests._plain import to_plain
+from kubeqty.cluster._manifests._slips import check_object
+from kubeqty.cluster._manifests._workload import (
+    Workload,
+    errors_named,
+    pod_workload,
+    title_of,
+    workloads_of,
+)
+from kubeqty.cluster._model._policies import POLICIES
+
+MOST_TEMPLATES = 20_000
+
+_SUFFIXES = (".json", ".yaml", ".yml")
+_POLICIES = {kind.name: kind for kind in POLICIES}
+_GROUPS = {"Pod": "", **{kind.name: kind.group for kind in POLICIES}}
+_GROUPS |= {kind: group for group, kind in reversed(KINDS)}
+_MAKE_NO_PODS = ("PodTemplate", "ControllerRevision", "PodMetrics")
+
+
+def read_workloads(
+    *manifests: object, on_skip: Callable[[str], object] | None = None
+) -> list[Workload]:
+    """Return a `Workload` for each pod template in the manifests, in their order.
+
+    A manifest is a file, a folder, bytes, a mapping or a model of the official client. Kinds that
+    make no pods are passed over, and `on_skip` is called with each such object's kind. A kind whose
+    pods cannot be known raises `IngestError`.
+    """
+    bundle = Bundle(manifests)
+    if on_skip:
+        for kind in bundle.skipped:
+            on_skip(kind)
+    policies = tuple(bundle.policies.values())
+    return [replace(each, policies=policies) for each in bundle.workloads]
+
+
+def only_workload(manifest: object) -> Workload:
+    bundle = Bundle([manifest])
+    if not bundle.workloads:
+        title = ", ".join(dict.fromkeys(bundle.skipped))
+        raise IngestError("expected one of Pod, Deployment or another workload", "", title, "kind")
+    if len(bundle.workloads) > 1:
+        raise IngestError(
+            f"has {len(bundle.workloads)} pod templates; take them one by one from read_workloads()",
+            name_of(manifest) if is_encoded(manifest) else "",
+            bundle.workloads[0].name,
+        )
+    return replace(bundle.workloads[0], policies=tuple(bundle.policies.values()))
+
+
+class Bundle:
+    """All that some manifests hold."""
+
+    def __init__(self, manifests: Iterable[object]) -> None:
+        self.workloads: list[Workload] = []
+        self.policies: dict[int, dict[str, Any]] = {}  # By id, as workloads share theirs.
+        self.skipped: list[str] = []
+        for manifest in manifests:
+            self.add(manifest)
+
+    def add(self, manifest: Any) -> None:
+        if isinstance(manifest, Workload):
+            self.workloads.append(manifest)
+            self.policies |= {id(each): each for each in manifest.policies}
+        elif isinstance(manifest, str | os.PathLike) and os.path.isdir(manifest):
+            self._add_folder(Path(manifest))
+        elif is_encoded(manifest):
+            if not self._add_file(manifest):
+                raise IngestError("is empty", name_of(manifest))
+        elif isinstance(manifest, list | tuple | Iterator):
+            for each in manifest:
+                self.add(each)
+        elif members(manifest) is None:
+            raise TypeError(f"expected a pod or a workload as a mapping, not {quote(manifest)}")
+        else:
+            try:
+                self._add_document(manifest, kind_of_model(manifest))
+            except RecursionError:
+                raise IngestError("nested deeper than the recursion limit") from None
+
+    def _add_folder(self, folder: Path) -> None:
+        """As kubectl does without -R."""
+        with named_in_errors(folder):
+            entries = sorted(folder.iterdir())
+        for entry in entries:
+            if entry.is_dir() and any(each.suffix in _SUFFIXES for each in entry.rglob("*")):
+                warnings.warn(f"{entry} is not read; give each folder on its own", stacklevel=1)
+        files = [each for each in entries if each.suffix in _SUFFIXES and each.is_file()]
+        if not sum(map(self._add_file, files)):
+            raise IngestError(f"holds no manifest that ends in {', '.join(_SUFFIXES)}", str(folder))
+
+    def _add_file(self, source: object) -> int:
+        documents = [each for each in read_documents(source) if each is not None]
+        try:
+            with named_in_errors(source):
+                self._add_document(documents, "")
+        except QuantityError as error:
+            raise in_field(name_of(source), error.input, error) from None
+        return len(documents)
+
+    def _add_document(self, value: Any, implied_kind: str) -> None:
+        if isinstance(value, list | tuple):
+            for item in value:
+                self._add_document(item, implied_kind or kind_of_model(item))
+            return
+        if members(value) is None:
+            raise IngestError(f"holds no Kubernetes object, but {quote(value)}")
+        kind = str(dig(value, "kind") or implied_kind)
+        items = dig(value, "items")
+        if isinstance(items, list | tuple) and (not kind or kind.endswith("List")):
+            self._add_document(items, kind.removesuffix("List"))
+        else:
+            self._add_object(to_plain(value), "" if kind.endswith("Spec") else kind)
+        if len(self.workloads) > MOST_TEMPLATES:
+            raise IngestError(f"holds more than the limit of {MOST_TEMPLATES:,} pod templates")
+
+    def _add_object(self, document: dict[str, Any], kind: str) -> None:
+        group = str(document.get("apiVersion", "")).rpartition("/")[0]
+        if not kind:
+            self._add_kindless(document)
+        elif kind == "Pod" and not group:
+            self.workloads.append(pod_workload(document))
+        elif kind in _POLICIES and group in ("", _POLICIES[kind].group):
+            with errors_named(title_of(kind, document)):
+                check_object(document, _POLICIES[kind])
+                read_facets(document, _POLICIES[kind])
+            policy = document | {"kind": kind}
+            self.policies[id(policy)] = policy
+        elif read := reader_of(group, kind):
+            self.workloads += workloads_of(document, kind, read)
+        else:
+            _refuse_if_it_may_make_pods(document, group, kind)
+            self.skipped.append(kind)
+
+    def _add_kindless(self, document: dict[str, Any]) -> None:
+        if "containers" in document or ("template" in document and "spec" not in document):
+            document = {"spec": document}
+        if dig(document, "spec", "containers") is not None:
+            self.workloads.append(pod_workload(document))
+        elif dig(document, "spec", "jobTemplate"):
+            self.workloads += workloads_of(document, "CronJob", _built_in.cron_job)
+        elif dig(document, "spec", "template", "spec", "containers") is None:
+            raise IngestError("is no pod or workload: it has neither a kind nor spec.containers")
+        elif document["spec"].keys() & {"parallelism", "completions"}:
+            self.workloads += workloads_of(document, "Job", _built_in.job)
+        else:
+            self.workloads += workloads_of(document, "Workload", _built_in.replicated)
+
+
+def _refuse_if_it_may_make_pods(document: dict[str, Any], group: str, kind: str) -> None:
+    title = title_of(kind, document)
+    near = [name for name, its_group in _GROUPS.items() if group in ("", "extensions", its_group)]
+    meant = meant_by(kind.strip(), near)
+    if meant and meant != kind:
+        raise IngestError(f"{quote(kind)} is no kind; did you mean {meant}?", "", title, "kind")
+    if kind not in _MAKE_NO_PODS and _holds_a_pod_template(document.get("spec", document)):
+        known = f"{kind} of the group {group}" if group else kind
+        raise IngestError(f"holds a pod template, and kubeqty does not know {known}", "", title)
+
+
+def _holds_a_pod_template(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_holds_a_pod_template, value))
+    if not isinstance(value, dict):
+        return False
+    containers = value.get("containers")
+    if isinstance(containers, list) and any(isinstance(each, dict) for each in containers):
+        return True
+    return any(map(_holds_a_pod_template, value.values()))

@@ -1,0 +1,156 @@
+"""From one object to a Workload for each of its pod templates."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty.cluster._errors import BadField, IngestError
+from kubeqty.cluster._ingest._pure import read_facets
+from kubeqty.cluster._ingest._values import dig
+from kubeqty.cluster._manifests._kinds import Read
+from kubeqty.cluster._manifests._part import Part
+from kubeqty.cluster._manifests._plain import as_kubectl_reads
+from kubeqty.cluster._manifests._slips import check_object
+from kubeqty.cluster._manifests._template import Template, Unknowable
+from kubeqty.cluster._model._fields import POD, Expression, PodFacets
+from kubeqty.cluster._rules._selectors import LABEL_OPERATORS, NODE_OPERATORS
+
+_COUNTS = ("replicas", "parallelism", "completions")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One pod template of a manifest, as `read_workloads` gives it."""
+
+    name: str
+    """Its kind and name, and its role if the object has several: "RayCluster train head"."""
+    replicas: int | None
+    """How many of its pods run at once. A DaemonSet has None."""
+    pod: dict[str, Any]
+    """A Pod manifest, with what the controller or the operator adds."""
+    note: str = ""
+    """What to know about the count, such as that the workload is suspended or can grow."""
+    policies: tuple[dict[str, Any], ...] = field(default=(), repr=False)
+    """The LimitRanges, quotas and other policies that were read with it."""
+
+
+def pod_workload(document: dict[str, Any]) -> Workload:
+    name = title_of("Pod", document)
+    with errors_named(name):
+        if not _read_pod(document, check=not _is_stored(document)).is_stored:
+            document = as_kubectl_reads(document)
+    return Workload(name, 1, {"apiVersion": "v1", "kind": "Pod"} | document)
+
+
+def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[Workload]:
+    title = title_of(kind, document)
+    with errors_named(title):
+        root = Part(document)
+        metadata = root.metadata()
+        name, namespace = metadata.text("name") or kind.lower(), metadata.text("namespace")
+        try:
+            if isinstance(read, str):
+                raise Unknowable(read)
+            templates = list(read(root, name))
+        except Unknowable as cause:
+            raise IngestError(f"its pods cannot be known, since {cause}", "", title) from None
+        except BadField:
+            root.check_slips()  # A slip is the likelier cause of what is missing.
+            raise
+        written = [each.holder.get(each.key) or each.default for each in templates]
+        root.check_slips()
+        if not templates:
+            raise BadField("spec", "holds no pod template")
+        workloads = []
+        for template, source in zip(templates, written, strict=True):
+            try:
+                _read_pod(source, check=True, elsewhere={*root.keys_read(), *_COUNTS})
+                pod = _made_pod(source, template, template.owner or (kind, name), namespace)
+                _read_pod(pod, check=False)
+            except BadField as bad:
+                raise bad.within(template.holder.path_of(template.key)) from None
+            role = f"{title} {template.role}".strip()
+            workloads.append(Workload(role, template.count, pod, "; ".join(template.notes)))
+    return workloads
+
+
+def facets_of(workload: Workload) -> PodFacets:
+    with errors_named(workload.name):
+        return _read_pod(workload.pod, check=False)
+
+
+def title_of(kind: str, document: object) -> str:
+    return f"{kind} {dig(document, 'metadata', 'name') or ''}".strip()
+
+
+@contextmanager
+def errors_named(title: str) -> Iterator[None]:
+    try:
+        yield
+    except BadField as bad:
+        if isinstance(bad.cause, QuantityError):
+            raise in_field(f"{title}: {bad.path}", bad.cause.input, bad.cause) from None
+        raise IngestError(bad.cause, "", title, bad.path) from None
+
+
+def _is_stored(pod: object) -> bool:
+    return bool(dig(pod, "metadata", "uid") or dig(pod, "status", "phase"))
+
+
+def _read_pod(pod: Any, *, check: bool, elsewhere: Any = _COUNTS) -> PodFacets:
+    if check and pod:
+        check_object(pod, POD, elsewhere)
+    facets = PodFacets(*read_facets(pod or {}, POD))
+    if dig(pod, "spec", "containers") is None:
+        raise BadField("spec.containers", "is missing")
+    constraints = facets.constraints
+    for term in constraints.node_affinity.terms if constraints.node_affinity else ():
+        _check_operators("affinity.nodeAffinity", term.expressions + term.fields, NODE_OPERATORS)
+    for each in *constraints.pod_affinity, *facets.anti_affinity.terms:
+        for selector in filter(None, (each.selector, each.namespace_selector)):
+            _check_operators("affinity", selector.expressions, LABEL_OPERATORS)
+    for spread in constraints.spreads:
+        where = "topologySpreadConstraints"
+        _check_operators(
+            where, spread.selector.expressions if spread.selector else (), LABEL_OPERATORS
+        )
+        _check_word(where, spread.when_unsatisfiable, ("DoNotSchedule", "ScheduleAnyway"))
+        for policy in spread.affinity_policy, spread.taints_policy:
+            _check_word(where, policy, ("Honor", "Ignore"))
+    for container in facets.resources.init_containers:
+        _check_word("initContainers", container.restart_policy, ("Always", "OnFailure", "Never"))
+    return facets
+
+
+def _check_operators(
+    where: str, expressions: tuple[Expression, ...], known: tuple[str, ...]
+) -> None:
+    for expression in expressions:
+        _check_word(where, expression.operator or "none", known)
+
+
+def _check_word(where: str, word: str, known: tuple[str, ...]) -> None:
+    if word and word not in known:
+        raise BadField(f"spec.{where}", f"{quote(word)} is none of {', '.join(known)}")
+
+
+def _made_pod(
+    source: Any, template: Template, owner: tuple[str, str], namespace: str
+) -> dict[str, Any]:
+    written = as_kubectl_reads(source)
+    spec = dict(template.settings) | written["spec"]
+    for key, items in template.added.items():
+        if items:
+            spec[key] = [*spec.get(key, ()), *as_kubectl_reads(copy.deepcopy(items))]
+    held = written.get("metadata", {})
+    metadata: dict[str, Any] = {"generateName": f"{owner[1]}-"}
+    metadata |= {"namespace": namespace} if namespace else {}
+    metadata |= {"annotations": held["annotations"]} if "annotations" in held else {}
+    metadata["labels"] = dict(template.labels) | held.get("labels", {})
+    metadata["ownerReferences"] = [{"kind": owner[0], "name": owner[1], "controller": True}]
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}

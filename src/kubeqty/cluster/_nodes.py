@@ -1,0 +1,150 @@
+"""A state's nodes, as users see them."""
+
+from __future__ import annotations
+
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from dataclasses import dataclass, field
+from typing import Any
+
+from kubeqty._errors import quote
+from kubeqty._values._resources import Resources, from_nano_units, from_scheduler_units
+from kubeqty.cluster import _arrow
+from kubeqty.cluster._model._fields import Selector
+from kubeqty.cluster._model._records import Node
+from kubeqty.cluster._report import is_available, node_amounts, taints_of
+from kubeqty.cluster._rules._accounting import rounded_up
+from kubeqty.cluster._rules._selector_text import read_selector
+from kubeqty.cluster._rules._selectors import matches
+from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._usage import node_usage
+
+_NOTHING = Resources()
+
+
+@dataclass(frozen=True)
+class NodeState:
+    """One node, at the moment it was looked up."""
+
+    allocatable: Resources
+    """What the node offers to pods."""
+    requested: Resources
+    """What its pods request, and under `pods` how many there are."""
+    limits: Resources
+    """The sum of its pods' limits."""
+    free: Resources
+    """Allocatable less requested, which may be below zero."""
+    labels: dict[str, str]
+    """The node's labels."""
+    taints: list[dict[str, str]]
+    """Each taint's `key`, `value` and `effect`."""
+    schedulable: bool
+    """False if the node is cordoned."""
+    ready: bool
+    """Whether its Ready condition is true."""
+    uncertain: bool
+    """Whether the node, or one of its pods, could not be read."""
+    name: str = field(default="", compare=False)
+    """The node's name. Two nodes that differ in nothing else are equal."""
+    capacity: Resources = _NOTHING
+    """All that the machine has, before the system's share is set aside."""
+    usage: Resources | None = None
+    """What the metrics API last measured, or None if there is no sample."""
+
+
+class Nodes(Mapping[str, NodeState]):
+    """Nodes by name, in sorted order. It follows the state, and `items()` is of one moment."""
+
+    def __init__(self, _ledger: Ledger, _tests: tuple[Selector | bool, ...] = ()) -> None:
+        self._ledger = _ledger
+        self._tests = _tests
+
+    def where(
+        self, *, selector: str | Mapping[str, str] | None = None, available: bool | None = None
+    ) -> Nodes:
+        """The nodes that match. An available node is ready, not cordoned and not uncertain."""
+        if available is not None and not isinstance(available, bool):
+            raise TypeError(f"available must be True, False or None, not {quote(available)}")
+        tests = [None if selector is None else read_selector(selector), available]
+        return Nodes(self._ledger, self._tests + tuple(each for each in tests if each is not None))
+
+    def to_arrow(self) -> Any:
+        """A row for each node, for `pyarrow.table()` or `polars.DataFrame()`.
+
+        Each amount is an int64 column in scheduler units, such as `free.cpu`.
+        """
+        ledger = self._ledger.moment()
+        nodes = self._chosen(ledger)
+        plain: dict[str, tuple[str, list[Any]]] = {
+            "name": ("string", [node.key for node in nodes]),
+            "schedulable": ("bool_", [node.schedulable for node in nodes]),
+            "ready": ("bool_", [node.ready for node in nodes]),
+            "uncertain": ("bool_", [ledger.is_uncertain(node) for node in nodes]),
+        }
+        rows = [node_amounts(ledger, node) for node in nodes]
+        amounts: dict[str, list[Any]] = {"capacity": [rounded_up(node.capacity) for node in nodes]}
+        for index, prefix in enumerate(("allocatable", "requested", "limits", "free")):
+            amounts[prefix] = [row[index] for row in rows]
+        amounts["usage"] = [rounded_up(node_usage(ledger, node.key) or {}) for node in nodes]
+        return _arrow.table(plain, amounts)
+
+    def __getitem__(self, name: str) -> NodeState:
+        with self._ledger.lock:
+            node = self._ledger.nodes[name]
+            if not self._passes(self._ledger, node):
+                raise KeyError(name)
+            return _node_state(self._ledger, node)
+
+    def __iter__(self) -> Iterator[str]:
+        with self._ledger.lock:
+            return iter([node.key for node in self._chosen(self._ledger)])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self) if self._tests else len(self._ledger.nodes)
+
+    def items(self) -> ItemsView[str, NodeState]:
+        """Each name with its node, all of one moment."""
+        return self._now().items()
+
+    def values(self) -> ValuesView[NodeState]:
+        """The nodes, all of one moment."""
+        return self._now().values()
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} nodes>"
+
+    def _now(self) -> dict[str, NodeState]:
+        ledger = self._ledger.moment()
+        return {node.key: _node_state(ledger, node) for node in self._chosen(ledger)}
+
+    def _chosen(self, ledger: Ledger) -> list[Node]:
+        nodes = [ledger.nodes[name] for name in sorted(ledger.nodes)]
+        return [node for node in nodes if self._passes(ledger, node)] if self._tests else nodes
+
+    def _passes(self, ledger: Ledger, node: Node) -> bool:
+        return all(
+            is_available(ledger, node) == test
+            if isinstance(test, bool)
+            else matches(test, node.labels)
+            for test in self._tests
+        )
+
+
+def _node_state(ledger: Ledger, node: Node) -> NodeState:
+    allocatable, requested, limits, free = map(from_scheduler_units, node_amounts(ledger, node))
+    used = node_usage(ledger, node.key)
+    state = object.__new__(NodeState)  # A frozen dataclass's own constructor is slow.
+    vars(state).update(
+        allocatable=allocatable,
+        requested=requested,
+        limits=limits,
+        free=free,
+        labels=node.labels.copy(),
+        taints=taints_of(node),
+        schedulable=node.schedulable,
+        ready=node.ready,
+        uncertain=ledger.is_uncertain(node),
+        name=node.key,
+        capacity=from_scheduler_units(rounded_up(node.capacity)),
+        usage=used and from_nano_units(used),
+    )
+    return state

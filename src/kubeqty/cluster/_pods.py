@@ -1,0 +1,272 @@
+"""A state's pods, as users see them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, ItemsView, Iterator, Mapping, ValuesView
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any
+
+from kubeqty._errors import quote
+from kubeqty._exact import check_choice
+from kubeqty._values._resources import Resources, from_nano_units, from_scheduler_units
+from kubeqty.cluster import _arrow
+from kubeqty.cluster._model._records import Outline, Pod, Usage
+from kubeqty.cluster._rules._accounting import rounded_up
+from kubeqty.cluster._rules._selector_text import read_selector
+from kubeqty.cluster._rules._status import (
+    PENDING_STATUSES,
+    STATUSES,
+    message_of,
+    status_of,
+    workload_of,
+)
+from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._ledger import PENDING, Ledger
+from kubeqty.cluster._store._usage import pod_usage
+
+Narrow = Callable[[list[Pod]], list[Pod]]
+
+
+@dataclass(frozen=True)
+class PodState:
+    """One pod, at the moment it was looked up. `fit` and `place` take it as a demand."""
+
+    namespace: str
+    """The pod's namespace."""
+    name: str
+    """The pod's name."""
+    uid: str
+    """The pod's uid, or "" if it has none."""
+    node: str | None
+    """The node that it is bound to, or None."""
+    labels: dict[str, str]
+    """The pod's own labels."""
+    priority: int
+    """Its `spec.priority`, or 0."""
+    requests: Resources
+    """What the scheduler counts for it."""
+    limits: Resources
+    """Its limits, by the same rules."""
+    usage: Resources | None
+    """What the metrics API last measured, or None if there is no sample."""
+    status: str
+    """One of "bound", "terminating", "gated", "unschedulable" and "waiting"."""
+    message: str
+    """Why the scheduler has not bound it, in the scheduler's words, or ""."""
+    workload: str
+    """Its controller, as in "Deployment/web", or ""."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+def record_of(pod: PodState, ledger: Ledger) -> Pod:
+    """All that the filters read. One that was pickled or copied has lost that, and is looked up."""
+    key = f"{pod.namespace}/{pod.name}"
+    record: Pod | None = vars(pod).get("_record") or ledger.pods.get(key)
+    if record is None or record.uid != pod.uid or record.problem:
+        raise ValueError(f"this PodState is a copy, and the state does not hold its pod, {key}")
+    return record
+
+
+class Pods(Mapping[str, PodState]):
+    """Pods by "namespace/name", in sorted order. It follows the state, and `items()` is of one moment.
+
+    Finished pods are not kept.
+    """
+
+    def __init__(
+        self, _ledger: Ledger, _node: str | None = None, _steps: tuple[Narrow, ...] = ()
+    ) -> None:
+        self._ledger = _ledger
+        self._node = _node  # If set, only this node's pods are looked at.
+        self._steps = _steps
+        self._last: tuple[int, list[Pod]] = -1, []
+
+    def where(
+        self,
+        *,
+        node: str | None = None,
+        namespace: str | None = None,
+        selector: str | Mapping[str, str] | None = None,
+        status: str | None = None,
+    ) -> Pods:
+        """The pods that match all that is given. A `status` of "pending" is any of its three."""
+        for name, value in ("node", node), ("namespace", namespace):
+            if value is not None and not isinstance(value, str):
+                raise TypeError(f"{name} must be a name, not {quote(value)}")
+        nodes = [self._node, node]
+        steps = list(self._steps)
+        if namespace is not None:
+            steps.append(partial(_selection.in_namespace, namespace=str(namespace)))
+        if selector is not None:
+            steps.append(partial(_selection.with_labels, selector=read_selector(selector)))
+        if status is not None:
+            check_choice("status", status, (*STATUSES, "pending"))
+            statuses = PENDING_STATUSES if status == "pending" else (status,)
+            steps.append(partial(_selection.with_status, statuses=statuses))
+            nodes.append(PENDING if statuses[0] in PENDING_STATUSES else None)
+        named = {each for each in nodes if each is not None}
+        if len(named) > 1:
+            steps = [lambda pods: []]
+        return Pods(self._ledger, min(named, default=None), tuple(steps))
+
+    def totals(self, by: str) -> dict[str, dict[str, dict[str, int]]]:
+        """What the pods request and are limited to, in scheduler units, for each key.
+
+        `by` is "node", "namespace", "workload" or "label:KEY". Pods with no such key are under "".
+        """
+        if by == "node":
+            totals = _selection.totals_by_node(self._chosen())
+        else:
+            key_of = _key_function(by)
+            totals = _selection.totals_by_labels(self._chosen(), key_of)
+        return {
+            key: {"requested": totals[key].requests(), "limits": totals[key].limits()}
+            for key in sorted(totals)
+        }
+
+    def alike(self) -> list[list[PodState]]:
+        """The pods in groups that the scheduler's filters cannot tell apart, largest first."""
+        with self._ledger.lock:
+            pods, ledger = self._chosen(), self._ledger.moment()
+        describe = _Describer(ledger)
+        return [list(map(describe, group)) for group in alike(pods, label_keys_read(ledger, pods))]
+
+    def to_arrow(self) -> Any:
+        """A row for each pod, for `pyarrow.table()` or `polars.DataFrame()`.
+
+        Each amount is an int64 column in scheduler units, such as `requests.cpu`.
+        """
+        pods, ledger = self._sorted()
+        workloads = {
+            labels: workload_of(labels.record()) for labels in {pod.labels for pod in pods}
+        }
+        amounts = {used: (_requests(used), used.limits()) for used in {pod.usage for pod in pods}}
+        plain: dict[str, tuple[str, list[Any]]] = {
+            "namespace": ("string", [pod.namespace for pod in pods]),
+            "name": ("string", [pod.name for pod in pods]),
+            "uid": ("string", [pod.uid for pod in pods]),
+            "node": ("string", [pod.node or None for pod in pods]),
+            "status": ("string", list(map(status_of, pods))),
+            "workload": ("string", [workloads[pod.labels] for pod in pods]),
+            "priority": ("int64", [pod.priority for pod in pods]),
+        }
+        columns: dict[str, list[Any]] = {
+            "requests": [amounts[pod.usage][0] for pod in pods],
+            "limits": [amounts[pod.usage][1] for pod in pods],
+            "usage": [rounded_up(pod_usage(ledger, pod.key) or {}) for pod in pods],
+        }
+        return _arrow.table(plain, columns)
+
+    def __getitem__(self, key: str) -> PodState:
+        with self._ledger.lock:
+            pod = self._ledger.pods[key]
+            if self._node not in (None, pod.node) or not self._narrowed([pod]):
+                raise KeyError(key)
+            return _Describer(self._ledger)(pod)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(_selection.keys_of(self._chosen())))
+
+    def __len__(self) -> int:
+        with self._ledger.lock:
+            if self._node is None and not self._steps:
+                return sum(each.usage.pods for each in self._ledger.tenancies.values())
+        return len(self._chosen())
+
+    def items(self) -> ItemsView[str, PodState]:
+        """Each key with its pod, all of one moment."""
+        return self._now().items()
+
+    def values(self) -> ValuesView[PodState]:
+        """The pods, all of one moment."""
+        return self._now().values()
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} pods>"
+
+    def _now(self) -> dict[str, PodState]:
+        pods, ledger = self._sorted()
+        describe = _Describer(ledger)
+        return {pod.key: describe(pod) for pod in pods}
+
+    def _sorted(self) -> tuple[list[Pod], Ledger]:
+        """The pods, and a ledger that has their samples of usage."""
+        with self._ledger.lock:
+            pods, samples = self._all(), self._ledger.samples()
+        return sorted(self._narrowed(pods), key=_key), samples
+
+    def _chosen(self) -> list[Pod]:
+        with self._ledger.lock:
+            version, (last_version, last) = self._ledger.version, self._last
+            if version == last_version:
+                return last
+            pods = self._all()
+        self._last = version, (chosen := self._narrowed(pods))
+        return chosen
+
+    def _all(self) -> list[Pod]:
+        ledger = self._ledger
+        return ledger.all_pods() if self._node is None else ledger.tenancy(self._node).pods()
+
+    def _narrowed(self, pods: list[Pod]) -> list[Pod]:
+        pods = _selection.readable(pods)
+        for step in self._steps:
+            pods = step(pods)
+        return pods
+
+
+class _Describer:
+    """Like pods get the same Resources, which cannot be changed."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._amounts: dict[Usage, tuple[Resources, Resources]] = {}
+
+    def __call__(self, pod: Pod) -> PodState:
+        if pod.usage not in self._amounts:
+            requests, limits = _requests(pod.usage), pod.usage.limits()
+            self._amounts[pod.usage] = from_scheduler_units(requests), from_scheduler_units(limits)
+        labels, used = pod.labels.record(), pod_usage(self._ledger, pod.key)
+        state = object.__new__(PodState)  # A frozen dataclass's own constructor is slow.
+        vars(state).update(
+            namespace=pod.namespace,
+            name=pod.name,
+            uid=pod.uid,
+            node=pod.node or None,
+            labels=labels.labels.copy(),
+            priority=pod.priority,
+            requests=self._amounts[pod.usage][0],
+            limits=self._amounts[pod.usage][1],
+            usage=used and from_nano_units(used),
+            status=status_of(pod),
+            message=message_of(pod),
+            workload=workload_of(labels),
+            _record=pod,
+        )
+        return state
+
+
+def _requests(used: Usage) -> dict[str, int]:
+    requests = used.requests()
+    del requests["pods"]
+    return requests
+
+
+def _key(pod: Pod) -> str:
+    return pod.key
+
+
+def _key_function(by: str) -> Callable[[str, Outline], str]:
+    if by == "namespace":
+        return lambda namespace, _: namespace
+    if by == "workload":
+        return lambda namespace, labels: (
+            (name := workload_of(labels.record())) and f"{namespace}/{name}"
+        )
+    if isinstance(by, str) and by.startswith("label:") and (key := by.removeprefix("label:")):
+        return lambda _, labels: labels.record().labels.get(key, "")
+    raise ValueError(f'by must be "node", "namespace", "workload" or "label:KEY", not {quote(by)}')

@@ -1,0 +1,179 @@
+"""What the API server does to a new pod, in its order. The first refusal ends it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from kubeqty.cluster._model._changes import Filed
+from kubeqty.cluster._model._fields import PodFacets, PodTerm, Toleration
+from kubeqty.cluster._model._policies import PriorityClass, RuntimeClass
+from kubeqty.cluster._rules._admission import _limit_range, _validation
+from kubeqty.cluster._rules._admission._common import Refused
+from kubeqty.cluster._rules._defaults import to_milli, with_defaults
+from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._rules._selectors import with_label_keys
+from kubeqty.cluster._rules._taints import NOT_READY
+
+_SYSTEM_CLASSES = {
+    "system-cluster-critical": PriorityClass(2_000_000_000),
+    "system-node-critical": PriorityClass(2_000_001_000),
+}
+_SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public")
+
+
+class Admitted(NamedTuple):
+    pod: PodFacets  # As far as admission got with it
+    refusal: str
+    unchecked: list[str]
+
+
+class Admission:
+    """All steps but the quotas, which depend on how many pods came before."""
+
+    def __init__(
+        self,
+        policies: Mapping[str, Mapping[str, Filed]],
+        knows_all_namespaces: bool,
+        release: Release,
+    ) -> None:
+        self._policies = policies
+        self._knows_all_namespaces = knows_all_namespaces
+        self._release = release
+
+    def admit(self, pod: PodFacets, *, lenient: bool) -> Admitted:
+        """If `lenient`, a device may be requested with no limit."""
+        self._pod = _with_label_keys(pod)
+        self._unchecked: list[str] = []
+        try:
+            self._apply(lenient)
+        except Refused as refused:
+            return Admitted(self._pod, str(refused), self._unchecked)
+        return Admitted(self._pod, "", self._unchecked)
+
+    def _apply(self, lenient: bool) -> None:
+        ranges = in_namespace(self._policies, "LimitRange", self._pod.standing.namespace)
+        if _limit_range.defaults_clash(ranges):
+            self._unchecked.append("LimitRange")
+        resources = with_defaults(self._pod.resources, self._release)
+        self._pod = self._pod._replace(resources=_limit_range.with_defaults(resources, ranges))
+        self._check_namespace()
+        self._set_priority()
+        self._tolerate_outages()
+        self._apply_runtime_class()
+        if _validation.lacks_a_device_limit(self._pod.resources) and lenient:
+            self._unchecked.append("limits")
+        _validation.check(self._pod, self._release, lenient=lenient)
+        _limit_range.check(self._pod.resources, ranges, self._release)
+
+    def _check_namespace(self) -> None:
+        name = self._pod.standing.namespace
+        held = self._policies.get("Namespace", {}).get(name)
+        if held and held.content and held.content.phase == "Terminating":
+            raise Refused(f"namespace {name} is being deleted")
+        if not held and self._knows_all_namespaces and name not in _SYSTEM_NAMESPACES:
+            raise Refused(f"namespace {name} does not exist")
+
+    def _set_priority(self) -> None:
+        constraints, standing = self._pod.constraints, self._pod.standing
+        name = constraints.priority_class
+        classes = {
+            key: each.content for key, each in self._policies.get("PriorityClass", {}).items()
+        }
+        if not name:  # Of several defaults, the lowest wins.
+            defaults = [
+                (each.value, key) for key, each in classes.items() if each and each.is_default
+            ]
+            name = min(defaults)[1] if defaults else ""
+        found = _SYSTEM_CLASSES.get(name) or self._referred_to("PriorityClass", name)
+        if found is None and (name or "PriorityClass" not in self._policies):
+            return
+        found = found or PriorityClass()
+        if standing.priority not in (None, found.value):
+            source = f"PriorityClass {name}" if name else "a pod with no PriorityClass"
+            raise Refused(f"spec.priority is {standing.priority}, and {source} has {found.value}")
+        policy = constraints.preemption_policy or found.preemption_policy
+        self._pod = self._pod._replace(
+            standing=standing._replace(priority=found.value),
+            constraints=constraints._replace(priority_class=name, preemption_policy=policy),
+        )
+
+    def _tolerate_outages(self) -> None:
+        held = self._pod.constraints.tolerations
+        added = [
+            Toleration(taint.key, "Exists", "", taint.effect)
+            for taint in NOT_READY
+            if not any(
+                each.key in ("", taint.key) and each.effect in ("", taint.effect) for each in held
+            )
+        ]
+        self._pod = tolerating(self._pod, tuple(added))
+
+    def _apply_runtime_class(self) -> None:
+        constraints, resources = self._pod.constraints, self._pod.resources
+        name = constraints.runtime_class
+        found = self._referred_to("RuntimeClass", name)
+        if found is None and (name or "RuntimeClass" not in self._policies):
+            return
+        found = found or RuntimeClass()
+        overhead, selector = to_milli(found.overhead), dict(constraints.node_selector)
+        if resources.overhead and resources.overhead != overhead:
+            raise Refused(
+                f"spec.overhead is not that of {f'RuntimeClass {name}' if name else 'a RuntimeClass'}"
+            )
+        for key, value in found.node_selector:
+            if selector.setdefault(key, value) != value:
+                raise Refused(
+                    f"RuntimeClass {name} selects {key}={value}, and the pod {key}={selector[key]}"
+                )
+        self._pod = tolerating(
+            self._pod._replace(
+                resources=resources._replace(overhead=overhead),
+                constraints=constraints._replace(node_selector=tuple(sorted(selector.items()))),
+            ),
+            found.tolerations,
+        )
+
+    def _referred_to(self, kind: str, name: str) -> Any:
+        """None if the pod names no class, or if that cannot be looked up."""
+        if not name:
+            return None
+        held = self._policies.get(kind, {}).get(name)
+        if held is None and kind in self._policies:
+            raise Refused(f"{kind} {name} does not exist")
+        if held is None or held.problem:
+            self._unchecked.append(f"{kind[0].lower()}{kind[1:]}Name")
+        return held and held.content
+
+
+def in_namespace(
+    policies: Mapping[str, Mapping[str, Filed]], kind: str, namespace: str
+) -> dict[str, Any]:
+    """By name, in order, and without those that could not be read."""
+    prefix = f"{namespace}/"
+    found = [(key, each) for key, each in policies.get(kind, {}).items() if key.startswith(prefix)]
+    return {key.removeprefix(prefix): each.content for key, each in sorted(found) if each.content}
+
+
+def tolerating(pod: PodFacets, added: tuple[Toleration, ...]) -> PodFacets:
+    constraints = pod.constraints
+    return pod._replace(
+        constraints=constraints._replace(tolerations=constraints.tolerations + added)
+    )
+
+
+def _with_label_keys(pod: PodFacets) -> PodFacets:
+    def merged(terms: tuple[PodTerm, ...]) -> tuple[PodTerm, ...]:
+        return tuple(
+            each._replace(
+                selector=with_label_keys(
+                    each.selector, pod.labels.labels, each.match_keys, each.mismatch_keys
+                )
+            )
+            for each in terms
+        )
+
+    return pod._replace(
+        constraints=pod.constraints._replace(pod_affinity=merged(pod.constraints.pod_affinity)),
+        anti_affinity=pod.anti_affinity._replace(terms=merged(pod.anti_affinity.terms)),
+    )

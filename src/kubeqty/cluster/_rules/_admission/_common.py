@@ -1,0 +1,25 @@
+"""What the steps of admission share."""
+
+from __future__ import annotations
+
+from kubeqty._values._resources import amount_of
+from kubeqty.cluster._model._fields import Container
+
+
+class Refused(Exception):
+    """The API server would not create the pod. The text says why."""
+
+
+def is_extended(resource: str) -> bool:
+    domain, slash, _ = resource.partition("/")
+    return bool(slash) and not domain.endswith("kubernetes.io")
+
+
+def shown(resource: str, nanos: int) -> str:
+    amount = amount_of(resource, nanos)
+    text = amount.humanize()
+    return str(amount) if text.startswith("~") else text
+
+
+def named(container: Container) -> str:
+    return f"container {container.name}".strip()

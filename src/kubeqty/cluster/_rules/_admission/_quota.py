@@ -1,0 +1,136 @@
+"""ResourceQuotas: which apply to a pod, what it is charged, and how many more they admit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kubeqty._units import NANOS_PER_UNIT
+from kubeqty.cluster._model._fields import Amounts, Expression, PodResources
+from kubeqty.cluster._model._policies import ResourceQuota, Scope
+from kubeqty.cluster._model._records import Pod
+from kubeqty.cluster._rules._accounting import Accounts
+from kubeqty.cluster._rules._admission._common import is_extended, named, shown
+from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._rules._selectors import holds
+
+_COUNTS = ("pods", "count/pods")
+_BASIC = ("cpu", "memory", "ephemeral-storage")
+
+
+class Allowance(NamedTuple):
+    count: int | None  # None if no quota limits it.
+    reason: str  # Why not more
+
+
+def allowance(quotas: dict[str, ResourceQuota], pod: Pod, release: Release) -> Allowance:
+    applying = {name: quota for name, quota in quotas.items() if _applies(quota, pod)}
+    for name, quota in applying.items():
+        for key in quota.hard:
+            if lack := _lack(key, quota, pod.resources.record()):
+                return Allowance(0, f"quota {name}: {lack}")
+    least = Allowance(None, "")
+    charges = _charges(pod, release) if applying else {}
+    for name, quota in applying.items():
+        for key, hard in quota.hard.items():
+            if charge := charges.get(key):
+                left = max(hard - quota.used[key], 0)
+                if least.count is None or left // charge < least.count:
+                    amounts = [shown(_resource_of(key), each) for each in (left, hard, charge)]
+                    reason = "{} of {} {key} left, and each pod asks for {}".format(
+                        *amounts, key=key
+                    )
+                    least = Allowance(left // charge, f"quota {name}: {reason}")
+    return least
+
+
+def charged(
+    quota: ResourceQuota, pods: Iterable[tuple[Pod, int]], release: Release
+) -> ResourceQuota:
+    """The quota once it has admitted so many of each pod."""
+    used = dict(quota.used)
+    for pod, count in pods:
+        if _applies(quota, pod):
+            for key, charge in _charges(pod, release).items():
+                if key in used:
+                    used[key] += count * charge
+    return quota._replace(used=used)
+
+
+def enforced(
+    quota: ResourceQuota, pods: Iterable[tuple[Pod, int]], release: Release
+) -> ResourceQuota:
+    """A manifest, with the status that the quota controller would give it."""
+    empty = quota._replace(hard=quota.wanted, used=dict.fromkeys(quota.wanted, 0))
+    return charged(empty, pods, release)
+
+
+def _resource_of(key: str) -> str:
+    return key.removeprefix("requests.").removeprefix("limits.")
+
+
+def _is_for_pods(key: str) -> bool:
+    resource = _resource_of(key)
+    if key in _COUNTS or resource in _BASIC:
+        return True
+    if resource.startswith("hugepages-"):
+        return not key.startswith("limits.")
+    return key.startswith("requests.") and is_extended(resource)
+
+
+def _charges(pod: Pod, release: Release) -> Amounts:
+    accounts = Accounts(pod.resources.record(), release)
+    charges = dict.fromkeys(_COUNTS, NANOS_PER_UNIT)
+    for name, amount in accounts.total(False).items():
+        charges |= {f"requests.{name}": amount} | ({} if name in _COUNTS else {name: amount})
+    charges |= {f"limits.{name}": amount for name, amount in accounts.total(True).items()}
+    return {key: amount for key, amount in charges.items() if _is_for_pods(key)}
+
+
+def _lack(key: str, quota: ResourceQuota, pod: PodResources) -> str:
+    """What refuses every such pod, however much is left."""
+    resource = _resource_of(key)
+    if resource in ("cpu", "memory") and not (pod.requests or pod.limits):
+        for container in pod.init_containers + pod.containers:
+            if resource not in (
+                container.limits if key.startswith("limits.") else container.requests
+            ):
+                return f"each container must specify {key}, and {named(container)} does not"
+    return (
+        f"its status does not say how much {key} is used"
+        if _is_for_pods(key) and key not in quota.used
+        else ""
+    )
+
+
+def _applies(quota: ResourceQuota, pod: Pod) -> bool:
+    scopes = [*(Scope(name, "Exists") for name in quota.scopes), *quota.selector]
+    return all(_is_in_scope(scope, pod) for scope in scopes)
+
+
+def _is_in_scope(scope: Scope, pod: Pod) -> bool:
+    constraints = pod.constraints.record()
+    match scope.name:
+        case "Terminating" | "NotTerminating":
+            return (constraints.deadline is not None) == (scope.name == "Terminating")
+        case "BestEffort" | "NotBestEffort":
+            return _is_best_effort(pod.resources.record()) == (scope.name == "BestEffort")
+        case "PriorityClass":
+            expression = Expression("", scope.operator, scope.values)
+            return holds(expression, constraints.priority_class or None)
+        case "CrossNamespacePodAffinity":
+            terms = constraints.pod_affinity + pod.anti_affinity.record().terms
+            return any(map(any, constraints.likes + constraints.dislikes)) or any(
+                term.namespaces or term.namespace_selector for term in terms
+            )
+    return False
+
+
+def _is_best_effort(pod: PodResources) -> bool:
+    holders = [pod] if pod.requests or pod.limits else pod.containers + pod.init_containers
+    return not any(
+        amounts.get(name)
+        for holder in holders
+        for amounts in (holder.requests, holder.limits)
+        for name in ("cpu", "memory")
+    )

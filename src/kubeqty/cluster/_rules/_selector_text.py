@@ -1,0 +1,77 @@
+"""A label selector as people give it: kubectl's text, or a mapping of labels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from kubeqty._errors import quote
+from kubeqty.cluster._model._fields import Expression, Selector
+
+MAX_LENGTH = 65_536
+
+_WORD = r"[^\s,()!=<>]"
+_REQUIREMENT = re.compile(
+    rf"""\s*+(?:
+        !\s*+(?P<absent>{_WORD}++)
+        | (?P<key>{_WORD}++)\s*+(?:
+            (?P<sign>==|!=|[=<>])\s*+(?P<value>{_WORD}*+)
+            | (?P<word>in|notin)\s*+\((?P<values>[^()]*+)\)
+        )?
+    )\s*+(?:(?P<comma>,)|\Z)""",
+    re.VERBOSE,
+)
+_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_DOMAIN = r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?"
+_KEY, _VALUE = re.compile(f"(?:{_DOMAIN}/)?{_NAME}"), re.compile(f"(?:{_NAME})?")
+_OPERATORS = {
+    "=": "In",
+    "==": "In",
+    "in": "In",
+    "!=": "NotIn",
+    "notin": "NotIn",
+    ">": "Gt",
+    "<": "Lt",
+}
+
+
+def read_selector(written: object) -> Selector:
+    if isinstance(written, Mapping):
+        for key, value in written.items():
+            if not isinstance(key, str) or not isinstance(value, str):
+                raise TypeError(f"selector: labels are text, not {quote(key)}: {quote(value)}")
+        return Selector(tuple(written.items()))
+    if not isinstance(written, str):
+        raise TypeError(f"a selector is text or a mapping of labels, not {quote(written)}")
+    if len(written) > MAX_LENGTH:
+        raise ValueError(f"the selector is longer than the limit of {MAX_LENGTH:,} characters")
+    expressions = []
+    at, more = 0, bool(written.strip())
+    while more:
+        match = _REQUIREMENT.match(written, at)
+        if not match:
+            found = quote(written[at:].strip()) if written[at:].strip() else "nothing"
+            forms = "key, !key, key=value, key!=value or key in (a,b)"
+            raise _bad(written, f"expected {forms}, and found {found}")
+        expressions.append(_expression(match))
+        at, more = match.end(), bool(match["comma"])
+    return Selector((), tuple(expressions))
+
+
+def _expression(match: re.Match[str]) -> Expression:
+    key, sign = match["absent"] or match["key"], match["sign"] or match["word"]
+    if not _KEY.fullmatch(key):
+        raise _bad(match.string, f"{quote(key)} is not a valid label key")
+    if not sign:
+        return Expression(key, "DoesNotExist" if match["absent"] else "Exists")
+    values = [each.strip() for each in (match["value"] or match["values"] or "").split(",")]
+    for value in values:
+        if not _VALUE.fullmatch(value):
+            raise _bad(match.string, f"{quote(value)} is not a valid label value")
+        if sign in "<>" and not value.isdigit():
+            raise _bad(match.string, f"{sign} needs an integer, not {quote(value)}")
+    return Expression(key, _OPERATORS[sign], tuple(values))
+
+
+def _bad(written: str, cause: str) -> ValueError:
+    return ValueError(f"the selector {quote(written)} cannot be read: {cause}")

@@ -1,0 +1,70 @@
+"""Matching labels, as label selectors and node affinity do."""
+
+from __future__ import annotations
+
+import re
+
+from kubeqty._units import INT64_MAX
+from kubeqty.cluster._model._fields import Expression, Selector
+
+LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
+NODE_OPERATORS = (*LABEL_OPERATORS, "Gt", "Lt")
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,63}")
+
+
+def matches(selector: Selector | None, labels: dict[str, str]) -> bool:
+    """No selector matches nothing, and an empty one everything."""
+    if selector is None:
+        return False
+    for key, value in selector.labels:
+        if labels.get(key) != value:
+            return False
+    for expression in selector.expressions:  # noqa: SIM110 (a generator costs more than the tests)
+        if not holds(expression, labels.get(expression.key)):
+            return False
+    return True
+
+
+def holds(expression: Expression, value: str | None) -> bool:
+    """The scheduler lets a malformed expression match nothing."""
+    _, operator, values = expression
+    if operator == "In":
+        return value in values
+    if operator == "NotIn":
+        return bool(values) and value not in values
+    if operator == "Exists" or operator == "DoesNotExist":
+        return not values and (value is None) == (operator == "DoesNotExist")
+    if len(values) != 1:
+        return False
+    return (
+        is_below(values[0], value)
+        if operator == "Gt"
+        else operator == "Lt" and is_below(value, values[0])
+    )
+
+
+def is_below(low: str | None, high: str | None) -> bool:
+    if not (low and high and _INTEGER.fullmatch(low) and _INTEGER.fullmatch(high)):
+        return False
+    return -INT64_MAX - 1 <= int(low) < int(high) <= INT64_MAX
+
+
+def with_label_keys(
+    selector: Selector | None,
+    labels: dict[str, str],
+    same: tuple[str, ...],
+    different: tuple[str, ...] = (),
+) -> Selector | None:
+    """Add a pod's own values of matchLabelKeys and mismatchLabelKeys, of those that it has."""
+    if selector is None or not (same or different):
+        return selector
+    added = [Expression(key, "In", (labels[key],)) for key in same if key in labels]
+    added += [Expression(key, "NotIn", (labels[key],)) for key in different if key in labels]
+    return selector._replace(expressions=(*selector.expressions, *added))
+
+
+def keys_of(selector: Selector | None) -> list[str]:
+    if selector is None:
+        return []
+    return [key for key, _ in selector.labels] + [each.key for each in selector.expressions]

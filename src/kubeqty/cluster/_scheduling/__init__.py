@@ -1,0 +1,1 @@
+"""One engine for fit, place, drain and plan: the filters, the score, and a scratch copy."""

@@ -1,0 +1,222 @@
+"""What a user asks to have placed, as admitted pods: amounts, workloads, or pods that are stored."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from kubeqty._errors import quote
+from kubeqty._values._resources import holding, read_demand
+from kubeqty.cluster._errors import IngestError
+from kubeqty.cluster._ingest._documents import Reader
+from kubeqty.cluster._ingest._values import dig
+from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS
+from kubeqty.cluster._manifests._workload import Workload, facets_of
+from kubeqty.cluster._model._changes import Filed
+from kubeqty.cluster._model._fields import Labels, PodFacets, Standing, Toleration
+from kubeqty.cluster._model._records import Outline, Pod, Usage, new_pod, outline_of, pod_of
+from kubeqty.cluster._rules._accounting import usage
+from kubeqty.cluster._rules._admission import Admission, _quota, in_namespace, tolerating
+from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._ledger import PENDING, Ledger
+
+
+@dataclass
+class Demand:
+    """So many like pods."""
+
+    name: str
+    pod: Pod
+    wanted: int | None  # None is one on each node that it may go to.
+    # The pods that it stands for, if the state holds them as pending. They are bound, not copied.
+    held: list[Pod] = field(default_factory=list)
+    is_new: bool = False  # It comes from a manifest, and so is charged to quotas.
+    skips_scheduler: bool = False
+    refusal: str = ""  # By admission
+    unchecked: list[str] = field(default_factory=list)
+
+
+class Asker:
+    """Makes demands on one moment of a state, with the policies that the manifests add to it."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        policies: Iterable[dict[str, Any]] = (),
+        namespace: str = "default",
+        tolerations: tuple[Toleration, ...] = (),
+    ) -> None:
+        if not isinstance(namespace, str) or not namespace or "/" in namespace:
+            raise ValueError(f"namespace must be a name, not {quote(namespace)}")
+        self.ledger = _with_policies(ledger, list(policies), namespace)
+        self._namespace = namespace
+        self._tolerations = tolerations
+        self._revisions = 0
+        self._taken: set[str] = set()  # A pending pod is bound once, however often it is given.
+        self._admission = Admission(
+            self.ledger.filed, ledger.pages.is_whole("Namespace"), ledger.release
+        )
+
+    def of_amounts(self, amounts: Mapping[str, Any]) -> Demand:
+        """A pod that has nothing but these requests, and needs no admission."""
+        pod = PodFacets(standing=Standing(self._namespace))
+        return Demand(
+            "the demand", pod_of(tolerating(pod, self._tolerations), usage_of(amounts)), 1
+        )
+
+    def of_workload(self, workload: Workload, *, lenient: bool = False) -> Demand:
+        facets = facets_of(workload)
+        count = workload.replicas
+        if count is not None and (
+            isinstance(count, bool) or not isinstance(count, int) or count < 0
+        ):
+            raise IngestError(f"{quote(count)} is not a count", "", workload.name, "replicas")
+        standing = facets.standing._replace(namespace=facets.standing.namespace or self._namespace)
+        facets = facets._replace(standing=standing)
+        if facets.is_stored:
+            pod = pod_of(facets, usage(facets.resources, self.ledger.release))
+            demand = self.of_stored(pod, workload.name)
+            demand.wanted = count
+        else:
+            demand = self._admitted(workload, facets, lenient)
+        containers = workload.pod["spec"]["containers"] + workload.pod["spec"].get(
+            "initContainers", []
+        )
+        mounts = [mount for each in containers for mount in dig(each, "volumeMounts") or ()]
+        if any(dig(mount, "bindMountOptions") for mount in mounts):
+            demand.unchecked.append("NodeDeclaredFeatures")
+        return demand
+
+    def of_stored(self, pod: Pod, name: str, used: Usage | None = None) -> Demand:
+        """`used` replaces the pod's own amounts."""
+        held = self._held(pod)
+        is_pending = held is not None and not pod.node and pod.key not in self._taken
+        self._taken.add(pod.key)
+        constraints: Outline = pod.constraints
+        if self._tolerations:
+            record = constraints.record()
+            tolerations = record.tolerations + self._tolerations
+            constraints = outline_of(record._replace(tolerations=tolerations))
+        asked = new_pod(
+            *(pod.name, pod.uid, pod.node, pod.standing, used or pod.usage, pod.resources),
+            *(pod.labels, constraints, pod.anti_affinity),
+        )
+        demand = Demand(name, asked, 1, [asked] if is_pending else [])
+        # The node of a pod that runs was the scheduler's choice, so another like it is filtered too.
+        demand.skips_scheduler = bool(pod.node) and not held
+        runtime = constraints.record().runtime_class
+        is_known = self.ledger.content("RuntimeClass", runtime) or pod.resources.record().overhead
+        demand.unchecked = ["runtimeClassName"] if runtime and not is_known and not held else []
+        return demand
+
+    def _held(self, pod: Pod) -> Pod | None:
+        tenancy = self.ledger.tenancy(pod.node or PENDING)
+        if ("keys", pod.node) not in self.ledger.cache:
+            self.ledger.cache["keys", pod.node] = {each.key: each for each in tenancy.pods()}
+        held: Pod | None = self.ledger.cache["keys", pod.node].get(pod.key)
+        return held if held and (held.uid == pod.uid or not (held.uid and pod.uid)) else None
+
+    def _admitted(self, workload: Workload, facets: PodFacets, lenient: bool) -> Demand:
+        name = facets.identity.name or dig(workload.pod, "metadata", "generateName") or "pod"
+        facets = tolerating(facets, self._tolerations)._replace(
+            identity=facets.identity._replace(name=name.removesuffix("-")),
+            labels=self._with_revision(facets.labels),
+        )
+        facets, refusal, unchecked = self._admission.admit(facets, lenient=lenient)
+        facets = facets._replace(standing=facets.standing._replace(phase="Pending"))
+        pod = pod_of(facets, usage(facets.resources, self.ledger.release))
+        for kind in "LimitRange", "ResourceQuota":
+            filed = self.ledger.filed.get(kind, {}).values()
+            if any(each.problem and each.key.startswith(f"{pod.namespace}/") for each in filed):
+                unchecked.append(kind)
+        return Demand(
+            workload.name, pod, workload.replicas, [], True, bool(pod.node), refusal, unchecked
+        )
+
+    def _with_revision(self, record: Labels) -> Labels:
+        """Give the labels that a controller chooses a value that no other pod has."""
+        fresh = [key for key in REVISION_LABELS if record.labels.get(key) == NEW]
+        if not fresh:
+            return record
+        value = f"{NEW}{self.ledger.placements}x{self._revisions}"
+        self._revisions += 1
+        owners = [
+            each._replace(name=each.name.removesuffix(NEW) + value)
+            if each.name.endswith(f"-{NEW}")
+            else each
+            for each in record.owners
+        ]
+        return record._replace(
+            labels=record.labels | dict.fromkeys(fresh, value), owners=tuple(owners)
+        )
+
+
+class Quotas:
+    """The ledger's quotas, as the pods of one placement use them up."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._by_namespace: dict[str, dict[str, Any]] = {}
+
+    def allowance(self, demand: Demand) -> _quota.Allowance:
+        if demand.refusal:
+            return _quota.Allowance(0, demand.refusal)
+        quotas = self._of(demand.pod.namespace) if demand.is_new else {}
+        return _quota.allowance(quotas, demand.pod, self._ledger.release)
+
+    def charge(self, demand: Demand, count: int) -> None:
+        quotas = self._of(demand.pod.namespace) if demand.is_new else {}
+        for name, quota in quotas.items():
+            quotas[name] = _quota.charged(quota, [(demand.pod, count)], self._ledger.release)
+
+    def changes(self) -> list[Filed]:
+        return [
+            self._ledger.filed["ResourceQuota"][f"{namespace}/{name}"]._replace(content=quota)
+            for namespace, quotas in self._by_namespace.items()
+            for name, quota in quotas.items()
+        ]
+
+    def _of(self, namespace: str) -> dict[str, Any]:
+        if namespace not in self._by_namespace:
+            self._by_namespace[namespace] = in_namespace(
+                self._ledger.filed, "ResourceQuota", namespace
+            )
+        return self._by_namespace[namespace]
+
+
+def usage_of(amounts: Mapping[str, Any]) -> Usage:
+    requests = holding(read_demand(amounts)).to_scheduler_units()
+    used = Usage()
+    used.pods = min(requests.get("pods") or 1, 2**31)
+    for name, amount in requests.items():
+        used.set_request(name, amount)
+    return used
+
+
+def _with_policies(ledger: Ledger, policies: list[dict[str, Any]], namespace: str) -> Ledger:
+    if not policies:
+        return ledger
+    homed = [
+        each | {"metadata": {"namespace": namespace} | each.get("metadata", {})}
+        for each in policies
+    ]
+    changes = Reader(ledger.release).read(homed)
+    for index, each in enumerate(changes):
+        if isinstance(each, Filed) and each.kind == "ResourceQuota" and each.content:
+            counted = _counted_pods(ledger, each.key.partition("/")[0])
+            changes[index] = each._replace(
+                content=_quota.enforced(each.content, counted, ledger.release)
+            )
+    ledger = ledger.copy()
+    ledger.apply([changes], False)
+    return ledger
+
+
+def _counted_pods(ledger: Ledger, namespace: str) -> list[tuple[Pod, int]]:
+    """One pod of each shape in the namespace, and how many there are."""
+    pods = _selection.readable(_selection.in_namespace(ledger.all_pods(), namespace))
+    shapes = [(pod.resources, pod.constraints, pod.anti_affinity) for pod in pods]
+    examples = dict(zip(shapes, pods, strict=True))
+    return [(examples[shape], count) for shape, count in Counter(shapes).items()]

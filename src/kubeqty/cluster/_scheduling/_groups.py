@@ -1,0 +1,72 @@
+"""Sorting stored pods into groups that the filters cannot tell apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from kubeqty.cluster._model._records import Outline, Pod
+from kubeqty.cluster._rules._selectors import keys_of
+from kubeqty.cluster._rules._status import workload_of
+from kubeqty.cluster._scheduling._filters._host_ports import ports_of
+from kubeqty.cluster._store._ledger import PENDING, Ledger
+
+
+def label_keys_read(ledger: Ledger, pods: Iterable[Pod]) -> set[str]:
+    """The keys that the selectors of these pods, of residents or of nominees look at."""
+    others = [*ledger.repellers.values(), *ledger.tenancy(PENDING).pods()]
+    own = list(pods)
+    terms: list[Any] = []
+    for outline in {pod.anti_affinity for pod in own + others}:
+        terms += outline.record().terms
+    for outline in {pod.constraints for pod in own}:
+        terms += outline.record().pod_affinity + outline.record().spreads
+    keys = {key for term in terms for key in (*keys_of(term.selector), *term.match_keys)}
+    return keys.union(*(getattr(term, "mismatch_keys", ()) for term in terms))
+
+
+def alike(pods: list[Pod], keys: set[str], *, by_workload: bool = False) -> list[list[Pod]]:
+    """Largest first, and each sorted. Only the labels with these keys are compared.
+
+    A nominated pod is alone, since it holds room against the others.
+    """
+    numbers: dict[object, int] = {}
+    known: dict[object, int] = {}
+
+    def number_of(outline: object, describe: Any, pod: Pod) -> int:
+        """Equal descriptions get one number, and each outline is described once."""
+        if outline not in known:
+            known[outline] = numbers.setdefault(describe(pod), len(numbers))
+        return known[outline]
+
+    def labels(pod: Pod) -> object:
+        record = pod.labels.record()
+        read = frozenset(item for item in record.labels.items() if item[0] in keys)
+        return read, by_workload and workload_of(record)
+
+    groups: dict[object, list[Pod]] = {}
+    for pod in sorted(pods, key=lambda pod: pod.key):
+        key = (
+            *(pod.namespace, pod.node, pod.priority, pod.standing.nominated_node and pod.key),
+            number_of((pod.resources, pod.constraints), _amounts_and_ports, pod),
+            number_of(pod.constraints, _constraints, pod),
+            number_of(pod.anti_affinity, _anti_affinity, pod),
+            number_of(pod.labels, labels, pod),
+        )
+        groups.setdefault(key, []).append(pod)
+    return sorted(groups.values(), key=lambda group: -len(group))
+
+
+def _amounts_and_ports(pod: Pod) -> object:
+    return "amounts", *pod.usage.requests().items(), *ports_of(pod)
+
+
+def _constraints(pod: Pod) -> object:
+    record = pod.constraints.record()
+    volumes = frozenset(filter(any, record.volumes))
+    return record._replace(tolerations=frozenset(record.tolerations), volumes=volumes)
+
+
+def _anti_affinity(pod: Pod) -> object:
+    outline: Outline = pod.anti_affinity
+    return "anti-affinity", outline.record()

@@ -1,0 +1,205 @@
+"""A scratch copy of a cluster, to which pods and nodes can be added. Nodes go by their index.
+
+What it works out of the ledger alone is kept there, for the next question about the same moment.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from kubeqty.cluster._model._fields import PodTerm, Selector
+from kubeqty.cluster._model._records import Node, Pod, Usage
+from kubeqty.cluster._rules._selectors import matches, with_label_keys
+from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._ledger import PENDING, Ledger
+
+Value = TypeVar("Value")
+Counts = dict[int, int]  # Pods, by node
+
+# What the score counts as free, which is less where containers request nothing.
+SCORED_CPU, SCORED_MEMORY = " scored cpu", " scored memory"
+
+
+class Scratch:
+    def __init__(self, ledger: Ledger) -> None:
+        """Nothing may change the ledger while this is in use."""
+        self.ledger = ledger
+        self.nodes: list[Node] = self.kept("nodes", _sorted_nodes, ledger).copy()
+        self.places: dict[str, int] = self.kept("places", _places, self.nodes).copy()
+        self.added: list[tuple[Pod, Counts]] = []
+        self.bound: set[str] = set()  # The keys of pending pods that are now among the added
+        self._held = len(self.nodes)
+        self._free: dict[str, list[int]] = {}
+        self._columns: dict[tuple[str, str], list[Any]] = {}
+
+    def kept(self, key: object, work: Callable[..., Value], *arguments: Any) -> Value:
+        if key not in self.ledger.cache:
+            self.ledger.cache[key] = work(*arguments)
+        value: Value = self.ledger.cache[key]
+        return value
+
+    def add_node(self, node: Node) -> int:
+        """Filters that were made before this know nothing of the node."""
+        self.places[node.key] = len(self.nodes)
+        self.nodes.append(node)
+        for resource, free in self._free.items():
+            free.append(_offer(node, resource))
+        self._columns.clear()
+        return len(self.nodes) - 1
+
+    def add_pods(self, pod: Pod, counts: Counts) -> None:
+        if counts:
+            self.added.append((pod, counts))
+            for resource, free in self._free.items():
+                _take(free, taken_by(pod.usage, resource), counts)
+
+    def free(self, resource: str) -> list[int]:
+        if resource not in self._free:
+            held = self.kept(
+                ("free", resource), _free, self.ledger, self.nodes[: self._held], resource
+            )
+            free = held + [_offer(node, resource) for node in self.nodes[self._held :]]
+            for pod, counts in self.added:
+                _take(free, taken_by(pod.usage, resource), counts)
+            self._free[resource] = free
+        return self._free[resource]
+
+    def allocatable(self, resource: str) -> list[int]:
+        return self._column("allocatable", resource, _offer)
+
+    def labels(self, key: str) -> list[str | None]:
+        """Each node's value of one label."""
+        return self._column("label", key, _label)
+
+    def _column(self, kind: str, name: str, read: Callable[[Node, str], Any]) -> list[Any]:
+        if (kind, name) not in self._columns:
+            held = self.kept((kind, name), _read_each, self.nodes[: self._held], name, read)
+            self._columns[kind, name] = held + _read_each(self.nodes[self._held :], name, read)
+        return self._columns[kind, name]
+
+    def residents(
+        self, is_in: Callable[[str], bool], selectors: list[Selector | None], *, leaving: bool
+    ) -> Counts:
+        """How many pods of the namespaces that pass `is_in` match every selector, on each node.
+
+        `leaving` counts terminating pods too.
+        """
+        counts: Counts = {}
+        if None in selectors:
+            return counts
+        grouped = self.kept("by labels", _by_labels, self.ledger)
+        for namespace in filter(is_in, grouped):
+            for labels, pods in grouped[namespace].items():
+                if _match_all(selectors, labels.record().labels):
+                    _count(counts, self.places, pods, leaving)
+        for pod, added in self.added:
+            if is_in(pod.namespace) and _match_all(selectors, pod.labels.record().labels):
+                for node, count in added.items():
+                    counts[node] = counts.get(node, 0) + count
+        return counts
+
+    def repelling(self, labels: dict[str, str]) -> Iterator[tuple[PodTerm, str, Counts]]:
+        """The residents' anti-affinity terms whose selector matches, with their pods' namespace."""
+        for term, namespace, pods in self.kept("repellers", _repellers, self.ledger):
+            if matches(term.selector, labels):
+                counts: Counts = {}
+                _count(counts, self.places, pods, True)
+                yield term, namespace, counts
+        for pod, added in self.added:
+            for term in pod.anti_affinity.record().terms:
+                if matches(term.selector, labels):
+                    yield term, pod.namespace, added
+
+    def nominees(self, pod: Pod, key: str) -> dict[int, list[Pod]]:
+        """The pending pods that hold room against this one, whose key is given if it is pending."""
+        found: dict[int, list[Pod]] = {}
+        for each in self.kept("nominees", _nominees, self.ledger):
+            node = self.places.get(each.standing.nominated_node)
+            if node is None or each.key == key or each.key in self.bound:
+                continue
+            if each.priority >= pod.priority:
+                found.setdefault(node, []).append(each)
+        return found
+
+    def pods_on(self, node: int) -> list[Pod]:
+        """Those that the ledger holds."""
+        return _selection.readable(self.ledger.tenancy(self.nodes[node].key).pods())
+
+
+def taken_by(usage: Usage, resource: str) -> int:
+    if resource is SCORED_CPU:
+        return usage.request("cpu") + usage.assumed_cpu
+    if resource is SCORED_MEMORY:
+        return usage.request("memory") + usage.assumed_memory
+    return usage.request(resource)
+
+
+def _offer(node: Node, resource: str) -> int:
+    name = "cpu" if resource is SCORED_CPU else "memory" if resource is SCORED_MEMORY else resource
+    return node.allocatable.get(name, 0)
+
+
+def _label(node: Node, key: str) -> str | None:
+    return node.labels.get(key)
+
+
+def _read_each(nodes: list[Node], name: str, read: Callable[[Node, str], Any]) -> list[Any]:
+    return [read(node, name) for node in nodes]
+
+
+def _free(ledger: Ledger, nodes: list[Node], resource: str) -> list[int]:
+    return [
+        _offer(node, resource) - taken_by(ledger.tenancy(node.key).usage, resource)
+        for node in nodes
+    ]
+
+
+def _take(free: list[int], amount: int, counts: Counts) -> None:
+    if amount:
+        for node, count in counts.items():
+            free[node] -= count * amount
+
+
+def _sorted_nodes(ledger: Ledger) -> list[Node]:
+    return [ledger.nodes[name] for name in sorted(ledger.nodes)]
+
+
+def _places(nodes: list[Node]) -> dict[str, int]:
+    return {node.key: index for index, node in enumerate(nodes)}
+
+
+def _match_all(selectors: list[Selector | None], labels: dict[str, str]) -> bool:
+    for selector in selectors:  # noqa: SIM110 (a generator costs more than the tests)
+        if not matches(selector, labels):
+            return False
+    return True
+
+
+def _count(counts: Counts, places: dict[str, int], pods: list[Pod], leaving: bool) -> None:
+    for pod in pods:
+        node = places.get(pod.node)
+        if node is not None and (leaving or not pod.standing.terminating):
+            counts[node] = counts.get(node, 0) + 1
+
+
+def _by_labels(ledger: Ledger) -> _selection.ByLabels:
+    return _selection.by_labels(_selection.readable(ledger.all_pods()))
+
+
+def _repellers(ledger: Ledger) -> list[tuple[PodTerm, str, list[Pod]]]:
+    grouped = _selection.by_anti_affinity(list(ledger.repellers.values()))
+    found = []
+    for (outline, namespace, unmerged), pods in grouped.items():
+        for term in outline.record().terms:
+            if unmerged is not None:
+                keys = term.match_keys, term.mismatch_keys
+                selector = with_label_keys(term.selector, unmerged.record().labels, *keys)
+                term = term._replace(selector=selector)
+            found.append((term, namespace, pods))
+    return found
+
+
+def _nominees(ledger: Ledger) -> list[Pod]:
+    pending = _selection.readable(ledger.tenancy(PENDING).pods())
+    return [pod for pod in pending if pod.standing.nominated_node and not pod.standing.terminating]

@@ -1,0 +1,39 @@
+cimport cython
+
+from kubeqty.cluster._model._records cimport Outline, Pod, Usage
+
+
+@cython.locals(pod=Pod)
+cpdef list readable(list pods)
+
+
+@cython.locals(pod=Pod)
+cpdef list in_namespace(list pods, str namespace)
+
+
+@cython.locals(pod=Pod, last=Outline, verdict=bint)
+cpdef list with_labels(list pods, selector)
+
+
+@cython.locals(pod=Pod)
+cpdef list keys_of(list pods)
+
+
+@cython.locals(pod=Pod)
+cpdef dict totals_by_node(list pods)
+
+
+@cython.locals(pod=Pod, total=Usage, groups=dict, alike=list)
+cpdef dict totals_by_labels(list pods, key_of)
+
+
+@cython.locals(total=Usage)
+cdef Usage _total_of(dict totals, key)
+
+
+@cython.locals(pod=Pod, last=Pod, groups=dict, alike=list)
+cpdef dict by_labels(list pods)
+
+
+@cython.locals(pod=Pod, is_stored=bint)
+cpdef dict by_anti_affinity(list pods)

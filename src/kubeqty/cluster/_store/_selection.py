@@ -1,0 +1,100 @@
+"""Passes over many pods. Whatever depends on labels is worked out once for each distinct set."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from kubeqty.cluster._model._fields import Selector
+from kubeqty.cluster._model._records import Outline, Pod, Usage
+from kubeqty.cluster._rules._selectors import matches
+from kubeqty.cluster._rules._status import status_of
+
+ByLabels = dict[str, dict[Outline, list[Pod]]]  # By namespace first
+
+
+def readable(pods: list[Pod]) -> list[Pod]:
+    return [pod for pod in pods if pod.problem is None]
+
+
+def in_namespace(pods: list[Pod], namespace: str) -> list[Pod]:
+    return [pod for pod in pods if pod.namespace == namespace]
+
+
+def with_status(pods: list[Pod], statuses: Collection[str]) -> list[Pod]:
+    return [pod for pod in pods if status_of(pod) in statuses]
+
+
+def with_labels(pods: list[Pod], selector: Selector) -> list[Pod]:
+    verdicts: dict[Outline, bool] = {}
+    found = []
+    last = None
+    verdict = False
+    for pod in pods:
+        if pod.labels is not last:
+            last = pod.labels
+            if last not in verdicts:
+                verdicts[last] = matches(selector, last.record().labels)
+            verdict = verdicts[last]
+        if verdict:
+            found.append(pod)
+    return found
+
+
+def keys_of(pods: list[Pod]) -> list[str]:
+    return [pod.key for pod in pods]
+
+
+def totals_by_node(pods: list[Pod]) -> dict[str, Usage]:
+    totals: dict[str, Usage] = {}
+    for pod in pods:
+        _total_of(totals, pod.node).add(pod.usage, 1)
+    return totals
+
+
+def totals_by_labels(pods: list[Pod], key_of: Callable[[str, Any], str]) -> dict[str, Usage]:
+    """`key_of` takes a namespace, and the outline of a pod's labels and owners."""
+    totals: dict[str, Usage] = {}
+    for namespace, groups in by_labels(pods).items():
+        for labels, alike in groups.items():
+            total = _total_of(totals, key_of(namespace, labels))
+            for pod in alike:
+                total.add(pod.usage, 1)
+    return totals
+
+
+def _total_of(totals: dict[str, Usage], key: str) -> Usage:
+    total = totals.get(key)
+    if total is None:
+        total = totals[key] = Usage()
+    return total
+
+
+def by_labels(pods: list[Pod]) -> ByLabels:
+    grouped: ByLabels = {}
+    last = None
+    alike: list[Pod] = []
+    for pod in pods:
+        if last is None or pod.labels is not last.labels or pod.namespace is not last.namespace:
+            last = pod
+            groups = grouped.get(pod.namespace)
+            if groups is None:
+                groups = grouped[pod.namespace] = {}
+            if pod.labels not in groups:
+                groups[pod.labels] = []
+            alike = groups[pod.labels]
+        alike.append(pod)
+    return grouped
+
+
+def by_anti_affinity(pods: list[Pod]) -> dict[tuple[Outline, str, Outline | None], list[Pod]]:
+    """By terms and namespace; and by labels, for a manifest, whose label keys are not yet merged."""
+    grouped: dict[tuple[Outline, str, Outline | None], list[Pod]] = {}
+    for pod in pods:
+        is_stored = pod.uid or pod.standing.phase
+        key = pod.anti_affinity, pod.namespace, None if is_stored else pod.labels
+        if key in grouped:
+            grouped[key].append(pod)
+        else:
+            grouped[key] = [pod]
+    return grouped
