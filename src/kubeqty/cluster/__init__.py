@@ -13,6 +13,8 @@ from kubeqty.cluster._manifests._reading import read_workloads
 from kubeqty.cluster._manifests._workload import Workload
 from kubeqty.cluster._nodes import Nodes, NodeState
 from kubeqty.cluster._placement import Placed, Placement
+from kubeqty.cluster._plan import Plan
+from kubeqty.cluster._planning._types_file import read_node_types
 from kubeqty.cluster._pods import Pods, PodState
 from kubeqty.cluster._state import ClusterState
 
@@ -26,6 +28,7 @@ __all__ = [
     "Nodes",
     "Placed",
     "Placement",
+    "Plan",
     "PodState",
     "Pods",
     "Watcher",
@@ -33,6 +36,7 @@ __all__ = [
     "explain_pod",
     "pod_limits",
     "pod_requests",
+    "read_node_types",
     "read_workloads",
     "snapshot",
 ]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from kubeqty.cluster._model._changes import Change, Deletion
 from kubeqty.cluster._model._records import Pod, moved, outline_of
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node, workload_of
 from kubeqty.cluster._rules._taints import CORDON
-from kubeqty.cluster._scheduling._demand import Demand
+from kubeqty.cluster._scheduling._demand import Demand, largest_first
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
 from kubeqty.cluster._scheduling._session import POD_INDEX_LABEL, POD_NAME_LABEL, Outcome, Session
 from kubeqty.cluster._store._ledger import Ledger
@@ -72,7 +71,7 @@ class Placement:
 
 
 def place(ledger: Ledger, demands: list[Demand], restate: Restate) -> Placement:
-    parts = _singled_out(ledger, demands)
+    parts = singled_out(ledger, demands)
     every = [part for each in parts for part in each]
     # A DaemonSet reaches a node before any other pod does.
     session, outcomes = _run(ledger, sorted(every, key=lambda each: each.wanted is not None))
@@ -108,7 +107,7 @@ def drain(ledger: Ledger, names: tuple[str, ...], restate: Restate) -> Placement
                 lost += [] if pod.standing.terminating else [pod.key]
     ledger.apply([changes, [*evicted]], True)
     demands = demands_of(ledger, evicted)
-    session, outcomes = _run(ledger, largest_first(ledger, demands), names)
+    session, outcomes = _run(ledger, largest_first(ledger.nodes.values(), demands), names)
     placement = placement_of(session, by_name(outcomes), restate, sorted(lost))
     placement.unchecked.append("disruptionBudgets")
     return placement
@@ -133,24 +132,6 @@ def by_name(outcomes: list[Outcome]) -> list[list[Outcome]]:
         key = each.demand.name, *each.demand.pod.usage.requests().items()
         groups.setdefault(key, []).append(each)
     return list(groups.values())
-
-
-def largest_first(ledger: Ledger, demands: list[Demand]) -> list[Demand]:
-    """By priority as the scheduler's queue is, and then by the pod's largest share of a node."""
-    largest: dict[str, int] = {}
-    for node in ledger.nodes.values():
-        for name, amount in node.allocatable.items():
-            if amount > largest.get(name, 0):
-                largest[name] = amount
-
-    def order(demand: Demand) -> tuple[object, ...]:
-        requests = demand.pod.usage.requests().items()
-        shares = sorted(
-            (Fraction(need, largest.get(name) or 1) for name, need in requests), reverse=True
-        )
-        return demand.wanted is not None, -demand.pod.priority, [-share for share in shares]
-
-    return sorted(demands, key=order)
 
 
 def placement_of(
@@ -200,7 +181,7 @@ def _run(
 
 def _compare_with_largest_first(session: Session, outcomes: list[Outcome]) -> None:
     ledger, demands = session.scratch.ledger, [each.demand for each in outcomes]
-    ordered = largest_first(ledger, demands)
+    ordered = largest_first(ledger.nodes.values(), demands)
     if all(first is second for first, second in zip(demands, ordered, strict=True)):
         return
     other = Session(ledger)
@@ -214,7 +195,7 @@ def _compare_with_largest_first(session: Session, outcomes: list[Outcome]) -> No
                 each.reason += f"; in another order, largest first, {count:,} would be placed"
 
 
-def _singled_out(ledger: Ledger, demands: list[Demand]) -> list[list[Demand]]:
+def singled_out(ledger: Ledger, demands: list[Demand]) -> list[list[Demand]]:
     """Each pod of a StatefulSet has labels of its own. If a selector reads them, it goes alone."""
     stateful = [
         each

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping, ValuesView
+from decimal import Decimal
 from typing import Any, Literal, NoReturn, Self
 
 from kubeqty._exact import check_choice
-from kubeqty.cluster import _placement
+from kubeqty.cluster import _placement, _plan
 from kubeqty.cluster._fit import ClusterFit, fit_cluster
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._manifests._reading import Bundle, only_workload
 from kubeqty.cluster._nodes import Nodes, NodeState
 from kubeqty.cluster._placement import Placement
+from kubeqty.cluster._plan import Plan
+from kubeqty.cluster._planning import _pools
 from kubeqty.cluster._pods import Pods, PodState, record_of
 from kubeqty.cluster._report import build_report
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._rules._taints import tolerations_of
 from kubeqty.cluster._scheduling._demand import Asker, Demand, usage_of
 from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.packing import NodeType
 
 __all__ = ["ClusterState", "NodeState"]  # Pickles of release 0.1.0 look for NodeState here.
 
@@ -141,6 +146,25 @@ class ClusterState:
     def drain(self, *nodes: str) -> Placement:
         """Where the pods of these nodes would go if the nodes were cordoned and emptied."""
         return _placement.drain(self._ledger, nodes, self._of)
+
+    def node_types(
+        self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
+    ) -> list[NodeType]:
+        """A type for each kind of node in each pool. `by` is "label:KEY", which names the pools.
+
+        A type has a healthy node's room beside its DaemonSet and mirror pods, and its lasting
+        labels and taints. `cost` gives the price of a node by its pool's name, or by its type's.
+        With no `cost`, prices follow size, and are not money.
+        """
+        return _pools.node_types(self._ledger.moment(), by, cost, time.time())
+
+    def plan(self, node_types: Iterable[NodeType], *manifests: object) -> Plan:
+        """Which nodes to add for the pending pods and the manifests, at near the least cost.
+
+        Room on existing and starting nodes is used first. This state is not changed.
+        """
+        ledger, demands = self._demands(manifests, "default", ())
+        return _plan.plan(ledger, node_types, demands, self._of)
 
     def _demands(
         self, manifests: Iterable[object], namespace: str, tolerate: Iterable[str]

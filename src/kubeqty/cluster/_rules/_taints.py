@@ -16,8 +16,30 @@ NOT_READY = [
     Taint(f"node.kubernetes.io/{name}", "", "NoExecute") for name in ("not-ready", "unreachable")
 ]
 
+_STARTUP = re.compile(
+    r"node\.kubernetes\.io/(not-ready|unreachable|network-unavailable)"
+    r"|node\.(cloudprovider\.kubernetes\.io|cluster\.x-k8s\.io)/uninitialized"
+    r"|(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io/.*"
+    r"|karpenter\.sh/unregistered|.*/agent-not-ready"
+)
+_CONDITION = re.compile(
+    r"node\.kubernetes\.io/(unschedulable|out-of-service|(memory|disk|pid)-pressure)"
+    r"|node\.cloudprovider\.kubernetes\.io/shutdown"
+    r"|status-taint\.cluster-autoscaler\.kubernetes\.io/.*"
+    r"|(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler|karpenter\.sh/disrupt(ed|ion)"
+)
 _WRITTEN = re.compile(r"([^\s=:]+)(?:=([^\s=:]*))?(?::(\w+))?")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+
+
+def is_startup(taint: Taint) -> bool:
+    """Whether a new node has the taint only until it is ready for pods."""
+    return _STARTUP.fullmatch(taint.key) is not None
+
+
+def is_passing(taint: Taint) -> bool:
+    """Whether the taint tells of one node's condition, which a new node would not share."""
+    return is_startup(taint) or _CONDITION.fullmatch(taint.key) is not None
 
 
 def is_tolerated(taint: Taint, tolerations: Iterable[Toleration]) -> bool:

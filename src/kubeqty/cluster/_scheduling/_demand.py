@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 from kubeqty._errors import quote
@@ -16,7 +17,7 @@ from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS
 from kubeqty.cluster._manifests._workload import Workload, facets_of
 from kubeqty.cluster._model._changes import Filed
 from kubeqty.cluster._model._fields import Labels, PodFacets, Standing, Toleration
-from kubeqty.cluster._model._records import Outline, Pod, Usage, new_pod, outline_of, pod_of
+from kubeqty.cluster._model._records import Node, Outline, Pod, Usage, new_pod, outline_of, pod_of
 from kubeqty.cluster._rules._accounting import usage
 from kubeqty.cluster._rules._admission import Admission, _quota, in_namespace, tolerating
 from kubeqty.cluster._store import _selection
@@ -184,6 +185,24 @@ class Quotas:
                 self._ledger.filed, "ResourceQuota", namespace
             )
         return self._by_namespace[namespace]
+
+
+def largest_first(nodes: Iterable[Node], demands: list[Demand]) -> list[Demand]:
+    """By priority as the scheduler's queue is, and then by the pod's largest share of a node."""
+    largest: dict[str, int] = {}
+    for node in nodes:
+        for name, amount in node.allocatable.items():
+            if amount > largest.get(name, 0):
+                largest[name] = amount
+
+    def order(demand: Demand) -> tuple[object, ...]:
+        requests = demand.pod.usage.requests().items()
+        shares = sorted(
+            (Fraction(need, largest.get(name) or 1) for name, need in requests), reverse=True
+        )
+        return demand.wanted is not None, -demand.pod.priority, [-share for share in shares]
+
+    return sorted(demands, key=order)
 
 
 def usage_of(amounts: Mapping[str, Any]) -> Usage:

@@ -18,13 +18,15 @@ MOST_STEPS = 5_000_000
 class Placer:
     """It changes only its own filters. The caller adds `counts` to the scratch copy."""
 
-    def __init__(self, question: Question, nodes: Iterable[int] | None = None) -> None:
+    def __init__(
+        self, question: Question, nodes: Iterable[int] | None = None, *more: Filter
+    ) -> None:
         """`nodes` are the only ones that may be used; by default, all."""
         self.question = question
         self.nodes = list(range(len(question.scratch.nodes)) if nodes is None else nodes)
         self.counts: Counts = {}
         self.placed = 0
-        self.filters = filters_for(question)
+        self.filters = [*filters_for(question), *more]
         self._adders = [each for each in self.filters if type(each).add is not Filter.add]
         self._skews = [
             each for each in self.filters if isinstance(each, Skew) and each.counts_itself
@@ -38,7 +40,7 @@ class Placer:
         return None
 
     def room(self, node: int) -> int:
-        return _room(self.filters, node)
+        return room_by(self.filters, node)
 
     def add(self, node: int, count: int) -> None:
         self.counts[node] = self.counts.get(node, 0) + count
@@ -55,7 +57,7 @@ class Placer:
             coupling = [each for each in self.filters if each.couples_nodes]
         if lead is None:
             for node in self.nodes:
-                if count := _room(self.filters, node):
+                if count := room_by(self.filters, node):
                     self.add(node, count)
         elif coupling in ([], [lead]) and not any(each.nominated for each in self._skews):
             self._fill_level(lead)
@@ -92,7 +94,7 @@ class Placer:
             by_domain: dict[str | None, int] = {}
             for node in self.nodes:
                 domain = lead.domains[node]
-                if domain is not None and (count := _room(others, node)):
+                if domain is not None and (count := room_by(others, node)):
                     rooms.append((node, count))
                     by_domain[domain] = by_domain.get(domain, 0) + count
             ceiling = lead.ceiling(by_domain)
@@ -105,7 +107,7 @@ class Placer:
         raise ValueError(f"placing these pods takes more than the limit of {MOST_STEPS:,} steps")
 
 
-def _room(filters: list[Filter], node: int) -> int:
+def room_by(filters: list[Filter], node: int) -> int:
     least = NO_LIMIT
     for each in filters:
         room = each.room(node)

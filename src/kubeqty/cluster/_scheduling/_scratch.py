@@ -39,6 +39,12 @@ class Scratch:
         value: Value = self.ledger.cache[key]
         return value
 
+    def fork(self) -> Scratch:
+        twin = Scratch(self.ledger)
+        twin.nodes, twin.places = self.nodes.copy(), self.places.copy()
+        twin.added, twin.bound = self.added.copy(), self.bound.copy()
+        return twin
+
     def add_node(self, node: Node) -> int:
         """Filters that were made before this know nothing of the node."""
         self.places[node.key] = len(self.nodes)

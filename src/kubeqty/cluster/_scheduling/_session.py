@@ -13,6 +13,7 @@ from kubeqty.cluster._rules._status import controller_of
 from kubeqty.cluster._scheduling._demand import Demand, Quotas
 from kubeqty.cluster._scheduling._doubts import doubts
 from kubeqty.cluster._scheduling._filters import node_filters
+from kubeqty.cluster._scheduling._filters._allotted import Allotted
 from kubeqty.cluster._scheduling._filters._filter import Question
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._scratch import Counts, Scratch
@@ -100,6 +101,12 @@ class Session:
         self.bind(outcome, placer.counts)
         return placer
 
+    def place_as(self, outcome: Outcome, counts: Counts) -> None:
+        """Place so many on each node, as far as the filters allow."""
+        placer = Placer(question_of(self.scratch, outcome.demand), counts, Allotted(counts))
+        placer.fill()
+        self.bind(outcome, placer.counts)
+
     def bind(self, outcome: Outcome, counts: Counts) -> None:
         self.scratch.add_pods(outcome.demand.pod, counts)
         for node, count in counts.items():
@@ -139,16 +146,16 @@ def _why_not(placer: Placer) -> str:
         refusal = placer.refusal(node)
         if refusal and not (placer.question.is_daemon and node in placer.counts):
             tally.update(refusal.codes())
-    return worded(tally) if tally else "there are no nodes"
+    return f"no node takes more: {worded(tally)}" if tally else "there are no nodes"
 
 
 def worded(tally: Counter[str]) -> str:
-    """As in "no node takes more: 3 with insufficient cpu, 1 cordoned"."""
+    """As in "3 with insufficient cpu, 1 cordoned"."""
     parts = [
         f"{count:,} {_WORDS.get(code) or code.replace('insufficient:', 'with insufficient ')}"
         for code, count in sorted(tally.items(), key=lambda item: (-item[1], item[0]))
     ]
-    return f"no node takes more: {', '.join(parts)}"
+    return ", ".join(parts)
 
 
 def _bound(demand: Demand, nodes: list[str], used: set[str]) -> Iterator[Pod]:

@@ -43,6 +43,7 @@ class Skew(Filter):
     def __init__(self, question: Question, spread: Spread, eligible: Sequence[int]) -> None:
         pod, key = question.pod, spread.topology_key
         selector = with_label_keys(spread.selector, question.labels, spread.match_keys)
+        self.key, self.selector = key, selector
         self.domains = domains = question.scratch.labels(key)
         self.counts: dict[str | None, int] = dict.fromkeys([domains[node] for node in eligible], 0)
         self.max_skew = spread.max_skew

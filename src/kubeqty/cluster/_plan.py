@@ -1,0 +1,74 @@
+"""What to add, so that the pending pods and some manifests have room."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+from kubeqty.cluster._model._records import Pod
+from kubeqty.cluster._placement import (
+    Placement,
+    Restate,
+    by_name,
+    demands_of,
+    placement_of,
+    singled_out,
+)
+from kubeqty.cluster._planning._new_nodes import Blueprint
+from kubeqty.cluster._planning._planner import Planner
+from kubeqty.cluster._rules._status import status_of, stays_on_its_node
+from kubeqty.cluster._scheduling._demand import Demand
+from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._ledger import PENDING, Ledger
+from kubeqty.packing import NodeType
+from kubeqty.packing._node_type import distinct, total_cost
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The answer of `ClusterState.plan`."""
+
+    add: dict[str, int]
+    """How many nodes of each type to add. A type with none is left out."""
+    cost: Decimal
+    """What they cost together."""
+    placement: Placement
+    """Where each pod would go, and why some stay pending. Its `state` holds the new nodes."""
+    nodes: dict[str, str]
+    """The type of each new node, by the name that the node has in `placement`."""
+
+
+def plan(
+    ledger: Ledger, node_types: Iterable[NodeType], asked: list[Demand], restate: Restate
+) -> Plan:
+    types = distinct(node_types)
+    given = {pod.key for demand in asked for pod in demand.held}
+    pods = _selection.readable(ledger.tenancy(PENDING).pods())
+    pods = [pod for pod in pods if pod.key not in given and _needs_a_node(ledger, pod)]
+    pending = demands_of(ledger, pods, [each.pod for each in asked])
+    parts = singled_out(ledger, asked)
+    demands = pending + [part for each in parts for part in each]
+    trial = Planner(ledger, list(map(Blueprint, types)), demands, time.time()).best()
+
+    outcomes = iter(trial.outcomes[len(pending) :])
+    grouped = by_name(trial.outcomes[: len(pending)]) + [
+        [next(outcomes) for _ in each] for each in parts
+    ]
+    new_nodes = [trial.session.scratch.places[name] for name in trial.new]
+    nodes = {name: blueprint.type.name for name, blueprint in trial.new.items()}
+    counts = Counter(nodes.values())
+    add = {each.name: counts[each.name] for each in types if counts[each.name]}
+    placement = placement_of(trial.session, grouped, restate, new_nodes=new_nodes)
+    return Plan(add, total_cost(types, add), placement, nodes)
+
+
+def _needs_a_node(ledger: Ledger, pod: Pod) -> bool:
+    """A nominated pod already has room held for it, and a DaemonSet's can go to one node only."""
+    return (
+        status_of(pod) in ("unschedulable", "waiting")
+        and pod.standing.nominated_node not in ledger.nodes
+        and not stays_on_its_node(pod.labels.record())
+    )

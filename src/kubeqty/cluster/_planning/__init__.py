@@ -1,0 +1,1 @@
+"""Which nodes to add: the packer proposes, and the scheduling engine confirms."""

@@ -1,0 +1,135 @@
+"""What a node of some type will be once it is ready, and which nodes are on their way there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import count
+
+from kubeqty._errors import quote
+from kubeqty.cluster._model._fields import Amounts, NodeLabels, Taint
+from kubeqty.cluster._model._records import Node, Pod, Usage, outline_of
+from kubeqty.cluster._rules._admission._common import is_extended
+from kubeqty.cluster._rules._status import stays_on_its_node
+from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
+from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.packing import NodeType
+
+HOSTNAME = "kubernetes.io/hostname"
+POD_SLOTS = 110  # The kubelet's default
+STARTING_SECONDS = 15 * 60
+
+
+class Blueprint:
+    """A node type in the scheduler's terms."""
+
+    def __init__(self, node_type: NodeType) -> None:
+        self.type = node_type
+        self.room: Amounts = {"pods": POD_SLOTS} | node_type.resources.to_scheduler_units()
+        self.labels = {key: value for key, value in node_type.labels.items() if key != HOSTNAME}
+        self.taints = tuple(_taint(node_type.name, each) for each in node_type.taints)
+
+    def node(self, name: str) -> Node:
+        labels = outline_of(NodeLabels(self.labels | {HOSTNAME: name}))
+        return Node(
+            name, "", None, {}, dict(sorted(self.room.items())), labels, self.taints, True, True
+        )
+
+    def names(self, used: set[str]) -> Iterator[str]:
+        """Valid as a node's name and as a label's value. Each is added to `used`."""
+        stem = re.sub("[^a-z0-9]+", "-", self.type.name.lower())[:45].strip("-") or "node"
+        for number in count(1):
+            if (name := f"{stem}-new-{number}") not in used:
+                used.add(name)
+                yield name
+
+
+def _taint(type_name: str, written: dict[str, str]) -> Taint:
+    taint = Taint(written.get("key", ""), written.get("value", ""), written.get("effect", ""))
+    if (
+        not taint.key
+        or taint.effect not in EFFECTS
+        or written.keys() - {*Taint._fields, "timeAdded"}
+    ):
+        raise ValueError(
+            f"node type {quote(type_name)}: the taint {quote(written)} needs a key, perhaps a "
+            f"value, and an effect of {', '.join(EFFECTS)}"
+        )
+    return taint
+
+
+def names_in_use(ledger: Ledger) -> set[str]:
+    hostnames = [node.labels.get(HOSTNAME, "") for node in ledger.nodes.values()]
+    return {*ledger.nodes, *ledger.tenancies, *hostnames}
+
+
+def own_pods(ledger: Ledger, node: Node) -> list[Pod]:
+    """The DaemonSet and mirror pods, which every node like this one has."""
+    pods = _selection.readable(ledger.tenancy(node.key).pods())
+    return [
+        pod
+        for pod in pods
+        if not pod.standing.terminating and stays_on_its_node(pod.labels.record())
+    ]
+
+
+def usage_of(pods: list[Pod]) -> Usage:
+    used = Usage()
+    for pod in pods:
+        used.add(pod.usage, 1)
+    return used
+
+
+def is_young(node: Node, now: float) -> bool:
+    return node.created is not None and now - node.created < STARTING_SECONDS
+
+
+def lacks_devices(node: Node, expected: Amounts) -> bool:
+    """A device plugin reports some time after its node is ready."""
+    return any(
+        is_extended(name) and not node.allocatable.get(name) for name in expected if expected[name]
+    )
+
+
+def starting_as(node: Node, blueprints: list[Blueprint], now: float) -> Blueprint | None:
+    """The type that a starting node counts as, or None for any other node."""
+    if not is_young(node, now):
+        return None
+
+    def excess(blueprint: Blueprint) -> int:
+        """In how many of its resources the type promises more than the node has reported."""
+        return sum(
+            0 < node.allocatable.get(name, 0) < room
+            for name, room in blueprint.room.items()
+            if name != "pods"
+        )
+
+    def closeness(each: Blueprint) -> tuple[int, ...]:
+        size = [each.room.get(name, 0) for name in ("cpu", "memory")]
+        return len(each.labels), -excess(each), *size, not lacks_devices(node, each.room)
+
+    matching = [
+        each
+        for each in blueprints
+        # A type with no labels has only its size to be known by.
+        if (each.labels.items() <= node.labels.items() if each.labels else not excess(each))
+    ]
+    found = max(matching, key=closeness, default=None)
+    if found is None or not node.ready or any(map(is_startup, node.taints)):
+        return found
+    return found if found.labels and lacks_devices(node, found.room) else None
+
+
+def once_started(ledger: Ledger, node: Node, blueprint: Blueprint) -> Node:
+    """A type's room is what is left beside the node's own pods."""
+    allocatable = blueprint.room.copy()
+    for name, amount in usage_of(own_pods(ledger, node)).requests().items():
+        allocatable[name] = allocatable.get(name, 0) + amount
+    kept = [each for each in node.taints if not is_startup(each)]
+    taints = tuple(dict.fromkeys([*kept, *blueprint.taints]))
+    return node.changed(taints, node.schedulable, dict(sorted(allocatable.items())))
+
+
+def lasting_taints(node: Node) -> tuple[Taint, ...]:
+    return tuple(sorted(each for each in node.taints if not is_passing(each)))

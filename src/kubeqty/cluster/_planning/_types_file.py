@@ -1,0 +1,53 @@
+"""Node types from a file that a person wrote."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any
+
+from kubeqty._errors import quote
+from kubeqty._spelling import meant_by
+from kubeqty.cluster._errors import BadField, IngestError
+from kubeqty.cluster._ingest import name_of, read_documents
+from kubeqty.cluster._manifests._part import as_count
+from kubeqty.cluster._planning._new_nodes import Blueprint
+from kubeqty.packing import NodeType
+from kubeqty.packing._node_type import distinct
+
+MOST_TYPES = 10_000
+
+_KEYS = [each.name for each in fields(NodeType)]
+
+
+def read_node_types(source: object) -> list[NodeType]:
+    """Read a YAML or JSON list of `NodeType` fields from a path, bytes or a binary file."""
+    documents = [each for each in read_documents(source) if each is not None]
+    entries = [
+        entry for each in documents for entry in (each if isinstance(each, list) else [each])
+    ]
+    try:
+        if not 0 < len(entries) <= MOST_TYPES:
+            raise ValueError(f"must list between 1 and the limit of {MOST_TYPES:,} node types")
+        return distinct(_node_type(number, entry) for number, entry in enumerate(entries, 1))
+    except (ValueError, TypeError) as error:
+        raise IngestError(str(error), name_of(source)) from None
+
+
+def _node_type(number: int, entry: Any) -> NodeType:
+    where = f"node type {number}"
+    if not isinstance(entry, dict):
+        raise ValueError(f"{where} must be a mapping with a name and resources, not {quote(entry)}")
+    for key in entry.keys() - _KEYS:
+        meant = meant_by(key, _KEYS)
+        advice = f"did you mean {meant}?" if meant else f"the keys are {', '.join(_KEYS)}"
+        raise ValueError(f"{where}: {quote(key)} is no key; {advice}")
+    given = {key: value for key, value in entry.items() if value is not None}
+    for key in "name", "resources":
+        if key not in given:
+            raise ValueError(f"{where} has no {key}")
+    for key in given.keys() & {"max_nodes", "group_size"}:
+        try:
+            given[key] = as_count(given[key])
+        except BadField as bad:
+            raise ValueError(f"{where}: {key}: {bad.cause}") from None
+    return Blueprint(NodeType(**given)).type  # A blueprint checks the taints.

@@ -1,0 +1,134 @@
+"""A kind of node that can be added, checked as it is made."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty._values._resources import Resources, holding, read_demand, read_field
+
+if TYPE_CHECKING:
+    from kubeqty._exact import Amount
+
+MOST_COST_DIGITS = 50  # On each side of the decimal point
+
+
+@dataclass(frozen=True, init=False)
+class NodeType:
+    """A kind of node that can be added. `pack` reads neither its labels nor its taints."""
+
+    name: str
+    """What `add` calls it."""
+    resources: Resources
+    """What one new node has free for pods."""
+    cost: Decimal
+    """The price of one node. A float counts as its shortest text, so 0.1 is exactly a tenth."""
+    max_nodes: int | None
+    """How many may be added, or None for any number."""
+    labels: dict[str, str]
+    """The labels of a new node."""
+    taints: tuple[dict[str, str], ...]
+    """The taints of a new node, each with a `key`, an `effect` and perhaps a `value`."""
+    group_size: int
+    """Nodes come in multiples of this, as the hosts of a TPU slice do."""
+
+    def __init__(
+        self,
+        name: str,
+        resources: Mapping[str, Amount],
+        cost: float | Decimal | str = 1,
+        max_nodes: int | None = None,
+        labels: Mapping[str, str] = {},
+        taints: Iterable[Mapping[str, str]] = (),
+        group_size: int = 1,
+    ) -> None:
+        if not isinstance(name, str) or not name:
+            raise ValueError(f"a node type's name is text, not {quote(name)}")
+        where = f"node type {quote(name)}"
+        if isinstance(taints, str | Mapping) or not isinstance(taints, Iterable):
+            raise TypeError(f"{where}: taints must be a list of mappings, not {quote(taints)}")
+        vars(self).update(
+            name=str(name),
+            resources=read_resources(f"{where}: resources", resources),
+            cost=read_cost(f"{where}: cost", cost),
+            max_nodes=None if max_nodes is None else read_count(f"{where}: max_nodes", max_nodes),
+            labels=_texts(f"{where}: labels", labels),
+            taints=tuple(_texts(f"{where}: a taint", each) for each in taints),
+            group_size=read_count(f"{where}: group_size", group_size, least=1),
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.resources, self.cost))
+
+
+def distinct(node_types: Iterable[NodeType]) -> list[NodeType]:
+    types: dict[str, NodeType] = {}
+    for each in node_types:
+        if not isinstance(each, NodeType):
+            raise TypeError(f"expected a NodeType, not {quote(each)}")
+        if each.name in types:
+            raise ValueError(f"the node type {quote(each.name)} is given twice")
+        types[each.name] = each
+    return list(types.values())
+
+
+def whole_costs(types: list[NodeType]) -> tuple[list[int], int]:
+    """Each cost in the last decimal place that any has, and which place that is."""
+    places = max([0, *(-int(each.cost.as_tuple().exponent) for each in types)])
+    return [int(Fraction(each.cost) * 10**places) for each in types], places
+
+
+def total_cost(types: list[NodeType], add: dict[str, int]) -> Decimal:
+    """Summed in integers, since Decimal arithmetic rounds to its context."""
+    costs, places = whole_costs(types)
+    total = sum(cost * add.get(each.name, 0) for each, cost in zip(types, costs, strict=True))
+    return Decimal(f"{total}e-{places}")
+
+
+def read_resources(where: str, written: Any) -> Resources:
+    try:
+        amounts = read_demand(written)
+        for name, amount in amounts.items():
+            if amount.saturated:
+                read_field(name, written[name])
+    except (QuantityError, TypeError) as error:
+        raise in_field(where, getattr(error, "input", written), error) from None
+    return holding(amounts)
+
+
+def read_count(where: str, written: Any, least: int = 0) -> int:
+    if isinstance(written, bool) or not hasattr(written, "__index__"):
+        raise TypeError(f"{where} must be an integer, not {quote(written)}")
+    count = operator.index(written)
+    if count < least:
+        problem = "is negative" if count < 0 else f"must be at least {least}"
+        raise ValueError(f"{where} {problem}: {quote(written)}")
+    return count
+
+
+def read_cost(where: str, written: Any) -> Decimal:
+    try:
+        cost = Decimal(str(written))
+    except (InvalidOperation, ValueError):
+        raise ValueError(f"{where} must be a decimal number, not {quote(written)}") from None
+    exponent = cost.as_tuple().exponent
+    if isinstance(exponent, str) or cost < 0:
+        problem = "is negative" if cost.is_finite() else "is not finite"
+        raise ValueError(f"{where} {problem}: {quote(written)}")
+    if max(-exponent, cost.adjusted()) > MOST_COST_DIGITS:
+        raise ValueError(f"{where} has more than the limit of {MOST_COST_DIGITS} digits")
+    return cost.copy_abs()
+
+
+def _texts(where: str, written: Any) -> dict[str, str]:
+    if not isinstance(written, Mapping):
+        raise TypeError(f"{where} must be a mapping, not {quote(written)}")
+    for key, value in written.items():
+        if not isinstance(key, str) or not isinstance(value, str):
+            raise TypeError(f"{where} must hold text, not {quote(key)}: {quote(value)}")
+    return {str(key): str(value) for key, value in written.items()}

@@ -1,0 +1,259 @@
+import pickle
+import random
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import pytest
+
+from kubeqty import Resources
+from kubeqty.cluster import ClusterState, IngestError, read_node_types
+from kubeqty.packing import NodeType
+from tests.cluster.objects import (
+    HOST,
+    ZONE,
+    apart,
+    container,
+    labelled,
+    pod,
+    ready_node,
+    spread,
+    state_of,
+    unschedulable,
+    workload,
+)
+
+GPU = "nvidia.com/gpu"
+GPU_TAINT = {"key": GPU, "value": "", "effect": "NoSchedule"}
+SMALL = NodeType("small", {"cpu": 4, "memory": "8Gi"}, 0.1, labels={"pool": "small"})
+LARGE = NodeType("large", {"cpu": 16, "memory": "64Gi"}, 0.35, labels={"pool": "large"})
+GPUS = NodeType("gpu", {"cpu": 8, GPU: 2}, 2, labels={"pool": "gpu"}, taints=[GPU_TAINT])
+ZONED = [replace(SMALL, name=zone, labels={ZONE: zone}) for zone in "abc"]
+
+
+def waiting(count, app="web", **more):
+    return [
+        labelled(unschedulable(f"{app}-{n}", **more), f"Job/{app}", app=app) for n in range(count)
+    ]
+
+
+def starting(name, node_type, minutes=1, *, ready=False, taints=()):
+    made = ready_node(name, labels=node_type.labels, spec={"taints": [*taints, *node_type.taints]})
+    created = datetime.now(UTC) - timedelta(minutes=minutes)
+    made["metadata"]["creationTimestamp"] = f"{created:%Y-%m-%dT%H:%M:%SZ}"
+    made["status"]["conditions"][0]["status"] = str(ready)
+    return made
+
+
+def per(label, plan, app="web"):
+    state = plan.placement.state
+    pods = state.pods.where(selector={"app": app}, status="bound").values()
+    return Counter(state.nodes[each.node].labels[label] for each in pods)
+
+
+def test_existing_room_comes_first_and_the_rest_is_cheapest():
+    state = state_of(ready_node("n1"), *waiting(24))
+    plan = state.plan([SMALL, LARGE, GPUS])
+    assert (plan.add, plan.cost) == ({"small": 1, "large": 1}, Decimal("0.45"))
+    assert plan.placement and per(HOST, plan) == {"n1": 4, "small-new-1": 4, "large-new-1": 16}
+    assert plan.nodes == {"small-new-1": "small", "large-new-1": "large"}
+    after = plan.placement.state
+    assert after.nodes["small-new-1"].allocatable["pods"] == 110 and not after.plan([SMALL]).add
+    assert list(state.nodes) == ["n1"] and pickle.loads(pickle.dumps(plan)) == plan
+
+
+def test_pods_that_no_node_would_help_are_left_out():
+    nominee = unschedulable("next", cpu="4", status={"nominatedNodeName": "n1"})
+    gated = pod("gated", "", schedulingGates=[{"name": "wait"}])
+    daemon = labelled(unschedulable("agent", cpu="8"), "DaemonSet/agent")
+    quota = {"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": {"pods": "4"}}}
+    plan = state_of(ready_node("n1"), nominee, gated, daemon).plan(
+        [SMALL], quota, workload("w", 99)
+    )
+    (placed,) = plan.placement.workloads
+    assert (plan.add, placed.placed) == ({"small": 1}, 4) and "quota q" in placed.reason
+
+
+def test_selectors_and_taints_hold_and_the_rest_has_a_reason():
+    training = {"containers": [container(**{GPU: "1"})]}
+    state = state_of(
+        *waiting(3, "train", tolerations=[{"key": GPU, "operator": "Exists"}], **training),
+        *waiting(1, "intolerant", **training),
+        *waiting(1, "picky", nodeSelector={"pool": "large"}),
+    )
+    plan = state.plan([SMALL, LARGE, GPUS])
+    assert plan.add == {"large": 1, "gpu": 2} and not plan.placement
+    assert plan.placement.workloads[0].reason == (
+        f"no node type takes it: 2 with insufficient {GPU}, 1 with an untolerated taint"
+    )
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"affinity": apart("web")},
+        {"containers": [container(cpu="1") | {"ports": [{"hostPort": 80}]}]},
+        {"topologySpreadConstraints": [spread("web", HOST)]},
+    ],
+)
+def test_pods_that_keep_apart_get_a_node_each_and_share_it_with_others(spec):
+    full = [ready_node("n1"), pod("filler", cpu="4")]
+    plan = state_of(*full, *waiting(5, **spec), *waiting(15, "other")).plan([SMALL, LARGE])
+    assert plan.placement and plan.add == {"small": 5} and set(per(HOST, plan).values()) == {1}
+
+
+def test_a_spread_over_hosts_buys_no_more_than_it_must():
+    running = [labelled(pod(f"old-{n}"), app="web") for n in range(4)]
+    more = waiting(8, topologySpreadConstraints=[spread("web", HOST)])
+    assert state_of(ready_node("n1"), *running, *more).plan([SMALL]).add == {"small": 2}
+
+
+def test_a_spread_over_zones_uses_the_room_that_new_zones_open():
+    state = state_of(
+        *(ready_node("n1", "a"), ready_node("n2", "b"), pod("filler", "n2", cpu="4")),
+        *waiting(12, topologySpreadConstraints=[spread("web")]),
+    )
+    plan = state.plan(ZONED)
+    assert plan.add == {"b": 1, "c": 1} and per(ZONE, plan) == dict.fromkeys("abc", 4)
+
+
+def test_a_zone_that_cannot_grow_holds_the_others_back():
+    types = [replace(ZONED[0], max_nodes=1), ZONED[1]]
+    plan = state_of(*waiting(40, topologySpreadConstraints=[spread("web")])).plan(types)
+    assert plan.add == {"a": 1, "b": 2} and per(ZONE, plan) == {"a": 4, "b": 5}
+    assert plan.placement.workloads[0].reason == "max_nodes is reached for a"
+
+
+def test_zones_apart_and_zones_together():
+    apart_plan = state_of(*waiting(4, affinity=apart("web", ZONE))).plan(ZONED)
+    assert per(ZONE, apart_plan) == dict.fromkeys("abc", 1)
+    together = state_of(*waiting(9, affinity=apart("web", ZONE, "podAffinity"))).plan(ZONED)
+    assert list(together.add.values()) == [3] and together.placement
+
+
+def test_groups_and_priority_under_a_maximum():
+    slices = replace(SMALL, group_size=2, max_nodes=3)
+    assert state_of(*waiting(1)).plan([slices]).add == {"small": 2}
+    plan = state_of(*waiting(8, "low"), *waiting(3, "high", cpu="2", priority=9)).plan([slices])
+    assert [each.placed for each in plan.placement.workloads] == [3, 2]
+
+
+def test_a_daemon_set_among_the_manifests_takes_its_share_of_new_nodes():
+    plan = ClusterState().plan([SMALL], workload("web", 9), workload("agent", kind="DaemonSet"))
+    assert plan.add == {"small": 3} and [each.placed for each in plan.placement.workloads] == [9, 3]
+
+
+@pytest.mark.parametrize(
+    ("state", "added"),
+    [
+        ({}, 0),
+        ({"taints": [{"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}]}, 0),
+        ({"ready": True}, 0),  # It lacks its GPUs.
+        ({"ready": True, "minutes": 16}, 1),
+        ({"minutes": 16}, 1),
+        ({"taints": [{"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedule"}]}, 1),
+    ],
+)
+def test_a_starting_node_counts_as_its_type(state, added):
+    training = {
+        "containers": [container(**{GPU: "1"})],
+        "tolerations": [{"operator": "Exists", "key": GPU}],
+    }
+    plan = state_of(starting("n1", GPUS, **state), *waiting(2, **training)).plan([SMALL, GPUS])
+    assert plan.placement and sum(plan.add.values()) == added
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_second_plan_does_not_buy_the_same_demand_again(seed):
+    chance, pods = random.Random(seed), []
+    for app in "uvwxyz":
+        asks = container(cpu=f"{chance.randint(1, 30)}00m", memory=f"{chance.randint(1, 7)}Gi")
+        rules = [{}, {}, {"affinity": apart(app)}, {"topologySpreadConstraints": [spread(app)]}]
+        pods += waiting(chance.randint(1, 20), app, containers=[asks], **chance.choice(rules))
+    types = {each.name: each for each in [*ZONED, replace(LARGE, labels={ZONE: "a", "big": "1"})]}
+    state = ClusterState.load(pods)
+    first = state.plan(types.values())
+    assert first.placement
+    assert all(min(each.free.values()) >= 0 for each in first.placement.state.nodes.values())
+    state.ingest([starting(name, types[type_name]) for name, type_name in first.nodes.items()])
+    second = state.plan(types.values())
+    assert second.placement and not second.add
+
+
+def test_an_endless_demand_is_refused_or_capped():
+    endless = workload("web", 2 * 10**9)
+    with pytest.raises(ValueError, match="limit of 100,000 nodes"):
+        ClusterState().plan([SMALL], endless)
+    assert ClusterState().plan([replace(SMALL, max_nodes=3)], endless).add == {"small": 3}
+
+
+def test_node_types_copy_a_healthy_node_less_its_own_pods():
+    passing = {"key": "DeletionCandidateOfClusterAutoscaler", "effect": "PreferNoSchedule"}
+    state = state_of(
+        ready_node("g1", "a", labels={"pool": "gpu", "rack": "1"}, spec={"taints": [GPU_TAINT]}),
+        ready_node(
+            *("g2", "a"),
+            labels={"pool": "gpu", "rack": "2"},
+            spec={"taints": [passing, GPU_TAINT]},
+            memory="8190Mi",
+        ),
+        ready_node("g3", labels={"pool": "gpu"}, spec={"unschedulable": True}, cpu="64"),
+        ready_node("master"),
+        labelled(pod("agent", "g1", cpu="250m"), "DaemonSet/agent"),
+        pod("tenant", "g1"),
+    )
+    (found,) = state.node_types("label:pool", cost={"gpu": 2.5})
+    assert (found.name, found.cost, found.taints) == ("gpu", Decimal("2.5"), (GPU_TAINT,))
+    assert found.resources == Resources({"cpu": "3750m", "memory": "8Gi", "pods": 109})
+    assert found.labels == {"pool": "gpu", ZONE: "a"}
+    with pytest.raises(ValueError, match="no price for the pool 'gpu'"):
+        state.node_types("label:pool", cost={"cpu": 1})
+    with pytest.warns(UserWarning, match="no node has the label:team"):
+        assert state.node_types("label:team") == []
+
+
+def test_unlike_nodes_give_a_type_each_priced_by_size():
+    sizes = [("a", "4"), ("a", "8"), ("b", "4")]
+    nodes = [
+        ready_node(f"n{n}", zone, labels={"pool": "p"}, cpu=cpu)
+        for n, (zone, cpu) in enumerate(sizes)
+    ]
+    assert {each.name: each.cost for each in state_of(*nodes).node_types("label:pool")} == {
+        "p/a/4cpu": 5,
+        "p/a/8cpu": 9,
+        "p/b": 5,
+    }
+
+
+TYPES_FILE = """
+- name: gpu
+  resources: {cpu: 8, nvidia.com/gpu: 2}
+  cost: 2.0
+  max_nodes: null
+  group_size: 1
+  labels: {pool: gpu}
+  taints: [{key: nvidia.com/gpu, value: "", effect: NoSchedule}]
+"""
+
+
+def test_types_from_a_file():
+    assert read_node_types(TYPES_FILE.encode()) == [GPUS]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TYPES_FILE.replace("max_nodes", "maxNodes"), "did you mean max_nodes"),
+        (TYPES_FILE.replace("NoSchedule", "noschedule"), "an effect of NoSchedule"),
+        (TYPES_FILE.replace("cpu: 8", "cpu: 8 cores"), "resources: cpu: '8 cores'"),
+        (TYPES_FILE.replace("null", "many"), "'many' is not a count"),
+        (TYPES_FILE * 2, "given twice"),
+        ("- name: a", "has no resources"),
+        ("[]", "must list"),
+        ("words", "must be a mapping"),
+    ],
+)
+def test_a_bad_file_of_types_is_refused(text, message):
+    with pytest.raises(IngestError, match=message):
+        read_node_types(text.encode())
