@@ -1,6 +1,6 @@
-"""Print free capacity, and the pending demand that fits nowhere, every few seconds.
+"""A complete autoscaler that adds nodes. Only `add_nodes` is left for your cloud's call.
 
-python examples/autoscaler.py [KUBECONFIG]
+python examples/autoscaler.py POOL_LABEL [KUBECONFIG]
 """
 
 import sys
@@ -8,37 +8,31 @@ import time
 
 from kubeqty.cluster import Watcher
 
-
-def pod_like(group):
-    """A pod that asks for what a pending group asks for."""
-    requests = {name: f"{n}m" if name == "cpu" else n for name, n in group["requests"].items()}
-    spec = {
-        "containers": [{"resources": {"requests": requests}}],
-        "nodeSelector": group["node_selector"],
-        "tolerations": group["tolerations"],
-    }
-    if group["node_affinity"] is not None:
-        terms = {"nodeSelectorTerms": group["node_affinity"]}
-        spec["affinity"] = {
-            "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}
-        }
-    return {"spec": spec}
+REGISTRATION_SECONDS = 300  # How long to wait for nodes that were ordered to appear
 
 
-def decide(watcher):
-    if (health := watcher.health).stale:
-        print(f"holding still: stale since {health.since}, {health.reason}")
-        return
-    report = watcher.report()
-    print("free:", report["totals"]["free"])
-    for group in report["pending"]:
-        homeless = group["count"] - watcher.fit(pod_like(group)).replicas
-        if homeless > 0 and group["status"] != "gated":
-            print(f"no room for {homeless} x {group['requests']}")
+def add_nodes(node_type, count):
+    print(f"add {count} of {node_type.name}", flush=True)
+
+
+def scale_up(watcher, pool_label, add_nodes=add_nodes):
+    awaited, known, deadline = 0, set(), 0.0
+    for state in watcher.changes(every=5):
+        # A plan counts a node that is starting, but not one that the cluster has yet to hear of.
+        is_waiting = len(state.nodes.keys() - known) < awaited and time.monotonic() < deadline
+        if is_waiting or watcher.health.stale:
+            continue
+        types = {each.name: each for each in state.node_types(f"label:{pool_label}")}
+        plan = state.plan(types.values())
+        for name, count in plan.add.items():
+            add_nodes(types[name], count)
+        for each in plan.placement.workloads:
+            if each.reason:
+                print(f"{each.name} stays pending: {each.reason}", flush=True)
+        awaited, known = len(plan.nodes), set(state.nodes)
+        deadline = time.monotonic() + REGISTRATION_SECONDS
 
 
 if __name__ == "__main__":
-    with Watcher(kubeconfig=sys.argv[1] if len(sys.argv) > 1 else None) as watcher:
-        while True:
-            decide(watcher)
-            time.sleep(5)
+    with Watcher(kubeconfig=sys.argv[2] if len(sys.argv) > 2 else None) as watcher:
+        scale_up(watcher, sys.argv[1])

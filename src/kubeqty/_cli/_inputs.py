@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import click
 
 from kubeqty._cli._terminal import complain, counted
-from kubeqty._errors import FEW_BYTES, QuantityError, quote
+from kubeqty._errors import FEW_BYTES, quote
 from kubeqty._values._resources import Resources, read_demand
 from kubeqty.cluster import ClusterState, IngestError, read_workloads, snapshot
 from kubeqty.cluster._ingest import named_in_errors

@@ -8,7 +8,9 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import urllib3
@@ -60,12 +62,29 @@ def write_kubeconfig(path, server, user, **cluster):
     return path
 
 
+class Extender(BaseHTTPRequestHandler):
+    """Is shown the nodes that passed every filter. It keeps pods named held-... pending."""
+
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        name, nodes = asked["Pod"]["metadata"]["name"], asked["NodeNames"]
+        self.server.shown.setdefault(name, sorted(nodes))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"NodeNames": [] if "held-" in name else nodes}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
 class ControlPlane:
     def __init__(self, folder: Path):
         self.folder = folder
         self.tokens = {user: secrets.token_hex(16) for user in ("admin", "reader", "nobody")}
         self._programs = find_programs()
         self._processes = {}
+        self.extender = ThreadingHTTPServer(("127.0.0.1", 0), Extender)
+        self.extender.shown = {}
         self._etcd = f"http://127.0.0.1:{free_port()}"
         self._port = free_port()
         self.server = f"https://127.0.0.1:{self._port}"
@@ -120,8 +139,21 @@ class ControlPlane:
         wait_for(self._is_ready)
 
     def start_scheduler(self):
-        flags = {"kubeconfig": self.kubeconfig, "secure-port": 0, "leader-elect": "false"}
-        self._start("kube-scheduler", flags)
+        threading.Thread(target=self.extender.serve_forever, daemon=True).start()
+        extender = {"urlPrefix": f"http://127.0.0.1:{self.extender.server_port}"}
+        # It would withdraw the nominations that tests write.
+        plugins = {"postFilter": {"disabled": [{"name": "DefaultPreemption"}]}}
+        configuration = {
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "kind": "KubeSchedulerConfiguration",
+            "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 1000, "burst": 1000},
+            "leaderElection": {"leaderElect": False},
+            "podMaxBackoffSeconds": 1,
+            "profiles": [{"schedulerName": "default-scheduler", "plugins": plugins}],
+            "extenders": [extender | {"filterVerb": "filter", "nodeCacheCapable": True}],
+        }
+        (self.folder / "scheduler.json").write_text(json.dumps(configuration))
+        self._start("kube-scheduler", {"config": self.folder / "scheduler.json", "secure-port": 0})
         # Before this, SIGUSR2 would kill it.
         log = self.folder / "kube-scheduler.log"
         wait_for(lambda: b"Starting Kubernetes Scheduler" in log.read_bytes())

@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import runpy
 import signal
 import subprocess
 import sys
@@ -13,12 +12,12 @@ import pytest
 import yaml
 
 from kubeqty.cluster import IngestError, Watcher, pod_limits, pod_requests, snapshot
-from kubeqty.cluster._live import _access, _listing, _watcher
+from kubeqty.cluster._live import _follower, _listing
 from tests.cluster.objects import nonzero
 from tests.support import ROOT
 
 pytest.importorskip("kubernetes")
-from tests.cluster.live.control_plane import ControlPlane, wait_for, write_kubeconfig
+from tests.cluster.live.control_plane import wait_for, write_kubeconfig
 
 pytestmark = pytest.mark.live
 
@@ -28,23 +27,6 @@ TAINTS = [
     {"key": "spot", "effect": "NoExecute"},
     {"key": "old", "effect": "PreferNoSchedule"},
 ]
-
-
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
-        plane.start_scheduler()
-        overhead = {"podFixed": {"cpu": "250m", "memory": "120Mi"}}
-        runtime = {"metadata": {"name": "heavy"}, "handler": "heavy", "overhead": overhead}
-        plane.call("POST", "/apis/node.k8s.io/v1/runtimeclasses", runtime)
-        yield plane
-
-
-@pytest.fixture
-def plane(running):
-    running.call("DELETE", f"{PODS}?gracePeriodSeconds=0")
-    running.call("DELETE", "nodes")
-    return running
 
 
 def random_node(randomly, name):
@@ -164,7 +146,7 @@ def assert_in_step(plane, *watchers):
 
 def test_after_churn_watchers_snapshots_and_the_scheduler_agree(plane, monkeypatch):
     monkeypatch.setattr(_listing, "PAGE_SIZE", 7)
-    monkeypatch.setattr(_watcher, "WATCH_SECONDS", 2)
+    monkeypatch.setattr(_follower, "WATCH_SECONDS", 2)
     usual, in_json = Watcher(kubeconfig=plane.kubeconfig), Watcher(kubeconfig=plane.kubeconfig)
     in_json._api.accept = "application/json"
 
@@ -240,13 +222,23 @@ def test_the_documented_role_is_enough_and_no_less(plane):
     with Watcher(kubeconfig=plane.kubeconfig_for("plugin", {"exec": plugin})) as watcher:
         plane.call("POST", "nodes", random_node(random.Random(1), "n1"))
         assert list(assert_in_step(plane, watcher)["nodes"]) == ["n1"]
+    everything = {"policies": True, "usage": True}
+    with Watcher(kubeconfig=plane.folder / "plugin.kubeconfig", **everything) as watcher:
+        report = watcher.report()
+        assert sum("403" in each or "404" in each for each in report["warnings"]) == 7
+        assert report["kubernetes"] == "1.34" and not watcher.health.stale
+
+    with pytest.raises(IngestError, match='403.*User "nobody"'):
+        snapshot(
+            kubeconfig=plane.kubeconfig_for("as", {"token": plane.tokens["admin"], "as": "nobody"})
+        )
 
 
 def test_the_callers_client_and_the_service_account(plane, monkeypatch, tmp_path):
-    from kubernetes.config import incluster_config
+    from kubernetes.config import incluster_config, new_client_from_config
 
     plane.call("POST", "nodes", random_node(random.Random(1), "n1"))
-    assert list(snapshot(_access.configured_client(plane.kubeconfig, "test")).nodes) == ["n1"]
+    assert list(snapshot(new_client_from_config(str(plane.kubeconfig))).nodes) == ["n1"]
     (tmp_path / "token").write_text(plane.tokens["admin"])
     monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
     monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(plane.certificate))
@@ -261,16 +253,15 @@ def test_an_unknown_certificate_is_refused(plane, tmp_path):
         snapshot(kubeconfig=trusting_nothing)
 
 
-def test_the_commands_and_the_example(plane, capsys):
+def test_the_commands(plane):
     churn(plane, random.Random(5), 60)
     hungry = {"name": "c", "image": "none", "resources": {"requests": {"cpu": "99"}}}
     plane.call("POST", PODS, {"metadata": {"name": "big"}, "spec": {"containers": [hungry]}})
-    with Watcher(kubeconfig=plane.kubeconfig) as watcher:
-        runpy.run_path(ROOT / "examples" / "autoscaler.py")["decide"](watcher)
-    assert "no room for 1 x {'cpu': 99000}" in capsys.readouterr().out
 
     command, live = [sys.executable, "-m", "kubeqty"], ["--kubeconfig", plane.kubeconfig]
     assert subprocess.run([*command, "fit", "cpu=99", *live], capture_output=True).returncode == 1
+    why = subprocess.run([*command, "why", "default/big", *live], capture_output=True)
+    assert b"insufficient cpu" in why.stdout and not why.stderr
     arguments = [*command, "report", "--watch", "-o", "json", *live]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
@@ -285,13 +276,13 @@ def test_the_commands_and_the_example(plane, capsys):
 
 def test_nothing_is_lost_across_a_restart_and_a_version_that_is_too_old(plane, monkeypatch):
     codes = []
-    recover = _watcher._Follower._recover_from
+    recover = _follower.Follower._recover_from
 
     def recording(follower, error):
         codes.append(getattr(error, "code", None))
         recover(follower, error)
 
-    monkeypatch.setattr(_watcher._Follower, "_recover_from", recording)
+    monkeypatch.setattr(_follower.Follower, "_recover_from", recording)
     with Watcher(kubeconfig=plane.kubeconfig) as watcher:
         churn(plane, random.Random(8), 60)
         time.sleep(1)

@@ -1,61 +1,149 @@
-"""Addresses and credentials, from the official client. No message here may quote a credential."""
+"""Connections and credentials, from the official client. No message here may quote a credential."""
 
 from __future__ import annotations
 
-import os
+import logging
+import threading
+from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote, unquote, urlsplit
 
-import yaml
-
-from kubeqty._yaml import describe
+from kubeqty import _errors
 from kubeqty.cluster._errors import IngestError
+from kubeqty.cluster._live._kubeconfig import Kubeconfig
 
-_NO_CONFIGURATION = (
-    "no cluster is configured: there is no kubeconfig at {}, and this is no pod with a service "
-    "account"
-)
+Headers = list[tuple[str, str]]
 
 
-def configured_client(kubeconfig: str | os.PathLike[str] | None, context: str | None) -> Any:
+class CredentialError(IngestError):
+    """A credential plugin failed. It may work the next time."""
+
+
+class Access:
+    def __init__(self, client: Any, impersonation: Headers | None = None) -> None:
+        import urllib3
+
+        client = getattr(client, "api_client", client)  # As a CoreV1Api has
+        self.pool = getattr(getattr(client, "rest_client", None), "pool_manager", None)
+        if not isinstance(self.pool, urllib3.PoolManager):
+            raise TypeError(
+                f"expected the official client's ApiClient, not a {type(client).__name__}"
+            )
+        self.server = str(client.configuration.host or "").rstrip("/")
+        if self.server in (
+            "",
+            "http://localhost",
+        ):  # What the client holds when it was told nothing
+            raise IngestError("no cluster is configured: the client has no server address")
+        self._client, self._impersonation = client, impersonation or []
+        self._renewing = threading.Lock()
+
+    def headers(self) -> Headers:
+        """Asked for each time, since that is when the client renews a token."""
+        client, configuration = self._client, self._client.configuration
+        headers = {name.lower(): value for name, value in client.default_headers.items()}
+        if client.cookie:
+            headers["cookie"] = client.cookie
+        with self._renewing:
+            token = configuration.auth_settings().get("BearerToken", {}).get("value")
+            # Client 36.0.0 stores the token under one name, and looks for it under another.
+            if not token and "authorization" in configuration.api_key:
+                token = configuration.get_api_key_with_prefix("authorization")
+        if token:
+            scheme, _, secret = token.partition(" ")
+            headers["authorization"] = f"{scheme} {secret.strip()}".strip()
+        found = [*headers.items(), *self._impersonation]
+        if any("\n" in value or "\r" in value for _, value in found):
+            raise IngestError("the token or another header holds a line break")
+        return found
+
+
+def configured_access(kubeconfig: Kubeconfig | None) -> Access:
     from kubernetes import client, config  # Half a second, which reading files should not pay.
 
-    # The client reads KUBECONFIG only when it is imported.
-    paths = os.fspath(kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
-    exists = any(os.path.exists(os.path.expanduser(path)) for path in paths.split(os.pathsep))
-    if kubeconfig and not exists:
-        raise IngestError("no such kubeconfig", paths)
-    if not exists and (context or "KUBERNETES_SERVICE_HOST" not in os.environ):
-        raise IngestError(_NO_CONFIGURATION.format(paths))
-
-    source = paths if exists else "the pod's service account"
+    source = kubeconfig.source if kubeconfig else "the pod's service account"
     configuration = client.Configuration()
     try:
-        if exists:
-            config.load_kube_config(paths, context, configuration, persist_config=False)
-        else:
+        if kubeconfig is None:
             config.load_incluster_config(configuration)
+            return Access(_client_of(configuration))
+        _loader(kubeconfig).load_and_set(configuration)
+        if proxy := kubeconfig.cluster.settings.get("proxy-url"):
+            _use_proxy(configuration, proxy)
+        return Access(_client_of(configuration), _impersonation(kubeconfig.user.settings))
+    except IngestError as error:
+        error.source = source
+        raise
     except (config.ConfigException, OSError) as error:
         raise IngestError(str(error), source) from None
-    except yaml.YAMLError as error:
-        raise IngestError(f"is not YAML, at {describe(error).partition(':')[0]}", source) from None
     except Exception as error:  # The client does not check a kubeconfig's shape.
         raise IngestError(f"is not a valid kubeconfig ({type(error).__name__})", source) from None
-    return client.ApiClient(configuration)
 
 
-def server_of(api_client: Any) -> str:
-    host = str(api_client.configuration.host or "").rstrip("/")
-    if host in ("", "http://localhost"):  # What the client holds when it was told nothing.
-        raise IngestError("no cluster is configured: the client has no server address")
-    return host
+def _loader(kubeconfig: Kubeconfig) -> Any:
+    from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
+
+    chosen = {"cluster": kubeconfig.cluster, "user": kubeconfig.user}
+    config: dict[str, Any] = {"contexts": [{"name": "-", "context": dict.fromkeys(chosen, "-")}]}
+    for kind, (settings, path) in chosen.items():
+        config[f"{kind}s"] = [ConfigNode(kind, {"name": "-", kind: settings}, path or None)]
+    loader = KubeConfigLoader(config, "-", config_base_path=None)
+    if "exec" in kubeconfig.user.settings:
+        run_plugin = loader._load_from_exec_plugin
+        loader._load_from_exec_plugin = lambda: _insisting_on(run_plugin)
+    return loader
 
 
-def request_headers(api_client: Any) -> dict[str, str]:
-    """Asked for each time, since that is when the client refreshes a token."""
-    headers = {name.lower(): value for name, value in api_client.default_headers.items()}
-    if api_client.cookie:
-        headers["cookie"] = api_client.cookie
-    for setting in api_client.configuration.auth_settings().values():
-        if setting["in"] == "header" and setting["value"]:
-            headers[setting["key"].lower()] = setting["value"]
-    return headers
+def _insisting_on(run_plugin: Callable[[], object]) -> bool:
+    """The client only logs a plugin's failure, and then goes on with no credentials."""
+    causes, thread = [], threading.get_ident()
+
+    def intercept(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            causes.append(record.getMessage())
+        return record.thread != thread
+
+    logging.root.addFilter(intercept)
+    try:
+        if not run_plugin():
+            raise CredentialError(": ".join(["the credential plugin failed", *causes]))
+    finally:
+        logging.root.removeFilter(intercept)
+    return True
+
+
+def _use_proxy(configuration: Any, proxy: str) -> None:
+    import urllib3
+
+    url = urlsplit(proxy)
+    configuration.proxy, configuration.no_proxy = proxy, ""
+    if url.username and url.scheme.startswith("http"):
+        login = f"{unquote(url.username)}:{unquote(url.password or '')}"
+        configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
+
+
+def _client_of(configuration: Any) -> Any:
+    from kubernetes import client
+    from urllib3.exceptions import ProxySchemeUnknown
+
+    try:
+        return client.ApiClient(configuration)
+    except (ProxySchemeUnknown, ImportError):
+        scheme = _errors.quote(urlsplit(configuration.proxy).scheme)
+        raise IngestError(
+            f"the proxy's scheme is {scheme}; socks5 needs the packages kubernetes>=37 and PySocks"
+        ) from None
+
+
+def _impersonation(user: dict[str, Any]) -> Headers:
+    headers = [("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
+    headers += [("Impersonate-Group", group) for group in _listed(user.get("as-groups"))]
+    for key, values in (user.get("as-user-extra") or {}).items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", each) for each in _listed(values)]
+    if any(value for _, value in headers) and not user.get("as"):
+        raise IngestError("as-groups, as-uid and as-user-extra need a user to be named by `as`")
+    return [(name, str(value)) for name, value in headers if value]
+
+
+def _listed(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str) else values or []

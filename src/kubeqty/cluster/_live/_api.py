@@ -1,7 +1,8 @@
-"""GET requests for nodes and pods, answered as batches of records."""
+"""GET requests for one kind, answered as batches of records."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -17,8 +18,11 @@ from kubeqty.cluster._errors import ApiError, IngestError, api_error
 from kubeqty.cluster._ingest import Batches, _json, named_in_errors, read_protobuf
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._source import unpacked
+from kubeqty.cluster._ingest._values import dig
 from kubeqty.cluster._ingest._window import Window
-from kubeqty.cluster._live import _access
+from kubeqty.cluster._live._access import Access, configured_access
+from kubeqty.cluster._live._kubeconfig import find_kubeconfig
+from kubeqty.cluster._model._rows import Kind
 
 CONNECT_SECONDS = 10.0
 READ_SECONDS = 30.0
@@ -29,7 +33,7 @@ _GZIP = import_module("isal.igzip" if find_spec("isal") else "gzip")
 _INFLATE_ERROR = import_module("isal.isal_zlib" if find_spec("isal") else "zlib").error
 
 _PROTOBUF = "application/vnd.kubernetes.protobuf"
-_RESOURCES = {"Node": "nodes", "Pod": "pods"}
+_LONGEST_VERSION = 65_536
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
@@ -47,44 +51,44 @@ class Api:
     def __init__(
         self, api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: str | None
     ) -> None:
+        """This is quick, and runs no credential plugin. `connect` does the rest."""
         require_extra("live", "kubernetes", "urllib3")
         if api_client is not None and (kubeconfig or context):
             raise ValueError("give either api_client, or kubeconfig and context")
-        self._own_client = partial(_access.configured_client, kubeconfig, context)
-        self._borrowed = api_client is not None
-        self._client = api_client if self._borrowed else self._own_client()
-        self._server = _access.server_of(self._client)
+        self._is_borrowed = api_client is not None
+        self._find_kubeconfig = partial(find_kubeconfig, kubeconfig, context)
+        self._kubeconfig = None if self._is_borrowed else self._find_kubeconfig()
+        self._access: Any = Access(api_client) if self._is_borrowed else None
         self._responses: set[Any] = set()
         self._closed = False
         self.accept = f"{_PROTOBUF}, application/json" if NATIVE else "application/json"
 
+    def connect(self) -> None:
+        self._access = self._access or configured_access(self._kubeconfig)
+
+    def version(self) -> str:
+        with self._answer("/version", {}, "application/json") as response:
+            if response.status != 200:
+                raise api_error(response.status, response.reason, "")
+            found = json.loads(response.read(_LONGEST_VERSION, decode_content=True))
+        return str(dig(found, "gitVersion") or f"{dig(found, 'major')}.{dig(found, 'minor')}")
+
     @contextmanager
-    def get(self, kind: str, reader: Reader, **query: str | int) -> Iterator[Batches]:
+    def get(self, kind: Kind, reader: Reader, **query: str | int) -> Iterator[Batches]:
         """Enter once the server has answered 200."""
-        if kind == "Pod":
+        if kind.name == "Pod":
             query["fieldSelector"] = _UNFINISHED
-        url = f"{self._server}/api/v1/{_RESOURCES[kind]}"
-        watch = "watch" in query
-        with named_in_errors(re.sub("//[^/]*@", "//", url)), _network_errors_translated():
-            response = self._request(url, query, compressed=not watch)
-            self._responses.add(response)
-            try:
-                if self._closed:
-                    raise NetworkError("stopped")
-                if response.status != 200:
-                    raise _failure(response, reader)
-                yield _batches(response, reader, watch=watch)
-            finally:
-                self._responses.discard(response)
-                response.close()  # A body read to its end has already freed its connection.
-                response.release_conn()
+        with self._answer(_path_of(kind), query, self.accept) as response:
+            if response.status != 200:
+                raise _failure(response, reader)
+            yield _batches(response, reader, watch="watch" in query)
 
     def renew_credentials(self) -> None:
         """Read the kubeconfig again: the client refreshes only tokens that state an expiry."""
-        if not self._borrowed:
-            renewed = self._own_client()
-            if _access.server_of(renewed) == self._server:  # Else the current context has moved.
-                self._client = renewed
+        if not self._is_borrowed:
+            renewed = configured_access(self._find_kubeconfig())
+            if renewed.server == self._access.server:  # Else the current context has moved.
+                self._access = renewed
 
     def close(self) -> None:
         """Also wakes any thread that waits for a body."""
@@ -92,28 +96,44 @@ class Api:
         for response in self._responses.copy():
             with suppress(OSError, RuntimeError, ValueError):  # It ended by itself meanwhile.
                 response.shutdown()
-        if not self._borrowed:
-            self._client.rest_client.pool_manager.clear()
+        if self._access and not self._is_borrowed:
+            self._access.pool.clear()
 
-    def _request(self, url: str, query: dict[str, str | int], *, compressed: bool) -> Any:
+    @contextmanager
+    def _answer(self, path: str, query: dict[str, str | int], accept: str) -> Iterator[Any]:
         import urllib3
 
-        headers = _access.request_headers(self._client) | {
-            "accept": self.accept,
-            "accept-encoding": "gzip" if compressed else "identity",
-        }
-        if any("\n" in value or "\r" in value for value in headers.values()):
-            raise IngestError("the token or another header holds a line break")
-        return self._client.rest_client.pool_manager.request(
-            "GET",
-            url,
-            fields=query,
-            headers=headers,
-            preload_content=False,
-            retries=False,
-            redirect=False,
-            timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
-        )
+        url = self._access.server + path
+        with named_in_errors(re.sub("//[^/]*@", "//", url)), _network_errors_translated():
+            headers = urllib3.HTTPHeaderDict(self._access.headers())
+            headers["accept"] = accept
+            headers["accept-encoding"] = "identity" if "watch" in query else "gzip"
+            response = self._access.pool.request(
+                "GET",
+                url,
+                fields=query,
+                headers=headers,
+                preload_content=False,
+                retries=False,
+                redirect=False,
+                timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
+            )
+            self._responses.add(response)
+            try:
+                if self._closed:
+                    raise NetworkError("stopped")
+                yield response
+            finally:
+                self._responses.discard(response)
+                response.close()  # A body read to its end has already freed its connection.
+                response.release_conn()
+
+
+def _path_of(kind: Kind) -> str:
+    name = kind.name.lower().removesuffix("metrics")
+    return (
+        f"/api{'s' * bool(kind.group)}/{kind.api_version}/{name}{'es' if name[-1] == 's' else 's'}"
+    )
 
 
 def _batches(response: Any, reader: Reader, *, watch: bool) -> Batches:

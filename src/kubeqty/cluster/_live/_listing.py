@@ -1,4 +1,4 @@
-"""Consistent, paged lists, and the snapshot that is made of two."""
+"""Consistent, paged lists, and the snapshot that is made of them."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ import os
 import time
 from contextlib import closing
 
-from kubeqty.cluster._errors import IngestError
+from kubeqty.cluster._errors import ApiError, IngestError
 from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._live._api import Api
+from kubeqty.cluster._live._api import Api, TlsError
 from kubeqty.cluster._live._retry import Backoff
 from kubeqty.cluster._model._changes import Page
+from kubeqty.cluster._model._fields import NODE, POD
+from kubeqty.cluster._model._policies import METRICS, POLICIES
+from kubeqty.cluster._model._rows import Kind
+from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._store._ledger import Ledger
 
-KINDS = ("Node", "Pod")
 PAGE_SIZE = 2500
 
 
@@ -23,44 +26,88 @@ def snapshot(
     *,
     kubeconfig: str | os.PathLike[str] | None = None,
     context: str | None = None,
+    policies: bool = False,
+    usage: bool = False,
+    kubernetes: str | None = None,
 ) -> ClusterState:
-    """List a live cluster's nodes and unfinished pods. A failure raises IngestError."""
-    state = ClusterState()
+    """List a live cluster's nodes and unfinished pods. A failure raises `IngestError`.
+
+    `policies` also reads what admission applies, and `usage` the metrics API. If either is
+    forbidden or absent, the report's `warnings` say so. `kubernetes` is the release whose rules
+    apply; by default the server is asked.
+    """
+    release = None if kubernetes is None else release_named(kubernetes)
     with closing(Api(api_client, kubeconfig, context)) as api:
-        for kind in KINDS:
+        ledger = connected_ledger(api, release)
+        reader = Reader(ledger.release)
+        for kind in kinds_read(policies, usage):
             backoff = Backoff()
             while True:
                 try:
-                    relist(api, kind, state._ledger)
+                    relist(api, kind, ledger, reader)
                     break
                 except IngestError as error:
+                    if can_do_without(kind, error):
+                        do_without(kind, error, ledger)
+                        break
                     if backoff.gives_up_on(error):
                         raise
                     time.sleep(backoff.after(error))
-    return state
+    return ClusterState._of(ledger)
 
 
-def relist(api: Api, kind: str, ledger: Ledger) -> str:
+def kinds_read(policies: bool, usage: bool) -> tuple[Kind, ...]:
+    return (NODE, POD, *(POLICIES if policies else ()), *(METRICS if usage else ()))
+
+
+def connected_ledger(api: Api, release: Release | None) -> Ledger:
+    """An empty one. With no release given, it has the server's."""
+    api.connect()
+    try:
+        return Ledger(release or release_named(api.version()))
+    except TlsError:
+        raise
+    except ValueError as error:
+        ledger = Ledger(release_named(DEFAULT))
+        warning = f"the server's version is not known, so the rules of {DEFAULT} apply: {error}"
+        ledger.notify("version", warning)
+        return ledger
+
+
+def can_do_without(kind: Kind, error: Exception) -> bool:
+    """A metrics server that is down answers in many ways."""
+    is_refused = isinstance(error, ApiError) and error.code in (403, 404, 405)
+    return kind in METRICS or (kind in POLICIES and is_refused)
+
+
+def do_without(kind: Kind, error: Exception, ledger: Ledger) -> None:
+    if kind.name in ledger.filed:
+        ledger.replace(kind.name, Ledger(ledger.release))
+    loss = "its usage is not known" if kind in METRICS else "it is not applied"
+    ledger.notify(kind.name, f"no {kind.name} could be read, so {loss}: {error}")
+
+
+def relist(api: Api, kind: Kind, ledger: Ledger, reader: Reader) -> str:
     """Replace all of one kind in the ledger, and return the version to watch from.
 
     After a failure the caller starts again: pages of two different lists would not add up.
     """
     listed = Ledger(ledger.release)
-    position = read_page(api, kind, listed, limit=PAGE_SIZE)
+    page = read_page(api, kind, listed, reader, limit=PAGE_SIZE)
     followed = set()
-    while position.next_page:
-        if position.next_page in followed:
-            raise IngestError(f"the pages of the {kind}List go round in a circle")
-        followed.add(position.next_page)
-        position = read_page(api, kind, listed, limit=PAGE_SIZE, **{"continue": position.next_page})
-    ledger.replace(kind, listed)
-    return position.version
+    while page.next_page:
+        if page.next_page in followed:
+            raise IngestError(f"the pages of the {kind.name}List go round in a circle")
+        followed.add(page.next_page)
+        page = read_page(api, kind, listed, reader, limit=PAGE_SIZE, **{"continue": page.next_page})
+    ledger.replace(kind.name, listed)
+    return page.version
 
 
-def read_page(api: Api, kind: str, ledger: Ledger, **query: str | int) -> Page:
-    with api.get(kind, Reader(ledger.release), **query) as batches:
+def read_page(api: Api, kind: Kind, ledger: Ledger, reader: Reader, **query: str | int) -> Page:
+    with api.get(kind, reader, **query) as batches:
         # One tenant's unreadable pod must not hide the rest of the cluster.
-        position = ledger.apply(batches, True)
-        if position is None:
+        page = ledger.apply(batches, True)
+        if not isinstance(page, Page):
             raise IngestError("the answer is not a list")
-    return position
+    return page

@@ -5,39 +5,47 @@ from __future__ import annotations
 import os
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple, Self
+from datetime import UTC, datetime
+from math import inf
+from typing import Any, Self
 
-from kubeqty.cluster._errors import ApiError, IngestError
+from kubeqty._errors import quote
 from kubeqty.cluster._fit import ClusterFit
-from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._live._api import Api, NetworkError
-from kubeqty.cluster._live._listing import KINDS, read_page, relist
-from kubeqty.cluster._live._retry import Backoff
+from kubeqty.cluster._live import _forks
+from kubeqty.cluster._live._api import Api
+from kubeqty.cluster._live._follower import Follower
+from kubeqty.cluster._live._listing import connected_ledger, kinds_read
+from kubeqty.cluster._nodes import Nodes
+from kubeqty.cluster._pods import Pods
+from kubeqty.cluster._rules._releases import release_named
 from kubeqty.cluster._state import ClusterState
-from kubeqty.cluster._store._ledger import Ledger
 
-# An idle watch sends nothing. The server ends each one after this long, which is sooner than a
-# read times out, so that silence past it means a dead connection.
-WATCH_SECONDS = 20
-# A watch that is too old is first answered with 200. One that lasts this long has been accepted.
-SETTLING_SECONDS = 0.5
 STOP_SECONDS = 0.4
+GLANCE_SECONDS = 0.02
+
+_FORKED = "this process is a fork, and the watcher's threads stayed in its parent"
 
 
 @dataclass(frozen=True)
 class Health:
-    """Whether the watcher may have missed changes; if so, since when and why."""
+    """Whether the watcher may have missed changes."""
 
     stale: bool
+    """True if it may have."""
     since: datetime | None = None
+    """Since when, in UTC."""
     reason: str | None = None
+    """Why, in words."""
 
 
 class Watcher:
-    """A context manager that is entered once it is in sync. Any thread may read from it."""
+    """A live cluster's state, kept up to date. Any thread may read from it.
+
+    Enter it with `with` or `async with`, which waits until it is in sync. The arguments are those
+    of `snapshot`. Usage is read again every 30 seconds.
+    """
 
     def __init__(
         self,
@@ -45,141 +53,161 @@ class Watcher:
         *,
         kubeconfig: str | os.PathLike[str] | None = None,
         context: str | None = None,
+        policies: bool = False,
+        usage: bool = False,
+        kubernetes: str | None = None,
     ) -> None:
+        self._release = None if kubernetes is None else release_named(kubernetes)
         self._api = Api(api_client, kubeconfig, context)
-        self._state = ClusterState()
+        self._kinds = kinds_read(policies, usage)
+        self._state: ClusterState | None = None
         self._stop = threading.Event()
-        self._followers = [
-            _Follower(self._api, kind, self._state._ledger, self._stop) for kind in KINDS
-        ]
-        self._entered = False
+        self._followers: list[Follower] = []
+        self._process: int | None = None  # The one that entered it
         self._not_running: Health | None = Health(True, datetime.now(UTC), "not started")
 
     def __enter__(self) -> Self:
-        if self._entered or self._stop.is_set():
+        if self._process or self._stop.is_set():
             raise RuntimeError("a Watcher can be entered only once")
+        self._process = os.getpid()
         try:
+            ledger = connected_ledger(self._api, self._release)
+            self._followers = [
+                Follower(self._api, kind, ledger, self._stop) for kind in self._kinds
+            ]
             for follower in self._followers:
                 follower.start()
             while waiting := [each for each in self._followers if not each.in_sync.is_set()]:
                 for follower in waiting:
-                    if follower.fatal_error:
-                        raise follower.fatal_error
+                    if follower.fatal_error or self._stop.is_set():
+                        raise follower.fatal_error or RuntimeError("the Watcher was stopped")
                 waiting[0].in_sync.wait(0.05)
         except BaseException:
             self.__exit__()
             raise
-        self._entered, self._not_running = True, None
+        _forks.protect(ledger)
+        self._state, self._not_running = ClusterState._of(ledger), None
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._is_forked():  # The connections are the parent's too.
+            return
         self._not_running = Health(True, self.health.since or datetime.now(UTC), "stopped")
         self._stop.set()
         self._api.close()
         # A thread that is still connecting cannot be woken. It ends when that times out.
+        deadline = time.monotonic() + STOP_SECONDS
         for follower in self._followers:
             if follower.is_alive():
-                follower.join(STOP_SECONDS)
+                follower.join(max(deadline - time.monotonic(), 0))
+        if self._state:
+            _forks.forget(self._state._ledger)
+
+    async def __aenter__(self) -> Self:
+        import asyncio  # Only programs that use it pay for it.
+
+        try:
+            return await asyncio.to_thread(self.__enter__)
+        except asyncio.CancelledError:
+            await self.__aexit__()
+            raise
+
+    async def __aexit__(self, *exception: object) -> None:
+        import asyncio
+
+        await asyncio.to_thread(self.__exit__)
 
     @property
     def health(self) -> Health:
+        """Whether changes may have been missed. Until that ends, the state is the last one known."""
+        if self._is_forked() and not self._not_running:
+            self._not_running = Health(True, datetime.now(UTC), _FORKED)
         if self._not_running:
             return self._not_running
         outages = [outage for each in self._followers if (outage := each.current_outage())]
         return Health(True, *min(outages)[:2]) if outages else Health(False)
 
+    @property
+    def nodes(self) -> Nodes:
+        """As `ClusterState.nodes`. The view follows the cluster."""
+        return self._synced_state().nodes
+
+    @property
+    def pods(self) -> Pods:
+        """As `ClusterState.pods`. The view follows the cluster."""
+        return self._synced_state().pods
+
+    def snapshot(self) -> ClusterState:
+        """An independent state, of this moment."""
+        return self._synced_state().copy()
+
     def report(self) -> dict[str, Any]:
-        """As ClusterState.report(). During an outage it is of the last state that was known."""
+        """As `ClusterState.report`."""
         return self._synced_state().report()
 
-    def fit(self, demand: object) -> ClusterFit:
-        """As ClusterState.fit()."""
-        return self._synced_state().fit(demand)
+    def fit(
+        self, demand: object, *, namespace: str = "default", tolerate: Iterable[str] = ()
+    ) -> ClusterFit:
+        """As `ClusterState.fit`."""
+        return self._synced_state().fit(demand, namespace=namespace, tolerate=tolerate)
+
+    def changes(self, every: float = 1.0) -> _Changes:
+        """A snapshot at once, and another whenever the state or its health has changed.
+
+        They come at most once in `every` seconds, to `for` or `async for`, until the watcher stops.
+        """
+        if isinstance(every, bool) or not isinstance(every, int | float) or not 0 <= every < inf:
+            raise ValueError(f"every must be a number of seconds, not {quote(every)}")
+        self._synced_state()
+        return _Changes(self, every)
+
+    def _is_forked(self) -> bool:
+        return self._process not in (None, os.getpid())
 
     def _synced_state(self) -> ClusterState:
-        if not self._entered:
+        if self._state is None:
             raise RuntimeError("a Watcher has no state until its `with` block is entered")
         return self._state
 
 
-class _Outage(NamedTuple):
-    since: datetime
-    reason: str
-    over_at: float = float("inf")  # On the monotonic clock.
+class _Changes:
+    def __init__(self, watcher: Watcher, every: float) -> None:
+        self._watcher, self._every = watcher, every
+        self._seen: object = None
+        self._not_before = -inf
 
+    def __iter__(self) -> Self:
+        return self
 
-class _Follower(threading.Thread):
-    """Lists one kind, and then watches it."""
+    def __next__(self) -> ClusterState:
+        while not self._watcher._stop.is_set():
+            if self._is_due():
+                return self._take()
+            time.sleep(GLANCE_SECONDS)
+        raise StopIteration
 
-    def __init__(self, api: Api, kind: str, ledger: Ledger, stop: threading.Event) -> None:
-        super().__init__(name=f"kubeqty {kind} watch", daemon=True)
-        self._api = api
-        self._kind = kind
-        self._ledger = ledger
-        self._stopping = stop
-        self._version: str | None = None
-        self._backoff = Backoff()
-        self._outage: _Outage | None = None
-        self.in_sync = threading.Event()
-        self.fatal_error: Exception | None = None
+    def __aiter__(self) -> Self:
+        return self
 
-    def current_outage(self) -> _Outage | None:
-        outage = self._outage
-        return outage if outage and time.monotonic() < outage.over_at else None
+    async def __anext__(self) -> ClusterState:
+        import asyncio
 
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                if self._version is None:
-                    self._version = relist(self._api, self._kind, self._ledger)
-                self._watch(self._version)
-            except Exception as error:  # Whatever it is, `health` must come to say so.
-                if not self.in_sync.is_set() and self._backoff.gives_up_on(error):
-                    self.fatal_error = error
-                    return
-                self._recover_from(error)
+        while not self._watcher._stop.is_set():
+            if self._is_due():
+                return await asyncio.to_thread(self._take)  # It may wait for an update to end.
+            await asyncio.sleep(GLANCE_SECONDS)
+        raise StopAsyncIteration
 
-    def _watch(self, version: str) -> None:
-        query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
-        query |= {"resourceVersion": version, "timeoutSeconds": WATCH_SECONDS}
-        with self._api.get(self._kind, Reader(self._ledger.release), **query) as batches:
-            started = time.monotonic()
-            if not self.in_sync.is_set():
-                self._outage = None
-            elif outage := self.current_outage():
-                self._outage = outage._replace(over_at=started + SETTLING_SECONDS)
-            self.in_sync.set()
-            for batch in batches:
-                if position := self._ledger.apply([batch], collect=True):
-                    self._version = position.version
-                    self._backoff.failures = 0
-        lasted = time.monotonic() - started
-        if self._version == version and not self._stopping.is_set():
-            if lasted < SETTLING_SECONDS:
-                raise NetworkError("the server ended the watch at once")
-            self._backoff.failures = 0
-            if lasted > WATCH_SECONDS / 2:
-                self._check_version(version)
+    def _now(self) -> object:
+        return self._watcher._synced_state()._ledger.version, self._watcher.health
 
-    def _check_version(self, version: str) -> None:
-        """After etcd is restored from a backup, a watch from a later version is merely silent."""
-        latest = read_page(self._api, self._kind, Ledger(self._ledger.release), limit=1).version
-        if latest.isdecimal() and version.isdecimal() and int(latest) < int(version):
-            self._version = None
-            raise NetworkError("the server has gone back to an earlier version")
+    def _is_due(self) -> bool:
+        if self._watcher._is_forked():
+            raise RuntimeError(f"no change will come: {_FORKED}")
+        return time.monotonic() >= self._not_before and self._now() != self._seen
 
-    def _recover_from(self, error: Exception) -> None:
-        silence = timedelta(seconds=error.silent_for if isinstance(error, NetworkError) else 0)
-        ongoing = self.current_outage()
-        reason = str(error) if isinstance(error, IngestError) else type(error).__name__
-        self._outage = _Outage(ongoing.since if ongoing else datetime.now(UTC) - silence, reason)
-
-        code = error.code if isinstance(error, ApiError) else None
-        # An event that cannot be read would be sent again on every resumption.
-        unreadable = type(error) is IngestError and self._backoff.failures > 0
-        if code in (410, 504) or unreadable:
-            self._version = None
-        self._stopping.wait(self._backoff.after(error))
-        if code == 401:
-            with suppress(IngestError):
-                self._api.renew_credentials()
+    def _take(self) -> ClusterState:
+        with self._watcher._synced_state()._ledger.lock:
+            self._seen, state = self._now(), self._watcher.snapshot()
+        self._not_before = time.monotonic() + self._every
+        return state

@@ -130,7 +130,10 @@ class Asker:
         pod = pod_of(facets, usage(facets.resources, self.ledger.release))
         for kind in "LimitRange", "ResourceQuota":
             filed = self.ledger.filed.get(kind, {}).values()
-            if any(each.problem and each.key.startswith(f"{pod.namespace}/") for each in filed):
+            is_spoilt = any(
+                each.problem and each.key.startswith(f"{pod.namespace}/") for each in filed
+            )
+            if is_spoilt or self.ledger.notices.get(kind):
                 unchecked.append(kind)
         return Demand(
             workload.name, pod, workload.replicas, [], True, bool(pod.node), refusal, unchecked

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-import itertools
 
 from kubeqty.cluster._model._changes import Change
 from kubeqty.cluster._model._records import MOST_PODS, Pod, moved, outline_of

@@ -21,7 +21,8 @@ cdef class Tenancy:
 
 @cython.final
 cdef class Ledger:
-    cdef readonly object release, lock, pages
+    cdef readonly object release, pages
+    cdef public object lock
     cdef public object version, placements
     cdef readonly dict nodes, tenancies, namespaces, repellers, bad_pods, filed, skipped, notices
     cdef readonly dict cache

@@ -1,91 +1,22 @@
 """What a real API server will not do on demand."""
 
 import gzip
-import json
-import queue
 import threading
 import time
-from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 import kubeqty
 from kubeqty.cluster import IngestError, Watcher, snapshot
-from kubeqty.cluster._live import _api, _retry, _watcher
-from tests.cluster.objects import event, node, pod
+from kubeqty.cluster._live import _api, _follower, _retry
+from tests.cluster.objects import node, pod
 from tests.support import DATA
 
 pytest.importorskip("kubernetes")
-from tests.cluster.live.control_plane import wait_for, write_kubeconfig
+from tests.cluster.live.control_plane import wait_for
+from tests.cluster.live.stub import line, page, pod_count
 
 ERRORS = DATA / "api-errors"
-
-
-def page(*items, version="10", **metadata):
-    metadata["resourceVersion"] = version
-    return json.dumps({"kind": "List", "metadata": metadata, "items": items}).encode()
-
-
-def line(event_type, item, version):
-    item["metadata"]["resourceVersion"] = version
-    return json.dumps(event(event_type, item)).encode() + b"\n"
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def do_GET(self):
-        url = urlsplit(self.path)
-        query = dict(parse_qsl(url.query))
-        route = url.path.rpartition("/")[2] + " watch" * ("watch" in query)
-        self.server.requests[route].append(
-            query | {"at": time.monotonic(), "headers": self.headers}
-        )
-        try:
-            reply = self.server.replies[route].get_nowait()
-        except queue.Empty:
-            usual = {"nodes": {"body": page(node())}, "pods": {"body": page(pod())}}
-            reply = usual.get(route, {"then": "stall"})
-        self.reply(**reply)
-
-    def reply(self, status=200, body=b"", then="end", **headers):
-        self.send_response(status)
-        for name, value in {"Transfer-Encoding": "chunked", **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(b"%x\r\n%b\r\n" % (len(body), body) if body else b"")
-        if then == "end":
-            self.wfile.write(b"0\r\n\r\n")
-        elif then == "stall":
-            self.server.finished.wait()
-        elif then == "idle":
-            time.sleep(0.7)
-            self.wfile.write(b"0\r\n\r\n")
-        self.close_connection = then in ("cut", "stall")
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    monkeypatch.setattr(_retry, "FIRST_DELAY", 0.01)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as stub:
-        stub.replies, stub.requests = defaultdict(queue.Queue), defaultdict(list)
-        stub.finished = threading.Event()
-        stub.url = f"http://127.0.0.1:{stub.server_port}"
-        stub.kubeconfig = write_kubeconfig(tmp_path / "config", stub.url, {"token": "s3cret"})
-        stub.will = lambda route, **reply: stub.replies[route].put(reply)
-        threading.Thread(target=stub.serve_forever, args=[0.01]).start()
-        yield stub
-        stub.finished.set()
-        stub.shutdown()
-
-
-def pod_count(state):
-    return state.report()["totals"]["requested"]["pods"]
 
 
 def test_lists_are_paged_compressed_and_filtered(server):
@@ -186,35 +117,47 @@ def test_a_silent_connection_is_noticed(server, monkeypatch):
 
 
 def test_a_server_that_went_back_in_time_is_listed_again(server, monkeypatch):
-    monkeypatch.setattr(_watcher, "WATCH_SECONDS", 1)
+    monkeypatch.setattr(_follower, "WATCH_SECONDS", 1)
     server.will("pods", body=page(pod("a"), pod("lost"), version="99"))
     server.will("pods watch", then="idle")
     with Watcher(kubeconfig=server.kubeconfig) as watcher:
         assert wait_for(lambda: pod_count(watcher) == 1, 10)
 
 
-def test_a_rotated_token_is_picked_up(server):
-    server.will("pods watch", then="idle")
-    server.will("pods watch", status=401)
+@pytest.mark.parametrize(("code", "lists"), [(500, 2), (429, 1)])
+def test_an_error_event_ends_in_a_new_list(server, code, lists):
+    status = {"kind": "Status", "status": "Failure", "code": code, "metadata": {}}
+    server.will("pods watch", body=line("ERROR", status, ""))
     with Watcher(kubeconfig=server.kubeconfig):
-        write_kubeconfig(server.kubeconfig, server.url, {"token": "rotated"})
+        wait_for(lambda: len(server.requests["pods watch"]) == 2)
+    assert len(server.requests["pods"]) == lists
+
+
+def trickle(first, count):
+    for version in range(first, first + count):
+        yield line("MODIFIED", pod(), str(version))
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    monkeypatch.setattr(_follower, "WATCH_SECONDS", 1)
+    monkeypatch.setattr(_follower, "LATE_SECONDS", 0.5)
+
+
+def test_a_watch_that_outlasts_its_time_has_fallen_behind(server, hurried):
+    server.will("pods watch", body=trickle(11, 200))
+    with Watcher(kubeconfig=server.kubeconfig):
+        wait_for(lambda: len(server.requests["pods"]) == 2, 8)
+
+
+@pytest.mark.parametrize(("reached", "lists"), [("25", 1), ("900", 2)])
+def test_events_that_come_long_after_they_happened_end_in_a_new_list(
+    server, hurried, reached, lists
+):
+    server.will("pods watch", body=trickle(11, 15))
+    server.will("pods probe", body=page(version=reached))
+    server.will("pods watch", body=trickle(26, 15))
+    with Watcher(kubeconfig=server.kubeconfig):
         wait_for(lambda: len(server.requests["pods watch"]) == 3)
-    assert server.requests["pods watch"][2]["headers"]["Authorization"] == "Bearer rotated"
-
-
-def test_configuration_errors_quote_no_credential(server, tmp_path):
-    from kubernetes import client
-
-    (tmp_path / "broken").write_text("users: [{token: s3cret: x}]")
-    write_kubeconfig(tmp_path / "two-lines", server.url, {"token": "s3cret\nx"})
-    for options, message in [
-        ({}, "no cluster is configured"),
-        ({"api_client": client.ApiClient(client.Configuration())}, "no cluster is configured"),
-        ({"kubeconfig": tmp_path / "absent"}, "no such kubeconfig"),
-        ({"kubeconfig": tmp_path / "broken"}, "line 1"),
-        ({"kubeconfig": tmp_path / "two-lines"}, "line break"),
-        ({"kubeconfig": server.kubeconfig, "context": "other"}, "other"),
-    ]:
-        with pytest.raises(IngestError, match=message) as caught:
-            snapshot(**options)
-        assert "s3cret" not in str(caught.value)
+    assert len(server.requests["pods"]) == lists

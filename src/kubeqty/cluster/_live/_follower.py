@@ -1,0 +1,173 @@
+"""One thread for each kind, which lists it and then watches it."""
+
+from __future__ import annotations
+
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from math import inf
+from typing import NamedTuple
+
+from kubeqty.cluster._errors import ApiError, IngestError
+from kubeqty.cluster._ingest import Batches
+from kubeqty.cluster._ingest._documents import Reader
+from kubeqty.cluster._live._api import Api, NetworkError
+from kubeqty.cluster._live._listing import can_do_without, do_without, read_page, relist
+from kubeqty.cluster._live._retry import Backoff
+from kubeqty.cluster._model._changes import Position
+from kubeqty.cluster._model._policies import METRICS
+from kubeqty.cluster._model._rows import Kind
+from kubeqty.cluster._store._ledger import Ledger
+
+# An idle watch sends nothing. The server ends each one after this long, which is sooner than a
+# read times out, so that silence past it means a dead connection.
+WATCH_SECONDS = 20
+# An event, or the end of a watch, that comes this late shows that the watcher is falling behind.
+LATE_SECONDS = 10
+MOST_BEHIND_SECONDS = 44
+# A watch that is too old is first answered with 200. One that lasts this long has been accepted.
+SETTLING_SECONDS = 0.5
+POLL_SECONDS = 30  # For usage, and for a policy that is refused
+
+_BEHIND = "events arrive more slowly than they happen"
+
+
+class Outage(NamedTuple):
+    since: datetime
+    reason: str
+    over_at: float = inf  # On the monotonic clock, like all times here that are floats
+
+
+class Follower(threading.Thread):
+    def __init__(self, api: Api, kind: Kind, ledger: Ledger, stop: threading.Event) -> None:
+        super().__init__(name=f"kubeqty {kind.name} watch", daemon=True)
+        self._api, self._kind, self._ledger, self._stopping = api, kind, ledger, stop
+        self._reader = Reader(ledger.release)
+        self._version: str | None = None
+        self._backoff = Backoff()
+        self._outage: Outage | None = None
+        self._due: tuple[float, datetime] | None = None  # When it turns stale, and since when
+        self._milestone = "", inf  # A version of the server's, and when it had reached that
+        self.in_sync = threading.Event()
+        self.fatal_error: Exception | None = None
+
+    def current_outage(self) -> Outage | None:
+        outage, due, now = self._outage, self._due, time.monotonic()
+        if outage and now < outage.over_at:
+            return outage
+        return Outage(due[1], _BEHIND) if due and now > due[0] else None
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._follow()
+            except Exception as error:  # Whatever it is, `health` must come to say so.
+                if can_do_without(self._kind, error):
+                    self._wait_without(error)
+                elif self.in_sync.is_set() or not self._backoff.gives_up_on(error):
+                    self._recover_from(error)
+                else:
+                    self.fatal_error = error
+                    return
+
+    def _follow(self) -> None:
+        asked_at = time.monotonic()
+        if self._version is None:
+            self._version = relist(self._api, self._kind, self._ledger, self._reader)
+            self._milestone = "", inf
+        if self._kind in METRICS:  # That API has no watch.
+            self._version = None
+            self._ledger.notify(self._kind.name, "")
+            self.in_sync.set()
+            self._stopping.wait(POLL_SECONDS)
+        else:
+            self._watch(self._version, asked_at)
+
+    def _watch(self, version: str, asked_at: float) -> None:
+        query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
+        query |= {"resourceVersion": version, "timeoutSeconds": WATCH_SECONDS}
+        with self._api.get(self._kind, self._reader, **query) as batches:
+            started = time.monotonic()
+            deadline = started + WATCH_SECONDS + LATE_SECONDS
+            if not self.in_sync.is_set():
+                self._outage = None
+            elif outage := self.current_outage():
+                self._outage = outage._replace(over_at=started + SETTLING_SECONDS)
+            # A list that was slow to come was already old when it did.
+            self._due = min(deadline, asked_at + MOST_BEHIND_SECONDS), datetime.now(UTC)
+            self._ledger.notify(self._kind.name, "")
+            self.in_sync.set()
+            self._apply(batches, deadline)
+        lasted = time.monotonic() - started
+        self._due = deadline + lasted, datetime.now(UTC)
+        if self._stopping.is_set():
+            return
+        if self._version == version and lasted < SETTLING_SECONDS:
+            raise NetworkError("the server ended the watch at once")
+        self._backoff.failures = 0
+        if lasted > WATCH_SECONDS / 2:
+            self._note_milestone(is_idle=self._version == version)
+
+    def _apply(self, batches: Batches, deadline: float) -> None:
+        try:
+            for batch in batches:
+                position = self._ledger.apply([batch], True)
+                if position is None:
+                    continue
+                self._version, self._backoff.failures = position.version, 0
+                milestone, reached_at = self._milestone
+                now = time.monotonic()
+                is_late = now > reached_at + LATE_SECONDS and _is_before(self._version, milestone)
+                if now > deadline or (
+                    is_late and any(type(each) is not Position for each in batch)
+                ):
+                    self._version = None
+                    raise NetworkError(_BEHIND)
+        except ApiError as error:  # An ERROR event. Only one of them leaves the version usable.
+            if error.code != 429:
+                self._version = None
+            raise
+
+    def _note_milestone(self, *, is_idle: bool) -> None:
+        latest = read_page(
+            self._api, self._kind, Ledger(self._ledger.release), self._reader, limit=1
+        )
+        self._milestone = latest.version, time.monotonic()
+        # After etcd is restored from a backup, a watch from a later version is merely silent.
+        if is_idle and _is_before(latest.version, self._version or ""):
+            self._version = None
+            raise NetworkError("the server has gone back to an earlier version")
+
+    def _wait_without(self, error: Exception) -> None:
+        if self._version is None:
+            do_without(self._kind, error, self._ledger)
+        else:
+            name = self._kind.name
+            self._ledger.notify(
+                name, f"each {name} is read only every {POLL_SECONDS} seconds: {error}"
+            )
+        self._version = self._outage = self._due = None
+        self.in_sync.set()
+        self._stopping.wait(POLL_SECONDS)
+
+    def _recover_from(self, error: Exception) -> None:
+        silence = timedelta(seconds=error.silent_for if isinstance(error, NetworkError) else 0)
+        ongoing = self.current_outage()
+        reason = str(error) if isinstance(error, IngestError) else type(error).__name__
+        self._outage = Outage(ongoing.since if ongoing else datetime.now(UTC) - silence, reason)
+        self._due = None
+
+        code = error.code if isinstance(error, ApiError) else None
+        # An event that cannot be read would be sent again on every resumption.
+        unreadable = type(error) is IngestError and self._backoff.failures > 0
+        if code in (410, 504) or unreadable:
+            self._version = None
+        self._stopping.wait(self._backoff.after(error))
+        if code == 401:
+            with suppress(IngestError):
+                self._api.renew_credentials()
+
+
+def _is_before(version: str, other: str) -> bool:
+    return version.isdecimal() and other.isdecimal() and int(version) < int(other)

@@ -1,0 +1,71 @@
+"""Which cluster and user a kubeconfig means, by kubectl's rules. The official client's differ."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from kubeqty._errors import quote
+from kubeqty._yaml import describe
+from kubeqty.cluster._errors import IngestError
+
+_NO_CONFIGURATION = (
+    "no cluster is configured: there is no kubeconfig at {}, and this is no pod with a service "
+    "account"
+)
+
+
+class Entry(NamedTuple):
+    settings: dict[str, Any]
+    path: str  # Of its file, which its own paths are relative to
+
+
+class Kubeconfig(NamedTuple):
+    source: str
+    cluster: Entry
+    user: Entry
+
+
+def find_kubeconfig(given: str | os.PathLike[str] | None, context: str | None) -> Kubeconfig | None:
+    """None means the service account of the pod that this runs in."""
+    source = os.fspath(given or os.environ.get("KUBECONFIG") or "~/.kube/config")
+    paths = list(filter(os.path.exists, map(os.path.expanduser, source.split(os.pathsep))))
+    if not paths:
+        if given:
+            raise IngestError("no such kubeconfig", source)
+        if context or "KUBERNETES_SERVICE_HOST" not in os.environ:
+            raise IngestError(_NO_CONFIGURATION.format(source))
+        return None
+    files = {path: _read(path) for path in paths}
+    try:
+        current = (each.get("current-context") for each in files.values())
+        name = context or next(filter(None, current), None)
+        if not name:
+            raise IngestError("no cluster is configured: there is no current-context", source)
+        chosen = _first(files, "context", name).settings
+        user = _first(files, "user", chosen["user"]) if chosen.get("user") else Entry({}, "")
+        return Kubeconfig(source, _first(files, "cluster", chosen["cluster"]), user)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise IngestError(f"is not a valid kubeconfig ({type(error).__name__})", source) from None
+
+
+def _read(path: str) -> Any:
+    try:
+        return yaml.safe_load(Path(path).read_bytes()) or {}
+    except OSError as error:
+        raise IngestError(str(error.strerror), path) from None
+    except yaml.YAMLError as error:  # The rest of the message might quote a credential.
+        raise IngestError(f"is not YAML, at {describe(error).partition(':')[0]}", path) from None
+
+
+def _first(files: dict[str, Any], kind: str, name: str) -> Entry:
+    for path, config in files.items():
+        for entry in config.get(f"{kind}s") or ():
+            if entry["name"] == name:
+                return Entry({**(entry.get(kind) or {})}, path)
+    if kind == "user":  # As for kubectl proxy, which needs no credentials.
+        return Entry({}, "")
+    raise IngestError(f"has no {kind} {quote(name)}", os.pathsep.join(files))

@@ -1,0 +1,42 @@
+import threading
+
+import pytest
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    from kubeqty.cluster._live import _retry
+    from tests.cluster.live.control_plane import write_kubeconfig
+    from tests.cluster.live.stub import Stub
+
+    monkeypatch.setattr(_retry, "FIRST_DELAY", 0.01)
+    with Stub() as stub:
+        stub.kubeconfig = write_kubeconfig(tmp_path / "config", stub.url, {"token": "s3cret"})
+        threading.Thread(target=stub.serve_forever, args=[0.01]).start()
+        yield stub
+        stub.finished.set()
+        stub.shutdown()
+
+
+@pytest.fixture(scope="session")
+def running(tmp_path_factory):
+    from tests.cluster.live.control_plane import ControlPlane
+
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
+        plane.start_scheduler()
+        overhead = {"podFixed": {"cpu": "250m", "memory": "120Mi"}}
+        runtime = {"metadata": {"name": "heavy"}, "handler": "heavy", "overhead": overhead}
+        plane.call("POST", "/apis/node.k8s.io/v1/runtimeclasses", runtime)
+        yield plane
+
+
+@pytest.fixture
+def plane(running):
+    from tests.cluster.live.control_plane import wait_for
+
+    for namespace in running.call("GET", "namespaces")["items"]:
+        name = namespace["metadata"]["name"]
+        running.call("DELETE", f"namespaces/{name}/pods?gracePeriodSeconds=0")
+    running.call("DELETE", "nodes")
+    wait_for(lambda: not running.scheduler_totals())
+    return running

@@ -1,0 +1,131 @@
+"""The cluster and the user must be those that kubectl would take."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from kubeqty.cluster import IngestError, Watcher, snapshot
+
+client = pytest.importorskip("kubernetes.client")
+from tests.cluster.live.control_plane import wait_for, write_kubeconfig
+
+PLUGIN = """
+import json, os, sys
+if os.path.exists(sys.argv[1]):
+    sys.exit("the login service is down")
+status = {"token": "fresh", "expirationTimestamp": "2020-01-01T00:00:00Z"}
+version = "client.authentication.k8s.io/v1"
+print(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status}))
+"""
+
+
+def headers_sent(server, user, url=None, **cluster):
+    snapshot(kubeconfig=write_kubeconfig(server.kubeconfig, url or server.url, user, **cluster))
+    return server.requests["pods"][-1]["headers"]
+
+
+def test_the_first_current_context_wins(server, tmp_path, monkeypatch):
+    (tmp_path / "empty").write_text("# Nothing yet\n")
+    (tmp_path / "unset").write_text('current-context: ""')
+    later = server.kubeconfig.read_text().replace('"test"', '"other"').replace("s3cret", "wrong")
+    (tmp_path / "later").write_text(later, encoding="utf-16")
+    paths = [str(tmp_path / name) for name in ("absent", "empty", "unset", "config", "later")]
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(paths))
+    snapshot(), snapshot(context="other")
+    tokens = [each["headers"]["Authorization"] for each in server.requests["pods"]]
+    assert tokens == ["Bearer s3cret", "Bearer wrong"]
+
+
+def test_impersonation(server):
+    user = {"token": "t", "as": "nobody", "as-uid": "7", "as-groups": ["a", "b"]}
+    headers = headers_sent(server, user | {"as-user-extra": {"example.com/team": ["x"]}})
+    assert (headers["Impersonate-User"], headers["Impersonate-Uid"]) == ("nobody", "7")
+    assert headers.get_all("Impersonate-Group") == ["a", "b"]
+    assert headers["Impersonate-Extra-example.com%2Fteam"] == "x"
+
+
+def test_a_token_file_is_trimmed_and_found_beside_its_kubeconfig(server, tmp_path):
+    (tmp_path / "token").write_text(" s3cret\r\n")
+    assert headers_sent(server, {"tokenFile": "token"})["Authorization"] == "Bearer s3cret"
+
+
+def test_a_proxy_is_used_or_refused(server, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "*")
+    proxy = {"proxy-url": server.url.replace("//", "//me:pass@")}
+    behind = f"http://localhost:{server.server_port}"
+    assert headers_sent(server, {}, behind, **proxy)["Proxy-Authorization"] == "Basic bWU6cGFzcw=="
+    monkeypatch.setitem(sys.modules, "socks", None)
+    with pytest.raises(IngestError, match="socks5 needs"):
+        headers_sent(server, {}, **{"proxy-url": server.url.replace("http", "socks5")})
+
+
+def test_nothing_is_sent_while_the_credential_plugin_fails(server, tmp_path):
+    down = tmp_path / "down"
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable}
+    user = {"exec": plugin | {"args": ["-c", PLUGIN, str(down)]}}
+    server.will("pods watch", then="idle")
+    with Watcher(kubeconfig=write_kubeconfig(server.kubeconfig, server.url, user)) as watcher:
+        down.touch()
+        wait_for(lambda: "the login service is down" in (watcher.health.reason or ""))
+        with pytest.raises(IngestError, match="credential plugin failed"):
+            snapshot(kubeconfig=server.kubeconfig)
+        down.unlink()
+        wait_for(lambda: not watcher.health.stale)
+    sent = [each for requests in server.requests.values() for each in requests]
+    assert {each["headers"]["Authorization"] for each in sent} == {"Bearer fresh"}
+
+
+def test_the_callers_client(server, monkeypatch):
+    configuration = client.Configuration(host=server.url, api_key={"authorization": "Bearer mine"})
+    monkeypatch.setattr(client.Configuration, "auth_settings", lambda _: {})  # As in 36.0.0
+    assert list(snapshot(client.CoreV1Api(client.ApiClient(configuration))).nodes) == ["n1"]
+    assert server.requests["pods"][0]["headers"]["Authorization"] == "Bearer mine"
+    with pytest.raises(TypeError, match="ApiClient, not a Configuration"):
+        snapshot(configuration)
+
+
+@pytest.mark.parametrize(
+    ("reply", "release", "warning"),
+    [
+        ({"gitVersion": "v1.37.2-eks-1"}, "1.37", ""),
+        ({"major": "1", "minor": "36+"}, "1.36", ""),
+        ({"gitVersion": "v1.52.0"}, "1.52", "the rules of 1.37 apply"),
+        ("<html>", "1.36", "version is not known"),
+    ],
+)
+def test_the_server_says_which_release_applies(server, reply, release, warning):
+    server.will("version", body=json.dumps(reply).encode())
+    report = snapshot(kubeconfig=server.kubeconfig).report()
+    assert report["kubernetes"] == release
+    assert [warning in each for each in report["warnings"]] == [True] * bool(warning)
+    assert (
+        snapshot(kubeconfig=server.kubeconfig, kubernetes="1.31").report()["kubernetes"] == "1.31"
+    )
+    assert len(server.requests["version"]) == 1
+
+
+def test_a_rotated_token_is_picked_up(server):
+    server.will("pods watch", then="idle")
+    server.will("pods watch", status=401)
+    with Watcher(kubeconfig=server.kubeconfig):
+        write_kubeconfig(server.kubeconfig, server.url, {"token": "rotated"})
+        wait_for(lambda: len(server.requests["pods watch"]) == 3)
+    assert server.requests["pods watch"][2]["headers"]["Authorization"] == "Bearer rotated"
+
+
+def test_configuration_errors_quote_no_credential(server, tmp_path):
+    (tmp_path / "broken").write_text("users: [{token: s3cret: x}]")
+    write_kubeconfig(tmp_path / "two-lines", server.url, {"token": "s3cret\nx"})
+    for options, message in [
+        ({}, "no cluster is configured"),
+        ({"api_client": client.ApiClient(client.Configuration())}, "no cluster is configured"),
+        ({"kubeconfig": tmp_path / "absent"}, "no such kubeconfig"),
+        ({"kubeconfig": tmp_path / "broken"}, "line 1"),
+        ({"kubeconfig": tmp_path / "two-lines"}, "line break"),
+        ({"kubeconfig": server.kubeconfig, "context": "other"}, "other"),
+    ]:
+        with pytest.raises(IngestError, match=message) as caught:
+            snapshot(**options)
+        assert "s3cret" not in str(caught.value)

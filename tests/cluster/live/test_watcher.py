@@ -1,0 +1,144 @@
+"""What an autoscaler builds on. The metrics API is a stub here, with the documented shapes."""
+
+import asyncio
+import json
+import os
+import queue
+import runpy
+import time
+
+import pytest
+
+from kubeqty import Resources
+from kubeqty.cluster import Watcher, snapshot
+from kubeqty.cluster._live import _follower
+from tests.cluster.objects import pod, ready_node, state_of, unschedulable, workload
+from tests.support import ROOT
+
+pytest.importorskip("kubernetes")
+from tests.cluster.live.control_plane import wait_for
+from tests.cluster.live.stub import line, page, pod_count
+
+
+def listed(kind, *items):
+    return {"body": json.dumps({"kind": f"{kind}List", "metadata": {}, "items": items}).encode()}
+
+
+def node_usage(cpu):
+    return listed("NodeMetrics", {"metadata": {"name": "n1"}, "usage": {"cpu": cpu}})
+
+
+@pytest.fixture
+def events(server):
+    """Whatever is put here goes to the watch of pods."""
+    feed = queue.Queue()
+    server.will("pods watch", body=iter(feed.get, None))
+    yield feed
+    feed.put(None)
+
+
+def test_changes(server, events):
+    with Watcher(kubeconfig=server.kubeconfig) as watcher:
+        pods, changes = watcher.pods, watcher.changes(every=0.3)
+        first, started = next(changes), time.monotonic()
+        events.put(line("ADDED", pod("b"), "11"))
+        assert len(next(changes).pods) == len(pods) == 2 and time.monotonic() - started > 0.25
+        assert len(first.pods) == 1 and list(watcher.nodes) == ["n1"]
+        server.usual["pods watch"] = {"status": 503}
+        events.put(None)
+        assert len(next(changes).pods) == 2 and watcher.health.stale
+    assert list(changes) == []
+
+
+def test_changes_under_asyncio_leave_the_loop_free(server, events):
+    async def follow():
+        async with Watcher(kubeconfig=server.kubeconfig) as watcher:
+            asyncio.get_running_loop().call_later(0.2, events.put, line("ADDED", pod("b"), "11"))
+            seen = []
+            async for state in watcher.changes(every=0):
+                seen.append(len(state.pods))
+                if len(seen) == 2:
+                    return seen, watcher
+
+    seen, watcher = asyncio.run(follow())
+    assert seen == [1, 2] and watcher.health.reason == "stopped"
+
+
+def test_usage_is_polled_and_may_go_away(server, monkeypatch):
+    monkeypatch.setattr(_follower, "POLL_SECONDS", 0.05)
+    server.usual["metrics nodes"] = node_usage("137204519n")
+    assert snapshot(kubeconfig=server.kubeconfig, usage=True).report()["nodes"]["n1"]["usage"] == {
+        "cpu": 138
+    }
+    with Watcher(kubeconfig=server.kubeconfig, usage=True) as watcher:
+        assert [each[:13] for each in watcher.report()["warnings"]] == ["no PodMetrics"]
+        server.usual["metrics nodes"] = node_usage("2")
+        wait_for(lambda: watcher.nodes["n1"].usage == Resources({"cpu": 2}))
+        server.usual["metrics nodes"] = {"status": 503}
+        wait_for(lambda: watcher.nodes["n1"].usage is None)
+        assert not watcher.health.stale
+
+
+def test_policies_that_are_refused_are_a_warning_and_a_doubt(server):
+    server.usual["resourcequotas"] = {"status": 403}
+    server.usual["limitranges"] = listed("LimitRange")
+    server.usual["limitranges watch"] = {"status": 403}
+    with Watcher(kubeconfig=server.kubeconfig, policies=True) as watcher:
+        warnings = "\n".join(watcher.report()["warnings"])
+        assert (
+            "no ResourceQuota could be read" in warnings and "each LimitRange is read" in warnings
+        )
+        assert "ResourceQuota" in watcher.fit(workload()).unchecked and not watcher.health.stale
+    assert len(snapshot(kubeconfig=server.kubeconfig, policies=True).report()["warnings"]) == 4
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_forked_child_is_stale_and_leaves_its_parent_alone(server, events):
+    with Watcher(kubeconfig=server.kubeconfig) as watcher:
+        if not (child := os.fork()):
+            try:
+                is_right = "fork" in watcher.health.reason and pod_count(watcher) == 1
+                watcher.__exit__()
+                next(watcher.changes())
+            except RuntimeError:
+                os._exit(0 if is_right else 1)
+            finally:
+                os._exit(2)
+        assert os.waitpid(child, 0)[1] == 0
+        events.put(line("ADDED", pod("b"), "11"))
+        wait_for(lambda: pod_count(watcher) == 2)
+        assert not watcher.health.stale and len(server.requests["pods watch"]) == 1
+
+
+def test_the_example_orders_nodes_once(server, events):
+    server.will("nodes", body=page(ready_node("n1", labels={"pool": "cpu"})))
+    server.will("pods", body=page(*[unschedulable(f"p{n}", cpu="3") for n in range(3)]))
+    scale_up, orders = runpy.run_path(ROOT / "examples" / "autoscaler.py")["scale_up"], []
+    with Watcher(kubeconfig=server.kubeconfig) as watcher:
+        watcher.changes = lambda every: [watcher.snapshot()] * 3
+        scale_up(watcher, "pool", lambda each, count: orders.append((each.name, count)))
+    assert orders == [("cpu", 2)]
+
+
+def test_prometheus(server):
+    prometheus = pytest.importorskip("prometheus_client")
+    from kubeqty.integrations.prometheus import Collector
+
+    def registered(source):
+        registry = prometheus.CollectorRegistry(auto_describe=True)
+        registry.register(Collector(source))
+        return registry.get_sample_value
+
+    value = registered(state_of(ready_node("n1"), pod(cpu="250m"), unschedulable("big", cpu="64")))
+    cpu = {"resource": "cpu", "unit": "core"}
+    assert value("kubeqty_node_free", {"node": "n1"} | cpu) == 3.75
+    assert value("kubeqty_node_free", {"node": "n1", "resource": "memory", "unit": "byte"}) == 2**33
+    assert value("kubeqty_namespace_requested", {"namespace": "shop"} | cpu) == 0.25
+    assert value("kubeqty_pending_requested", {"status": "unschedulable"} | cpu) == 64
+    assert value("kubeqty_node_usage", {"node": "n1"} | cpu) is None
+
+    value = registered(watcher := Watcher(kubeconfig=server.kubeconfig))
+    assert value("kubeqty_stale") == 1
+    with watcher:
+        assert (value("kubeqty_stale"), value("kubeqty_node_available", {"node": "n1"})) == (0, 0)
