@@ -84,9 +84,18 @@ def negative_error(value: object) -> QuantityError:
 def fractional_error(value: object, noun: str, below: int) -> QuantityError:
     advice = f"it lies between {quote(below)} and {quote(below + 1)}"
     if noun == "bytes" and isinstance(value, str) and value.endswith("m") and below < FEW_BYTES:
-        advice = f"m means thousandths; {_did_you_mean([value[:-1] + 'Mi', value[:-1] + 'M'])}"
+        advice = _not_megabytes(value)
     message = f"{quote(value)} is not a whole number of {noun}: {advice}"
     return QuantityError(message, value, "fractional")
+
+
+def few_bytes_error(value: str, count: int) -> QuantityError:
+    message = f"{quote(value)} is only {count:,} bytes: {_not_megabytes(value)}"
+    return QuantityError(message, value, "fractional")
+
+
+def _not_megabytes(text: str) -> str:
+    return f"m means thousandths; {_did_you_mean([text[:-1] + 'Mi', text[:-1] + 'M'])}"
 
 
 def overflow_error(value: object, noun: str) -> QuantityOverflowError:

@@ -19,7 +19,11 @@ _CONSTANTS = {
     for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
     for spelling in (word, word.title(), word.upper())
 }
-_OTHER_BASE = re.compile(r"[-+]?(?:(0[0-7]{1,24})|0x[0-9a-fA-F]{1,16}|[1-9]\d{0,19}(?:_\d+){1,7})")
+_OTHER_BASE = re.compile(
+    r"[-+]?(?:(0[0-7]{1,24})|0[xX][0-9a-fA-F]{1,16}|0[oO][0-7]{1,22}|0[bB][01]{1,64}"
+    r"|[1-9][0-9]{0,19}(?:_[0-9]+){1,7})"
+)
+_TYPED = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _NUMERAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _WORDS = {
     spelling: value
@@ -92,6 +96,8 @@ def bounded_events(source: str | Readable) -> Iterator[yaml.Event]:
 class Builder:
     """Builds values one at a time, so that a long list need not be held whole."""
 
+    merge_overrides = True  # As for kubectl, where << replaces the keys written before it.
+
     def __init__(self, source: str | Readable) -> None:
         self._events = bounded_events(source)
         self._anchors: dict[str | None, Any] = {}
@@ -126,7 +132,10 @@ class Builder:
     def build(self, event: Any) -> Any:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
-            value = plain_scalar(event.value) if event.implicit[0] else event.value
+            if event.tag == "tag:yaml.org,2002:binary":
+                raise refusal("!!binary is not read", event)
+            is_plain = event.tag in _TYPED or (event.implicit[0] and event.tag is None)
+            value = plain_scalar(event.value) if is_plain else event.value
         elif isinstance(event, yaml.AliasEvent):
             return self._anchors[event.anchor]
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -141,18 +150,19 @@ class Builder:
 
     def _merge(self, mapping: dict[str, Any], event: yaml.Event) -> None:
         merged = self.build(event)
-        for source in merged if isinstance(merged, list) else [merged]:
+        brought: dict[str, Any] = {}
+        for source in reversed(merged) if isinstance(merged, list) else [merged]:
             if not isinstance(source, dict):
                 raise refusal("<< takes a mapping or a list of mappings", event)
-            for key, value in source.items():
-                mapping.setdefault(key, value)
+            brought |= source
+        mapping |= brought if self.merge_overrides else brought | mapping
 
 
 def plain_scalar(text: str) -> str | bool | int | None:
     """What unquoted text means. Like kubectl, this reads 010 as 8."""
     if text in _CONSTANTS:
         return _CONSTANTS[text]
-    number = _OTHER_BASE.fullmatch(text) if len(text) < 32 else None
+    number = _OTHER_BASE.fullmatch(text) if len(text) < 70 else None
     if number:
         return int(text, 8 if number[1] else 0)
     return Unquoted(text) if text in _WORDS or _NUMERAL.fullmatch(text) else text

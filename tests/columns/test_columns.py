@@ -233,3 +233,9 @@ def test_a_column_pickles():
         [3],
     )
     assert polars_series(copy).to_list() == copy.to_list()
+
+
+@pytest.mark.parametrize("name", ["decimal32", "decimal64", "decimal256"])
+def test_other_widths_of_decimal_are_refused_by_name(name):
+    with pytest.raises(TypeError, match=f"{name}; cast it to decimal128"):
+        parse_millis_column(pa.array([1], getattr(pa, name)(5, 2)))

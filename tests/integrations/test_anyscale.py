@@ -131,3 +131,30 @@ def test_every_bad_value_is_named():
 def test_other_faults(text, message):
     with pytest.raises(ValueError, match=message):
         normalize_compute_config_text(text)
+
+
+@pytest.mark.parametrize("form", ["compute_config: %s", "job_config: {compute_config: %s}"])
+def test_an_inline_config_is_converted_and_a_name_stays(form):
+    inline = form % "{head_node: {required_resources: {memory: %s}}}"
+    assert normalize_compute_config_text(inline % "1Ki") == inline % "1024"
+    assert normalize_compute_config_text(form % "mine:1") == form % "mine:1"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("head_node: {required_resource: {memory: 8Gi}}", "did you mean required_resources"),
+        ("worker_node: [{}]", "did you mean worker_nodes"),
+        ("computeConfig: {}", "did you mean compute_config"),
+        ("head_node: {required_resources: {memroy: 8Gi}}", "did you mean"),
+        ("head_node: {required_resources: {memory: 8000m}}", "only 8 bytes.*'8000Mi'"),
+    ],
+)
+def test_slips_are_refused(text, message):
+    with pytest.raises(ValueError, match=message):
+        normalize_compute_config_text(text)
+
+
+def test_a_written_key_wins_over_a_merge():
+    text = "head_node: {required_resources: {memory: %s, <<: {memory: 2Ki}}}"
+    assert normalize_compute_config_text(text % "1288490188000m") == text % "1288490188"

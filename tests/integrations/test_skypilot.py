@@ -64,3 +64,38 @@ def test_remaining_counts_memory_per_cpu_and_keeps_zero():
         "memory": None,
         "accelerators": None,
     }
+
+
+@pytest.mark.parametrize(
+    ("resources", "expected"),
+    [
+        ({"any_of": [{"cpus": 64}]}, False),
+        ({"any_of": [{"cpus": 64}, {"instance_type": "m5.large"}, {"gpus": "A100"}]}, True),
+        ({"cpus": 64, "ordered": [{"use_spot": True}, {"cpus": 8}]}, True),
+        ({"cpus": 64, "any_of": [{"use_spot": True}]}, False),
+        ({"any_of": []}, False),
+        ({"gpus": "H100:8"}, False),
+        ({"gpus": "A100", "accelerators": "A100"}, False),
+        ({"accelerators": ["H100", "A100"]}, True),
+        ({"instance_type": "p5.48xlarge", "cpus": 1}, False),
+        ({"cpu": 64}, False),
+        ({"cpus": 1, "use_spot": True, "disk_size": 512, "infra": "aws"}, True),
+    ],
+)
+def test_every_key_that_sets_an_amount_counts(resources, expected):
+    assert task_fits(resources, FREE) is task_fits({"resources": resources}, FREE) is expected
+
+
+def test_every_node_of_a_task_counts():
+    task = {"name": "train", "num_nodes": 4, "resources": {"cpus": 4}}
+    assert task_fits(task, FREE) and remaining(FREE, [task])["cpus"] == 0
+    assert not task_fits(task | {"num_nodes": 5}, FREE)
+    assert not task_fits({"num_node": 5, "resources": {"cpus": 4}}, FREE)
+
+
+@pytest.mark.parametrize(
+    "task", [{"any_of": [{"cpus": 1}, {"cpus": 2}]}, {"instance_type": "m5.large"}, {"cpu": 1}]
+)
+def test_remaining_refuses_a_task_of_unknown_size(task):
+    with pytest.raises(ValueError, match=r"running\[0\]"):
+        remaining(FREE, [task])

@@ -110,8 +110,10 @@ def _check_type(schema: Any) -> None:
     values = schema.dictionary or schema
     try:
         name = nanoarrow().Schema(values).type.name.lower()
-    except RuntimeError:  # A library's own type, such as Polars' Int128
-        name = values.format
+    except (RuntimeError, ValueError):  # A library's own type, or one that nanoarrow has no name for
+        is_decimal = values.format.startswith("d:")
+        name = f"decimal{values.format.rpartition(',')[2]}" if is_decimal else values.format
     if name not in _CODES and name != "null":
         hint = "; pass one column, not a table" if name == "struct" else ""
+        hint = "; cast it to decimal128" if name.startswith("decimal") else hint
         raise TypeError(f"a column of quantities holds text or numbers, not Arrow {name}{hint}")

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kubeqty.columns._chunk import Chunk
-    from kubeqty.columns._rows import Rows
+from kubeqty.columns._chunk import Chunk
 
 
 def resize(data: bytearray, size: int) -> None:
     data += bytes(size - len(data))
 
 
-def scan_objects(values: list[object], rows: Rows, start: int) -> Iterable[int]:
+def scan_objects(values: list[object], rows: object, start: int) -> Iterable[int]:
     return range(len(values))
 
 
-def scan_chunk(chunk: Chunk, entries: Rows | None, rows: Rows, start: int) -> Iterable[int]:
+def scan_chunk(chunk: Chunk, entries: object, rows: object, start: int) -> Iterable[int]:
     return range(chunk.length)

@@ -30,6 +30,8 @@ class _Site:
 
 
 class _SiteBuilder(Builder):
+    merge_overrides = False  # Anyscale reads with PyYAML, where a written key always wins.
+
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.aliases: dict[_Site, list[_Site]] = {}
@@ -90,6 +92,8 @@ def _edits(documents: list[Any], aliases: dict[_Site, list[_Site]]) -> dict[_Sit
 
 
 def _is_integer(site: _Site, count: int) -> bool:
+    if "o" in site.event.value.lower():  # To PyYAML, 0o17 is text.
+        return False
     return isinstance(site.value, int) or (site.event.implicit[0] and site.value == str(count))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from kubeqty import Quantity, QuantityError
 from kubeqty._errors import in_field, negative_error, quote
 from kubeqty._exact import read
 from kubeqty._units import NANOS_PER_SUFFIX
+from kubeqty.integrations._skypilot_tasks import alternatives, without_alias
 
 __all__ = ["remaining", "task_fits"]
 
@@ -30,11 +32,23 @@ class _Amounts(NamedTuple):
 
 
 def task_fits(task: object, free: object) -> bool:
-    """Whether the task's demand is within `free`. What cannot be read does not fit."""
+    """Whether the task's demand, or one of its alternatives, is within `free`.
+
+    What cannot be read does not fit. Nor does an `instance_type`, whose size is not known here.
+    """
     try:
-        need, have = _read(task, "task", is_task=True), _read(free, "free", is_task=False)
+        have = _capacity(free, "free")
+        choices, nodes = alternatives(task, "task")
     except (ValueError, TypeError):
         return False
+    for label, choice in choices:
+        with suppress(ValueError, TypeError):
+            if _is_within(_demand(choice, label, nodes), have):
+                return True
+    return False
+
+
+def _is_within(need: _Amounts, have: _Amounts) -> bool:
     pairs = [(need.cpus, have.cpus), (need.memory, have.memory)]
     for name, count in (need.accelerators or {}).items():
         pairs.append((count, (have.accelerators or {}).get(name)))
@@ -46,8 +60,8 @@ def remaining(total: object, running: Iterable[object]) -> dict[str, Any]:
 
     Amounts are ints or exact Decimals, with memory in GiB, and none is below 0.
     """
-    have = _read(total, "total", is_task=False)
-    tasks = [_read(task, f"running[{index}]", is_task=True) for index, task in enumerate(running)]
+    have = _capacity(total, "total")
+    tasks = [_held_by(task, f"running[{index}]") for index, task in enumerate(running)]
     accelerators = None
     if have.accelerators is not None:
         accelerators = {
@@ -71,9 +85,31 @@ def _left(total: Fraction | None, taken: list[Fraction | None]) -> int | Decimal
     return Decimal(f"{left}e-{places}") if places else int(left)
 
 
-def _read(source: object, label: str, *, is_task: bool) -> _Amounts:
-    if isinstance(source, Mapping) and "resources" in source:  # A task file holds them there.
-        return _read(source["resources"], f"{label}.resources", is_task=is_task)
+def _capacity(source: object, label: str) -> _Amounts:
+    if isinstance(source, Mapping) and "resources" in source:
+        return _capacity(source["resources"], f"{label}.resources")
+    return _read(without_alias(source, label) if isinstance(source, Mapping) else source, label)
+
+
+def _held_by(task: object, label: str) -> _Amounts:
+    choices, nodes = alternatives(task, label)
+    first, *others = (_demand(choice, where, nodes) for where, choice in choices)
+    if any(other != first for other in others):
+        raise ValueError(f"{label}: its alternatives differ in size; give the one that it runs on")
+    return first
+
+
+def _demand(source: object, label: str, nodes: int) -> _Amounts:
+    cpus, memory, accelerators = _read(source, label, is_task=True)
+    # SkyPilot's own objects look up the size of their instance type.
+    is_unsized = cpus is None and getattr(source, "instance_type", None)
+    if source.get("instance_type") if isinstance(source, Mapping) else is_unsized:
+        raise ValueError(f"{label}.instance_type: its size is not known; give cpus and memory instead")
+    counts = accelerators and {name: count * nodes for name, count in accelerators.items()}
+    return _Amounts(cpus and cpus * nodes, memory and memory * nodes, counts)
+
+
+def _read(source: object, label: str, *, is_task: bool = False) -> _Amounts:
     if isinstance(source, Mapping):
         cpus, memory, accelerators = (source.get(field) for field in _FIELDS)
     elif any(hasattr(source, field) for field in _FIELDS):

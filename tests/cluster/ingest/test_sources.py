@@ -171,7 +171,7 @@ def test_numbers_and_nulls():
 def test_yaml_anchors_and_merges():
     text = b"""
 - &base {kind: Node, metadata: {name: a}, status: {allocatable: {cpu: &n 010, pods: *n}}}
-- {metadata: {name: b}, <<: *base}
+- {<<: *base, metadata: {name: b}}
 """
     nodes = ClusterState.load(text).nodes
     assert nodes["a"] == nodes["b"] and nodes["b"].allocatable == {"cpu": 8, "pods": 8}

@@ -105,3 +105,20 @@ def test_an_unquoted_yes_is_no_text():
 def test_an_unquoted_no_is_false():
     asked = manifest("{hostNetwork: no, containers: [{name: a, ports: [{containerPort: 80}]}]}")
     assert state_of(node()).fit(asked).replicas == 110
+
+
+@pytest.mark.parametrize(
+    ("requests", "cores"),
+    [
+        ("{cpu: 1, <<: {cpu: 64}}", 64),
+        ("{<<: {cpu: 64}, cpu: 1}", 1),
+        ("{<<: [{cpu: 2}, {cpu: 3}]}", 2),
+        ('{cpu: !!int "010"}', 8),
+        ("{cpu: !!str 010}", 10),
+        ("{cpu: 0o17}", 15),
+        ("{cpu: 0b11}", 3),
+    ],
+)
+def test_yaml_is_read_as_kubectl_reads_it(requests, cores):
+    spec = f"{{containers: [{{resources: {{requests: {requests}}}}}]}}"
+    assert pod_requests(manifest(spec))["cpu"].to() == cores
