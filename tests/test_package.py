@@ -43,6 +43,7 @@ def test_importing_loads_little():
         ("cluster", "msgspec", "cluster"),
         ("columns", "nanoarrow", "arrow"),
         ("integrations.pydantic", "pydantic", "pydantic"),
+        ("integrations.prometheus", "prometheus_client", "prometheus"),
     ],
 )
 def test_a_missing_extra_is_named(module, dependency, extra):
@@ -55,13 +56,14 @@ def test_nothing_is_public_by_accident():
         "cluster",
         "columns",
         "integrations",
+        "packing",
     }
     public = {
         path.relative_to(PACKAGE).with_suffix("").as_posix()
         for path in PACKAGE.rglob("[!_]*.py*")
         if path.suffix in (".py", ".pyx")
     }
-    frameworks = ["anyscale", "metaflow", "pydantic", "ray", "skypilot"]
+    frameworks = ["anyscale", "metaflow", "prometheus", "pydantic", "ray", "skypilot"]
     assert public == {f"integrations/{name}" for name in frameworks}
 
 

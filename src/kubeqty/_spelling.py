@@ -20,7 +20,7 @@ def meant_by(written: str, keys: Iterable[str]) -> str | None:
 
 
 def _slips(one: str, other: str, most: int) -> int:
-    """How many letters must be added, dropped, changed or swapped. It stops counting past `most`."""
+    """How many letters must be added, dropped, changed or swapped, counted up to `most`."""
     while one and other and one[0] == other[0]:
         one, other = one[1:], other[1:]
     if not one or not other:

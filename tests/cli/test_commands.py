@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from kubeqty._cli._commands import run
 from kubeqty.cluster import ClusterState
 from tests.cluster.objects import NODES, PODS, node, pod
 from tests.support import ROOT, run_python
@@ -16,17 +15,6 @@ STATE = ["--state", NODES, "--state", PODS]
 DEPLOYMENT = ROOT / "examples" / "deployment.yaml"
 CONFIG = b"# caf\xc3\xa9\r\nhead_node: {required_resources: {memory: %b}}\r\n"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a terminal or file modes")
-
-
-@pytest.fixture
-def kubeqty(capfd, monkeypatch):
-    def invoke(*arguments, stdin=b""):
-        data = stdin if isinstance(stdin, bytes) else json.dumps(stdin).encode()
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-        monkeypatch.setenv("COLUMNS", "80")
-        return run([str(each) for each in arguments]), *capfd.readouterr()
-
-    return invoke
 
 
 def test_parse(kubeqty):
@@ -189,3 +177,25 @@ def test_a_long_read_shows_progress_on_a_terminal(tmp_path):
     assert len(json.loads(out)["nodes"]) == 12 and b"Reading" in os.read(screen, 65536)
     os.close(screen)
     os.close(terminal)
+
+
+def test_rounding(kubeqty):
+    assert "--rounding up or down" in kubeqty("parse", "0.2Gi")[2]
+    assert kubeqty("parse", "0.2Gi", "--rounding", "up") == (0, "214748365\n", "")
+    assert "limit of 65,536" in kubeqty("parse", stdin=bytes(10**6))[2]
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("command", "status", "out", "err"),
+    [
+        ("parse <&-", 2, "", "kubeqty: standard input is closed\n"),
+        ("parse 1Ki >&-", 2, "", "kubeqty: standard output is closed\n"),
+        ("parse 1Ki 2>&-", 0, "1024\n", ""),
+        ("parse 1KB 2>&-", 2, "", ""),
+    ],
+)
+def test_closed_streams(command, status, out, err):
+    line = f"'{sys.executable}' -m kubeqty {command}"
+    done = subprocess.run(line, shell=True, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (status, out, err)

@@ -1,21 +1,24 @@
-"""The `kubeqty` command: arguments and printing only."""
+"""The `kubeqty` command. It uses only the package's public names."""
 
 import io
+import os
 import sys
-
-from kubeqty._extras import MissingExtraError, require_extra
+from importlib.util import find_spec
 
 
 def main() -> int:
     """Return the exit status: 0 yes, 1 no, 2 bad input or failure."""
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115 (it lasts as long as the process)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    try:
-        require_extra("cli", "click", "rich", "msgspec", "yaml")
-    except MissingExtraError as error:
-        print(f"kubeqty: {error}", file=sys.stderr)
+    missing = [name for name in ("click", "rich", "msgspec", "yaml") if not find_spec(name)]
+    if missing or not sys.stdout:
+        advice = "is not installed: install kubeqty with its 'cli' extra, kubeqty[cli]"
+        problem = f"{missing[0]} {advice}" if missing else "standard output is closed"
+        print(f"kubeqty: {problem}", file=sys.stderr)
         return 2
     from kubeqty._cli._commands import run
 
-    return run(sys.argv[1:])
+    is_plugin = os.path.basename(sys.argv[0]).startswith("kubectl-qty")
+    return run(sys.argv[1:], "kubectl qty" if is_plugin else "kubeqty")

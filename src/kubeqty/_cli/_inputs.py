@@ -1,63 +1,80 @@
-"""From arguments to clusters, workloads and values."""
+"""From arguments to clusters and workloads."""
 
 from __future__ import annotations
 
-import io
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from kubeqty._cli._terminal import complain, counted
-from kubeqty._errors import FEW_BYTES, quote
-from kubeqty._values._resources import Resources, read_demand
-from kubeqty.cluster import ClusterState, IngestError, read_workloads, snapshot
-from kubeqty.cluster._ingest import named_in_errors
+from kubeqty.cluster import (
+    ClusterState,
+    IngestError,
+    Workload,
+    pod_requests,
+    read_workloads,
+    snapshot,
+)
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 LONG_READ = 8 * 1024 * 1024
+SUSPICIOUSLY_FEW_BYTES = 10**6
 
 
-class Workload(NamedTuple):
-    name: str
-    replicas: int | None  # None is one on each node.
-    document: Any
+def standard_input() -> BinaryIO:
+    if not sys.stdin:
+        raise ValueError("standard input is closed")
+    return sys.stdin.buffer
 
 
-def lines() -> Iterator[tuple[str, str]]:
-    """Each line of standard input that is not blank, with a label for errors."""
-    text = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", errors="replace")
-    return ((f"line {n}: ", line.strip()) for n, line in enumerate(text, 1) if line.strip())
+def source_of(name: str) -> BinaryIO | str:
+    return standard_input() if name == "-" else name
 
 
-def cluster(files: Sequence[str], **live: Any) -> ClusterState:
+def check_one_reads_standard_input(*names: str | None) -> None:
+    if names.count("-") > 1:
+        raise click.UsageError("two inputs cannot both be standard input")
+
+
+def read_cluster(
+    files: Sequence[str], source: Mapping[str, Any], *, policies: bool = False, usage: bool = False
+) -> ClusterState:
     if not files:
-        return snapshot(**live)
-    if any(live.values()):
+        state = snapshot(**source, policies=policies, usage=usage)
+    elif source["kubeconfig"] or source["context"]:
         raise click.UsageError("--kubeconfig and --context are for a live cluster, not for files")
-    state = ClusterState()
-    for name in files:
-        with ExitStack() as opened, named_in_errors("<stdin>" if name == "-" else name):
-            file = sys.stdin.buffer if name == "-" else opened.enter_context(open(name, "rb"))
-            watched = sys.stderr.isatty()
-            state.ingest(opened.enter_context(closing(_Metered(file))) if watched else file)
-    _say_what_is_missing(state, files)
-    return state
-
-
-def _say_what_is_missing(state: ClusterState, files: Sequence[str]) -> None:
+    else:
+        state = ClusterState(**release_of(source["kubernetes"]))
+        for name in files:
+            _ingest(state, name)
     if state.skipped:
         kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(state.skipped.items()))
-        if not state.nodes and not state._ledger.pods:
+        if not state.nodes and not state.pods:
             raise IngestError(f"holds no nodes or pods, but {kinds}", ", ".join(files))
         complain(f"skipped {kinds}")
     for warning in state.report()["warnings"]:
         complain(warning)
+    return state
+
+
+def release_of(written: str | None) -> dict[str, str]:
+    return {} if written is None else {"kubernetes": written}
+
+
+def _ingest(state: ClusterState, name: str) -> None:
+    if not sys.stderr.isatty() or not (name == "-" or os.path.isfile(name)):
+        state.ingest(source_of(name))
+        return
+    with ExitStack() as opened:
+        file = standard_input() if name == "-" else opened.enter_context(open(name, "rb"))
+        state.ingest(opened.enter_context(closing(_Metered(file))))
 
 
 class _Metered:
@@ -93,32 +110,21 @@ class _Metered:
         return bar
 
 
-def demand(amounts: Sequence[str]) -> Workload:
-    written: dict[str, str] = {}
-    for amount in amounts:
-        name, equals, value = amount.partition("=")
-        if not name or not equals:
-            hint = "a manifest goes after -f, and each state file after its own --state"
-            raise ValueError(f"{quote(amount)} is not NAME=AMOUNT; {hint}")
-        if name in written:
-            raise ValueError(f"{quote(name)} is given twice")
-        written[name] = value
-    resources = Resources(read_demand(written))
-    _mention_few_bytes("the demand", resources.to_scheduler_units())
-    return Workload(" ".join(amounts), 1, resources)
-
-
-def _mention_few_bytes(subject: str, requests: dict[str, int]) -> None:
-    if 0 < (count := requests.get("memory", 0)) < FEW_BYTES:
-        complain(f"{subject} asks for {counted(count, 'byte')} of memory; did you mean Mi?")
-
-
-def workloads(name: str) -> list[Workload]:
-    others: list[str] = []
-    found = read_workloads(sys.stdin.buffer if name == "-" else name, on_skip=others.append)
-    kinds = ", ".join(sorted(set(others)))
-    if not found:
-        raise IngestError(f"holds no pod or workload, only {kinds}", name)
+def workloads_in(names: Sequence[str]) -> list[Workload]:
+    others: Counter[str] = Counter()
+    found = read_workloads(*map(source_of, names), on_skip=lambda kind: others.update([kind]))
+    kinds = ", ".join(sorted(others))
+    if names and not found:
+        raise IngestError(
+            "holds no pod or workload" + f", only {kinds}" * bool(kinds), ", ".join(names)
+        )
     if others:
         complain(f"skipped {kinds}")
-    return [Workload(each.name, each.replicas, each) for each in found]
+    for each in found:
+        mention_few_bytes(each.name, pod_requests(each).to_scheduler_units())
+    return found
+
+
+def mention_few_bytes(subject: str, requests: dict[str, int]) -> None:
+    if 0 < (count := requests.get("memory", 0)) < SUSPICIOUSLY_FEW_BYTES:
+        complain(f"{subject} asks for {counted(count, 'byte')} of memory; did you mean Mi?")

@@ -1,6 +1,20 @@
-"""Text from users' files, made safe to show."""
+"""Writing for people. Text from users' files is made safe to show."""
 
+from __future__ import annotations
+
+import json
+import os
+import shutil
 import sys
+import textwrap
+from collections.abc import Iterable, Mapping
+
+import click
+
+from kubeqty import Resources
+
+YES, NO, FAILURE, INTERRUPTED = 0, 1, 2, 130
+HEADLINE = ("cpu", "memory", "pods")
 
 
 def printable(text: str) -> str:
@@ -14,5 +28,57 @@ def complain(message: str) -> None:
     print(f"kubeqty: {printable(message)}", file=sys.stderr)
 
 
+def show(lines: Iterable[str]) -> None:
+    """The lines may be styled, and must already be printable."""
+    text = "\n".join(map(str.rstrip, lines))
+    has_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    print(text if has_colour else click.unstyle(text), flush=True)
+
+
+def show_json(value: object, indent: int | None = 2) -> None:
+    print(json.dumps(value, indent=indent), flush=True)
+
+
+def screen_width() -> int:
+    return max(shutil.get_terminal_size().columns, 80)
+
+
+def wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        screen_width(),
+        initial_indent=indent,
+        subsequent_indent=f"{indent}  ",
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def amount(resource: str, count: int) -> str:
+    """From scheduler units."""
+    if resource == "pods":
+        return str(count)
+    return Resources.from_scheduler_units({resource: count})[resource].humanize()
+
+
+def amounts(counts: Mapping[str, int]) -> str:
+    written = [f"{name}={amount(name, count)}" for name, count in counts.items() if count]
+    return " ".join(written) or "no requests"
+
+
+def headline_first(resource: str) -> tuple[bool, bool, str]:
+    """An order in which devices come before disk and huge pages."""
+    return resource not in HEADLINE, "/" not in resource, resource
+
+
+def unchecked(names: list[str], devices: Iterable[str] = ()) -> list[str]:
+    """`devices` are the resources that the pods ask for."""
+    lines = wrapped(f"Not checked, so the cluster may differ: {', '.join(names)}") * bool(names)
+    if "ExtendedResourceToleration" in names:
+        flags = " ".join(f"--tolerate {name}" for name in dict.fromkeys(devices) if "/" in name)
+        lines += wrapped(f"If the cluster tolerates a device's own taint for you, add {flags}")
+    return lines

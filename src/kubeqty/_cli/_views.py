@@ -1,46 +1,128 @@
-"""A report's rows: by node, by namespace or by a node label."""
+"""A report's rows: by node, by a node label, by namespace or by workload."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection, Iterable
+from fractions import Fraction
 from typing import Any, NamedTuple
 
-from kubeqty.cluster import ClusterState
-from kubeqty.cluster._report import build_report
+from kubeqty import Resources
+from kubeqty._cli._options import resource_to_sort_by
+from kubeqty.cluster import ClusterState, Nodes, NodeState, Pods, PodState
 
-COLUMNS = ("allocatable", "requested", "limits", "free")
-
-
-def _sum(entries, column):
-    total = Counter()
-    for entry in entries:
-        total.update(entry[column])
-    return dict(sorted(total.items()))
-
-
+OF_NODES = ("allocatable", "requested", "limits", "free")
+OF_PODS = ("requested", "limits")
 NO_LABEL = "<none>"  # Not a valid label value, so it cannot be mistaken for one.
+
+Rows = dict[str, dict[str, Any]]
+
+
+class Wish(NamedTuple):
+    by: str | None
+    selector: str | None
+    sort: str | None
+    usage: bool
 
 
 class View(NamedTuple):
     report: dict[str, Any]
-    subject: str  # "node", "namespace" or "label:KEY"
-    rows: dict[str, dict[str, Any]]
+    subject: str  # "node", "label:KEY", "namespace" or "workload"
+    rows: Rows
+    has_usage: bool
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return OF_PODS if self.subject in ("namespace", "workload") else OF_NODES
 
 
-def view_of(state: ClusterState, by: str | None) -> View:
-    with state._ledger.lock:  # One moment, for both, while a watcher writes.
-        report = build_report(state._ledger)
-        nodes = dict(state._ledger.nodes)
-    if by is None:
-        return View(report, "node", report["nodes"])
-    if by == "namespace":
-        return View(report, by, report["namespaces"])
-    members: dict[str, list[dict[str, Any]]] = {}
-    for name, entry in report["nodes"].items():
-        value = nodes[name].labels.get(by.removeprefix("label:"), NO_LABEL)
-        members.setdefault(value, []).append(entry)
-    groups = {
-        value: {"nodes": len(each), **{column: _sum(each, column) for column in COLUMNS}}
+def view_of(state: ClusterState, wish: Wish) -> View:
+    report, nodes, parts = state.report(), state.nodes.where(selector=wish.selector), [state.pods]
+    if wish.selector is not None:
+        parts = [state.pods.where(node=name) for name in nodes]
+        entries = {name: report["nodes"][name] for name in nodes}
+        report |= {"selector": wish.selector, "nodes": entries, "totals": _totals(entries.values())}
+        report["namespaces"] = _pod_rows(parts, "namespace")
+
+    key = {None: "nodes", "namespace": "namespaces"}.get(wish.by, "groups")
+    if wish.by == "workload":
+        report |= {"group_by": wish.by, key: _pod_rows(parts, wish.by)}
+    elif wish.by and key == "groups":
+        report |= {"group_by": wish.by, key: _label_rows(report["nodes"], nodes, wish)}
+    if wish.usage and wish.by in ("namespace", "workload"):
+        _add_usage_of_pods(report[key], parts, wish.by)
+    if wish.sort is not None:
+        resource = resource_to_sort_by(wish.sort, report["units"])
+        rows = report[key].items()
+        report[key] = dict(sorted(rows, key=lambda row: _fullness(row[1], resource), reverse=True))
+    return View(report, wish.by or "node", report[key], wish.usage)
+
+
+def _label_rows(entries: Rows, nodes: Nodes, wish: Wish) -> Rows:
+    key = str(wish.by).removeprefix("label:")
+    members: dict[str, list[NodeState]] = {}
+    for node in nodes.values():
+        members.setdefault(node.labels.get(key, NO_LABEL), []).append(node)
+    return {
+        value: {"nodes": len(each)}
+        | _totals([entries[node.name] for node in each])
+        | (_usage(each) if wish.usage else {})
         for value, each in sorted(members.items())
     }
-    return View(report | {"group_by": by, "groups": groups}, by, groups)
+
+
+def _add_usage_of_pods(rows: Rows, parts: list[Pods], by: str) -> None:
+    bound: dict[str, list[PodState]] = {}
+    for part in parts:
+        for pod in part.values():
+            workload = pod.workload and f"{pod.namespace}/{pod.workload}"
+            if pod.node:
+                bound.setdefault(workload if by == "workload" else pod.namespace, []).append(pod)
+    for name, row in rows.items():
+        row |= _usage(bound.get(name, []))
+
+
+def _totals(nodes: Collection[dict[str, Any]]) -> Rows:
+    totals = {column: _sum(node[column] for node in nodes) for column in OF_NODES}
+    available = _sum(+Counter(node["free"]) for node in nodes if not states_of(node))
+    return totals | {"available": {name: available.get(name, 0) for name in totals["free"]}}
+
+
+def states_of(node: dict[str, Any]) -> list[str]:
+    """Why a node is not available."""
+    flags = {"cordoned": not node["schedulable"], "not ready": not node["ready"]}
+    return [state for state, holds in (flags | {"uncertain": node["uncertain"]}).items() if holds]
+
+
+def _pod_rows(parts: list[Pods], by: str) -> Rows:
+    found: dict[str, list[Rows]] = {}
+    for part in parts:
+        for name, totals in part.totals(by).items():
+            found.setdefault(name, []).append(totals)
+    return {
+        name: {column: _sum(each[column] for each in found[name]) for column in OF_PODS}
+        for name in sorted(found)
+    }
+
+
+def _usage(members: list[NodeState] | list[PodState]) -> dict[str, Any]:
+    """The sum of the samples that there are, and how many members have none."""
+    samples = [each.usage for each in members if each.usage is not None]
+    total = sum(samples, Resources()).to_scheduler_units()
+    return {"usage": total or None, "unsampled": len(members) - len(samples)}
+
+
+def _sum(amounts: Iterable[dict[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for each in amounts:
+        total.update(each)
+    return dict(sorted(total.items()))
+
+
+def _fullness(row: dict[str, Any], resource: str) -> tuple[Fraction, int]:
+    """Rows of pods have no allocatable, and go by their requests alone."""
+    requested, offered = (
+        row["requested"].get(resource, 0),
+        row.get("allocatable", {}).get(resource, 0),
+    )
+    return Fraction(requested, offered or 1), offered

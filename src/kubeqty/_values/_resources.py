@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from kubeqty._exact import Amount
 
-_NOTHING: dict[str, Amount] = {}
+_NOTHING: dict[str, Any] = {}
 _SMALL_COUNT = 2**52  # A thousand times this is an int64.
 
 
@@ -141,7 +141,7 @@ def holding(amounts: dict[str, Quantity]) -> Resources:
 def read_amounts(mapping: Any) -> dict[str, Quantity]:
     """The result may be shared, and must not be changed."""
     if mapping is _NOTHING:
-        return _NOTHING  # type: ignore[return-value]
+        return _NOTHING
     if isinstance(mapping, _Amounts):
         resources = mapping
         return resources._amounts

@@ -83,8 +83,13 @@ def _nearest(placer: Placer, refusals: list[Any]) -> tuple[str, Resources] | Non
             for name, short in refusal.subject:
                 share += short * weights[name]
             missing.append((share, node))
+    scratch = placer.question.scratch
     for _, node in sorted(missing):
-        if all(isinstance(each.refusal(node), Shortfall | None) for each in placer.filters):
+        # A node that has none of a device is not near to having enough.
+        has_some = all(scratch.allocatable(name)[node] for name, _ in refusals[node].subject)
+        if has_some and all(
+            isinstance(each.refusal(node), Shortfall | None) for each in placer.filters
+        ):
             lacks = from_scheduler_units(dict(refusals[node].subject))
-            return placer.question.scratch.nodes[node].key, lacks
+            return scratch.nodes[node].key, lacks
     return None

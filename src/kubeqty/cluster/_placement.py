@@ -19,7 +19,7 @@ from kubeqty.cluster._scheduling._session import POD_INDEX_LABEL, POD_NAME_LABEL
 from kubeqty.cluster._store._ledger import Ledger
 
 if TYPE_CHECKING:
-    from kubeqty.cluster import ClusterState
+    from kubeqty.cluster._state import ClusterState
 
 Restate = Callable[[Ledger], Any]  # Makes a ClusterState of a ledger.
 

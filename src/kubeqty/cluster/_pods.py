@@ -72,9 +72,9 @@ def record_of(pod: PodState, ledger: Ledger) -> Pod:
 
 
 class Pods(Mapping[str, PodState]):
-    """Pods by "namespace/name", in sorted order. It follows the state, and `items()` is of one moment.
+    """Pods by "namespace/name", in sorted order. Finished pods are not kept.
 
-    Finished pods are not kept.
+    The view follows its state, and `items()` and `values()` are of one moment.
     """
 
     def __init__(

@@ -110,7 +110,10 @@ def _check_type(schema: Any) -> None:
     values = schema.dictionary or schema
     try:
         name = nanoarrow().Schema(values).type.name.lower()
-    except (RuntimeError, ValueError):  # A library's own type, or one that nanoarrow has no name for
+    except (
+        RuntimeError,
+        ValueError,
+    ):  # A library's own type, or one that nanoarrow has no name for
         is_decimal = values.format.startswith("d:")
         name = f"decimal{values.format.rpartition(',')[2]}" if is_decimal else values.format
     if name not in _CODES and name != "null":

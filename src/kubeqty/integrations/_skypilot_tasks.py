@@ -47,7 +47,9 @@ def _choices(resources: Any, label: str) -> Iterator[tuple[str, object]]:
         if not str(key).startswith("_"):  # SkyPilot writes those for itself.
             raise ValueError(f"{label}: {quote(key)} is no key of SkyPilot's resources")
     base = without_alias(resources, label)
-    lists = {key: value for key in ("any_of", "ordered") if (value := base.pop(key, None)) is not None}
+    lists = {
+        key: value for key in ("any_of", "ordered") if (value := base.pop(key, None)) is not None
+    }
     accelerators = base.get("accelerators")
     if not lists and isinstance(accelerators, list | set) and accelerators:
         yield from ((label, base | {"accelerators": each}) for each in accelerators)

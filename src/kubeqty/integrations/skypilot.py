@@ -104,7 +104,9 @@ def _demand(source: object, label: str, nodes: int) -> _Amounts:
     # SkyPilot's own objects look up the size of their instance type.
     is_unsized = cpus is None and getattr(source, "instance_type", None)
     if source.get("instance_type") if isinstance(source, Mapping) else is_unsized:
-        raise ValueError(f"{label}.instance_type: its size is not known; give cpus and memory instead")
+        raise ValueError(
+            f"{label}.instance_type: its size is not known; give cpus and memory instead"
+        )
     counts = accelerators and {name: count * nodes for name, count in accelerators.items()}
     return _Amounts(cpus and cpus * nodes, memory and memory * nodes, counts)
 

@@ -1,4 +1,4 @@
-"""Sequential value correction: buy nodes greedily by prices, correct the prices, and start again."""
+"""Sequential value correction: buy nodes greedily by prices, correct those, and start again."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def result_of(purchases: list[Purchase], wanted: int) -> Result:
 def set_first_prices(shapes: list[Shape], machines: list[Machine]) -> None:
     """Each resource costs what it does on the type that sells it cheapest."""
     dearest = max([each.cost for each in machines]) or 1
-    unit_prices = {}
+    unit_prices: dict[object, float] = {}
     # A free type counts only for what no other has. Else it would make every pod look free.
     for is_paid in False, True:
         prices: dict[object, float] = {}
@@ -175,7 +175,7 @@ class Round:
 
     def _is_within(self, capacity: dict[Stock, int], nodes: int) -> bool:
         """Whether all that is left is, in sum."""
-        for stock, amount in capacity.items():
+        for stock, amount in capacity.items():  # noqa: SIM110 (a C method can hold no generator)
             if self._needed[stock] > amount * nodes:
                 return False
         return True

@@ -1,6 +1,7 @@
 """Every encoding, every spelling of JSON and every CPU form give the same records."""
 
 import gzip
+import io
 import json
 import random
 import re
@@ -140,9 +141,8 @@ def test_one_damaged_byte_gives_an_error_the_strict_result_or_the_undamaged_one(
 def test_reads_of_one_byte(monkeypatch):
     class OneByte:
         def __init__(self, data):
-            self.read = lambda _, rest=iter(data): bytes(
-                x for x in [next(rest, None)] if x is not None
-            )
+            whole = io.BytesIO(data)
+            self.read = lambda _: whole.read(1)
 
     monkeypatch.setattr(_window, "CHUNK_SIZE", 1)
     document = listed("Pod", generated.pods(random.Random(1), 8))

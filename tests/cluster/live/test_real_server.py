@@ -228,7 +228,7 @@ def test_the_documented_role_is_enough_and_no_less(plane):
         assert sum("403" in each or "404" in each for each in report["warnings"]) == 7
         assert report["kubernetes"] == "1.34" and not watcher.health.stale
 
-    with pytest.raises(IngestError, match='403.*User "nobody"'):
+    with pytest.raises(IngestError, match=r'403.*User "nobody"'):
         snapshot(
             kubeconfig=plane.kubeconfig_for("as", {"token": plane.tokens["admin"], "as": "nobody"})
         )

@@ -44,7 +44,7 @@ def test_host_ports(held, wanted, clashes):
 def test_a_resident_repels_its_whole_domain():
     state = state_of(*ZONED, pod("db", "a1", affinity=apart("web", ZONE)))
     found = state.fit(workload(), namespace="shop")
-    assert found.reasons == dict.fromkeys(["a1", "a2"], ["existing_anti_affinity"])
+    assert found.reasons == {name: ["existing_anti_affinity"] for name in ("a1", "a2")}
     assert state.fit(workload(), namespace="other").feasible == ["a1", "a2", "b1"]
 
 

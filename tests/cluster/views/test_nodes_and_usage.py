@@ -35,9 +35,11 @@ def test_a_node_has_its_name_and_capacity():
 
 def test_deleting_a_node_does_not_disturb_a_loop():
     state = state_of(node("a"), node("b"))
+    seen = []
     for name, _ in state.nodes.items():
         state.ingest(event("DELETED", node("b")))
-    assert name == "b" and list(state.nodes) == ["a"]
+        seen.append(name)
+    assert seen == ["a", "b"] and list(state.nodes) == ["a"]
 
 
 def test_usage_is_a_sample_or_nothing():

@@ -118,7 +118,7 @@ class Builder:
         return used
 
     def _with_defaults(self, resources: Outline) -> Outline:
-        """A pod with neither uid nor phase is a manifest, and counts as the server would store it."""
+        """A pod with no uid or phase is a manifest, and counts as the server would store it."""
         written = resources.record()
         stored = with_defaults(written, self._release)
         return resources if stored == written else outline_of(stored)

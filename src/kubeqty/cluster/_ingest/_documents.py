@@ -57,7 +57,7 @@ class Reader:
         if isinstance(items, list | tuple) or kind in _LIST_KINDS:
             listed = ListReader(self, kind or kind_of_model(value))
             is_list = isinstance(items, list | tuple)
-            return (listed.read(items) if is_list else []) + listed.close(document)  # type: ignore[arg-type]
+            return (listed.read(items) if is_list else []) + listed.close(document)
         return [self.record(value, kind or kind_of(value))[0]]
 
     def record(self, value: object, kind_name: str) -> tuple[Change, str]:

@@ -35,7 +35,8 @@ def members(value: Any) -> Mapping[Any, Any] | None:
     if isinstance(value, Mapping):
         return value
     if is_model(value):
-        return vars(value)
+        attributes: dict[str, Any] = vars(value)
+        return attributes
     return members(value.to_dict()) if hasattr(value, "to_dict") else None
 
 

@@ -119,7 +119,7 @@ class Watcher:
 
     @property
     def health(self) -> Health:
-        """Whether changes may have been missed. Until that ends, the state is the last one known."""
+        """Whether changes may have been missed. Meanwhile the state is the last one known."""
         if self._is_forked() and not self._not_running:
             self._not_running = Health(True, datetime.now(UTC), _FORKED)
         if self._not_running:

@@ -62,7 +62,7 @@ def only_workload(manifest: object) -> Workload:
         raise IngestError("expected one of Pod, Deployment or another workload", "", title, "kind")
     if len(bundle.workloads) > 1:
         raise IngestError(
-            f"has {len(bundle.workloads)} pod templates; take them one by one from read_workloads()",
+            f"has {len(bundle.workloads)} pod templates; take each from read_workloads()",
             name_of(manifest) if is_encoded(manifest) else "",
             bundle.workloads[0].name,
         )

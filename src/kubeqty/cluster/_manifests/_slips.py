@@ -19,7 +19,7 @@ from kubeqty.cluster._ingest._plan import Level, Step, by_name
 from kubeqty.cluster._model._fields import POD, PREFERRED
 from kubeqty.cluster._model._rows import Form, Kind
 
-# These are not looked into: they decide nothing, or their keys are free or are those of other kinds.
+# These are not looked into: they decide nothing, or their keys are free or of other kinds.
 _OPAQUE = {"status", "annotations", "ownerReferences", "managedFields", PREFERRED}
 _OPAQUE |= {"ephemeralContainers", "volumeAttributes", "options", "ephemeral", "projected"}
 _OPAQUE |= {"evictionResponders"}

@@ -18,7 +18,7 @@ REVISION_LABELS = (
 class Template(NamedTuple):
     holder: Part
     key: str  # Of the template in its holder
-    count: int | None  # None is one on each node.
+    replicas: int | None  # None is one on each node.
     role: str = ""
     notes: tuple[str, ...] = ()
     labels: Mapping[str, str] = {}

@@ -75,7 +75,7 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
             except BadField as bad:
                 raise bad.within(template.holder.path_of(template.key)) from None
             role = f"{title} {template.role}".strip()
-            workloads.append(Workload(role, template.count, pod, "; ".join(template.notes)))
+            workloads.append(Workload(role, template.replicas, pod, "; ".join(template.notes)))
     return workloads
 
 

@@ -37,7 +37,7 @@ class _Part(NamedTuple):
     """Pods of one demand that may go to the same types."""
 
     outcome: Outcome
-    count: int
+    pods: int
     probes: tuple[int, ...]
 
 
@@ -113,7 +113,7 @@ class Proposal:
                 part.outcome.demand.pod.usage.requests()
                 | claims[id(part.outcome)]
                 | {permits[part.probes]: 1},
-                part.count,
+                part.pods,
             )
             for part in parts
         ]

@@ -1,4 +1,4 @@
-"""What a user asks to have placed, as admitted pods: amounts, workloads, or pods that are stored."""
+"""What a user asks to have placed, as admitted pods: amounts, workloads, or stored pods."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ class Asker:
             *(pod.labels, constraints, pod.anti_affinity),
         )
         demand = Demand(name, asked, 1, [asked] if is_pending else [])
-        # The node of a pod that runs was the scheduler's choice, so another like it is filtered too.
+        # A running pod's node was the scheduler's choice, so another like it is filtered too.
         demand.skips_scheduler = bool(pod.node) and not held
         runtime = constraints.record().runtime_class
         is_known = self.ledger.content("RuntimeClass", runtime) or pod.resources.record().overhead

@@ -9,7 +9,7 @@ Rank = tuple[int, int, int]  # Sorts best first: minus the score, replicas on th
 
 
 class Ranking:
-    """The scheduler breaks a tie at random. Here the node with fewer replicas wins, then by name."""
+    """The scheduler breaks a tie at random. Here fewer replicas win, and then the name."""
 
     def __init__(self, scratch: Scratch, pod: Pod) -> None:
         self._cpu, self._memory = (

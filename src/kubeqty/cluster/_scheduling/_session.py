@@ -129,7 +129,7 @@ class Session:
         for outcome in outcomes:
             nodes = [self.scratch.nodes[node].key for node in Counter(outcome.counts).elements()]
             changes += _bound(outcome.demand, nodes, used)
-        ledger.apply([changes + self.quotas.changes()], True)  # type: ignore[list-item]
+        ledger.apply([changes + self.quotas.changes()], True)
         ledger.placements += 1
         return ledger
 

@@ -88,7 +88,7 @@ def by_labels(pods: list[Pod]) -> ByLabels:
 
 
 def by_anti_affinity(pods: list[Pod]) -> dict[tuple[Outline, str, Outline | None], list[Pod]]:
-    """By terms and namespace; and by labels, for a manifest, whose label keys are not yet merged."""
+    """By terms and namespace; and by labels for a manifest, whose label keys are not merged."""
     grouped: dict[tuple[Outline, str, Outline | None], list[Pod]] = {}
     for pod in pods:
         is_stored = pod.uid or pod.standing.phase

@@ -118,9 +118,7 @@ class Admission:
         found = found or RuntimeClass()
         overhead, selector = to_milli(found.overhead), dict(constraints.node_selector)
         if resources.overhead and resources.overhead != overhead:
-            raise Refused(
-                f"spec.overhead is not that of {f'RuntimeClass {name}' if name else 'a RuntimeClass'}"
-            )
+            raise Refused(f"spec.overhead is not that of RuntimeClass {name or '(none)'}")
         for key, value in found.node_selector:
             if selector.setdefault(key, value) != value:
                 raise Refused(

@@ -19,7 +19,7 @@ _BASIC = ("cpu", "memory", "ephemeral-storage")
 
 
 class Allowance(NamedTuple):
-    count: int | None  # None if no quota limits it.
+    pods: int | None  # None if no quota limits it.
     reason: str  # Why not more
 
 
@@ -35,7 +35,7 @@ def allowance(quotas: dict[str, ResourceQuota], pod: Pod, release: Release) -> A
         for key, hard in quota.hard.items():
             if charge := charges.get(key):
                 left = max(hard - quota.used[key], 0)
-                if least.count is None or left // charge < least.count:
+                if least.pods is None or left // charge < least.pods:
                     amounts = [shown(_resource_of(key), each) for each in (left, hard, charge)]
                     reason = "{} of {} {key} left, and each pod asks for {}".format(
                         *amounts, key=key

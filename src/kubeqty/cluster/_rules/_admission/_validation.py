@@ -21,8 +21,8 @@ def check(pod: PodFacets, release: Release, *, lenient: bool) -> None:
     for spread in pod.constraints.spreads:
         if spread.max_skew < 1:
             raise Refused("a topology spread constraint needs a maxSkew of 1 or more")
-    terms = *pod.constraints.pod_affinity, *pod.anti_affinity.terms, *pod.constraints.spreads
-    if not all(term.topology_key for term in terms):
+    keys = [each.topology_key for each in pod.constraints.pod_affinity + pod.anti_affinity.terms]
+    if not all(keys + [each.topology_key for each in pod.constraints.spreads]):
         raise Refused("each affinity term and spread constraint needs a topologyKey")
 
 

@@ -1,4 +1,4 @@
-"""What every filter is: it counts once for the pod, answers for each node, and is told of replicas."""
+"""Each filter counts once for the pod, answers for each node, and is told of replicas."""
 
 from __future__ import annotations
 

@@ -88,7 +88,7 @@ class Skew(Filter):
         count = self.counts.get(self.domains[node], 0)
         if node in self.nominated:
             count += self.nominated[node]
-            # Counted on this node alone, they may lift its domain from the bottom, and so the least.
+            # Counted on this node alone, they may lift its domain, and so the least.
             others = [n for domain, n in self.counts.items() if domain != self.domains[node]]
             if self._has_floor and count + self._own - min([count, *others]) <= self.max_skew:
                 return 0

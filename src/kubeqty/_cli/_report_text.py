@@ -1,0 +1,216 @@
+"""A report for a terminal: a line for each row, in as much detail as the screen's width allows."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import click
+
+from kubeqty._cli._table import GAP, Column, headings_of, lines_of, text_column, width_of
+from kubeqty._cli._terminal import (
+    HEADLINE,
+    amount,
+    amounts,
+    counted,
+    headline_first,
+    printable,
+    screen_width,
+    wrapped,
+)
+from kubeqty._cli._views import OF_NODES, View, states_of
+
+MOST_RESOURCES = 16
+MOST_PENDING, MOST_OTHERS = 10, 3
+BAR = 8
+
+Row = dict[str, Any]
+
+
+class _Detail(NamedTuple):
+    bars: bool
+    words: bool  # A node's state in words, and not in letters
+    percentages: bool
+
+
+_DETAILS = [_Detail(True, True, True), _Detail(False, True, True), _Detail(False, False, True)]
+_LEAST_DETAIL = _Detail(False, False, False)
+
+
+def lines(view: View, height: int | None = None) -> list[str]:
+    """With a `height`, the rows give way to the totals."""
+    report, (rows, notes) = view.report, _rows(view)
+    missing = [
+        f"{name}: {amounts(each['requested'])}" for name, each in report["missing_nodes"].items()
+    ]
+    lists = [
+        *_listed("PODS ON NODES THAT DO NOT EXIST", missing, MOST_OTHERS),
+        *_listed("PENDING PODS", list(map(_pending, report["pending"])), MOST_PENDING),
+        *_listed(
+            "PROBLEMS", [": ".join(each.values()) for each in report["problems"]], MOST_OTHERS
+        ),
+    ]
+    totals = ["", *_totals(report)]
+    whole = rows + notes + lists + totals
+    if height is None or len(whole) <= height:
+        return whole
+    totals = totals[: max(height // 2, 1)]
+    rows = rows[: max(height - len(totals) - 1, 1)]
+    pending = counted(sum(group["count"] for group in report["pending"]), "pending pod")
+    hidden = f"and {len(view.rows) + 1 - len(rows):,} more rows (see --sort and -l); {pending}"
+    return [*rows, hidden, *totals][: max(height, 1)]
+
+
+def _rows(view: View) -> tuple[list[str], list[str]]:
+    """The table, and what must be said of it."""
+    rows, width = list(view.rows.values()), screen_width()
+    names = text_column(
+        view.subject.upper() if ":" not in view.subject else view.subject,
+        [f"{name or '(none)'}{_size(row)}" for name, row in view.rows.items()],
+    )
+    resources = _resources_that_matter(rows)
+    headings = headings_of(resources)
+
+    def columns_for(detail: _Detail, count: int) -> list[Column]:
+        columns = [
+            column
+            for resource in resources[:count]
+            for column in _columns(view, rows, resource, headings[resource], detail)
+        ]
+        states = [states_of(row) for row in rows] if view.subject == "node" else []
+        texts = [
+            ", ".join(each) if detail.words else "".join(s[0] for s in each) for each in states
+        ]
+        marks = [click.style(text, fg="yellow") if text else "" for text in texts]
+        return columns + [Column("STATE" * detail.words, marks, True)] * any(marks)
+
+    # Devices outlast the percentages, which outlast disk and huge pages.
+    essential = sum(name in HEADLINE or "/" in name for name in resources)
+    choices = [(detail, len(resources)) for detail in _DETAILS]
+    choices += [(_DETAILS[-1], count) for count in range(len(resources) - 1, essential - 1, -1)]
+    choices += [(_LEAST_DETAIL, count) for count in range(essential, 1, -1)]
+    for detail, count in choices:
+        columns = columns_for(detail, count)
+        if _few_are_long(names, width - width_of(columns)):
+            break
+    notes = []
+    if not detail.words and view.subject == "node" and any(map(states_of, rows)):
+        notes.append("c: cordoned, n: not ready, u: uncertain")
+    if count < len(resources):
+        notes += wrapped(f"A wider screen or -o csv shows {', '.join(resources[count:][:4])}")[:2]
+    return lines_of([names, *columns], width - width_of(columns) - len(GAP)), notes
+
+
+def _few_are_long(names: Column, room: int) -> bool:
+    """A few long names take lines of their own, rather than every other row's detail."""
+    long = sum(len(name) + len(GAP) > room for name in names.cells)
+    return (
+        long <= min(MOST_OTHERS, len(names.cells) // 10) and len(names.heading) + len(GAP) <= room
+    )
+
+
+def _size(row: Row) -> str:
+    return f", {counted(row['nodes'], 'node')}" if "nodes" in row else ""
+
+
+def _resources_that_matter(rows: list[Row]) -> list[str]:
+    """Every node has disk, which is worth a column only when some is asked for."""
+    names = set(HEADLINE)
+    for row in rows:
+        names.update(name for name, count in row["requested"].items() if count)
+        names.update(
+            name for name, count in row.get("allocatable", {}).items() if count and "/" in name
+        )
+    return sorted(names, key=headline_first)[:MOST_RESOURCES]
+
+
+def _columns(
+    view: View, rows: list[Row], resource: str, heading: str, detail: _Detail
+) -> Iterator[Column]:
+    is_main = resource in ("cpu", "memory")
+    if view.columns != OF_NODES:
+        yield Column(heading, [_figure(row, "requested", resource) for row in rows])
+        if is_main and detail.words:
+            yield Column("LIMIT", [_figure(row, "limits", resource) for row in rows])
+    elif is_main:
+        if detail.percentages:
+            yield Column(heading, [_gauge(row, resource, detail.bars) for row in rows])
+        title = "FREE" if detail.percentages else f"FREE {heading[:3]}"
+        yield Column(title, [_figure(row, "free", resource) for row in rows])
+    elif view.report["units"].get(resource) == "bytes":
+        yield Column(heading, [_gauge(row, resource, False) for row in rows])
+    else:
+        yield Column(heading, [_fraction(row, resource) for row in rows])
+    if is_main and view.has_usage:
+        partial = [">" * bool(row.get("unsampled") and row["usage"]) for row in rows]
+        yield Column(
+            "USED",
+            [
+                mark + _figure(row, "usage", resource)
+                for mark, row in zip(partial, rows, strict=True)
+            ],
+        )
+
+
+def _figure(row: Row, column: str, resource: str) -> str:
+    count = (row[column] or {}).get(resource)
+    return "-" if count is None else amount(resource, count)
+
+
+def _fraction(row: Row, resource: str) -> str:
+    requested, offered = row["requested"].get(resource, 0), row["allocatable"].get(resource, 0)
+    return (
+        f"{amount(resource, requested)}/{amount(resource, offered)}"
+        if requested or offered
+        else "-"
+    )
+
+
+def _gauge(row: Row, resource: str, has_bar: bool) -> str:
+    requested, offered = row["requested"].get(resource, 0), row["allocatable"].get(resource, 0)
+    percent = 100 * requested // offered if offered else 1000 if requested else 0
+    colour = "green" if percent < 70 else "yellow" if percent < 90 else "red"
+    figure = "over" if percent > 999 else f"{percent}%" if offered else "-"
+    if not has_bar:
+        return figure if colour == "green" else click.style(figure, fg=colour)
+    filled = min(max((percent * BAR + 50) // 100, requested > 0), BAR)
+    bar = click.style("█" * filled, fg=colour) + click.style("░" * (BAR - filled), dim=True)
+    return f"{bar} {figure:>4}"
+
+
+def _totals(report: Row) -> list[str]:
+    totals, width = report["totals"], screen_width()
+    every = sorted(totals["free"], key=headline_first)
+    resources = every[:MOST_RESOURCES]
+    names = text_column(f"TOTAL, {counted(len(report['nodes']), 'node')}", resources)
+    figures = [
+        Column(column.upper(), [_figure(totals, column, name) for name in resources])
+        for column in ("requested", "allocatable", "free", "available", "limits")
+    ]
+    for count, has_bar in (5, True), (5, False), (4, False):
+        columns = [
+            Column("", [_gauge(totals, name, has_bar) for name in resources]),
+            *figures[:count],
+        ]
+        if width_of([names, *columns]) <= width:
+            break
+    more = [f"and {len(every) - len(resources):,} more, which -o json shows"] * (every != resources)
+    return lines_of([names, *columns], width - width_of(columns) - len(GAP)) + more
+
+
+def _pending(group: Row) -> str:
+    wishes = [f"{key}={value}" for key, value in group["node_selector"].items()]
+    wishes += ["node affinity"] if group["node_affinity"] is not None else []
+    where = f"; needs {', '.join(wishes)}" if wishes else ""
+    return f"{group['count']} {group['status']}: {amounts(group['requests'])}{where}"
+
+
+def _listed(title: str, entries: list[str], most: int) -> Iterator[str]:
+    if entries:
+        yield from ("", click.style(title, bold=True))
+    width = screen_width()
+    for entry in map(printable, itertools.islice(entries, most)):
+        yield entry if len(entry) <= width else f"{entry[: width - 3]}..."
+    if len(entries) > most:
+        yield f"and {len(entries) - most:,} more, which -o json shows"

@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from tests.cluster.objects import (
+    NODES,
+    PODS,
+    container,
+    labelled,
+    pod,
+    ready_node,
+    unschedulable,
+    workload,
+)
+
+CAPTURED = ["--state", NODES, "--state", PODS]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(*items):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.json"
+        path.write_text(json.dumps(items))
+        return path
+
+    return save
+
+
+def test_a_refusal_on_many_nodes_is_short(kubeqty, saved):
+    state = saved(*[ready_node(f"n{n}", cpu=f"{1000 + n}m") for n in range(300)], pod(node="n0"))
+    status, out, _ = kubeqty("fit", "cpu=1500m", "--state", state)
+    assert status == 1 and out.splitlines() == [
+        "cpu=1500m does not fit: 1 replica wanted, room for 0 on 0 of 300 nodes",
+        "    300 nodes: insufficient cpu",
+        "--all-nodes lists every node.",
+        "Nearest miss: 201m less cpu fits n299",
+    ]
+    assert kubeqty("fit", "cpu=2", "--all-nodes", "--state", state)[1].count("\n  n") == 300
+    answer = json.loads(kubeqty("fit", "cpu=2", "-o", "json", "--state", state)[1])["workloads"][0]
+    assert (answer["fits"], answer["tally"]) == (False, {"insufficient:cpu": 300})
+
+
+def test_fit_reads_every_manifest_and_suggests_tolerate(kubeqty, saved):
+    manifests = ["-f", saved(workload("huge", cpu="999")), "-f", saved(workload())]
+    status, out, _ = kubeqty("fit", *manifests, *CAPTURED)
+    assert status == 1 and "huge does not fit" in out and "web fits" in out
+    assert "--tolerate nvidia.com/gpu" in " ".join(
+        kubeqty("fit", "nvidia.com/gpu=1", *CAPTURED)[1].split()
+    )
+    assert kubeqty("fit", "nvidia.com/gpu=1", "--tolerate", "nvidia.com/gpu", *CAPTURED)[0] == 0
+
+
+def test_why(kubeqty, saved):
+    waiting = [unschedulable(f"big-{n}", "0/1: Insufficient cpu.", cpu="4500m") for n in range(2)]
+    state = saved(ready_node("node-7"), pod(node="elsewhere"), *waiting)
+    assert kubeqty("why", "--state", state)[1].splitlines() == [
+        "shop/big-0 and 1 more (unschedulable): cpu=4.5",
+        "       1 node: insufficient cpu",
+        "  The scheduler said: 0/1: Insufficient cpu.",
+        "  To mend it: 500m less cpu fits node-7",
+    ]
+    (group,) = json.loads(kubeqty("why", "big-1", "-o", "json", "--state", state)[1])["groups"]
+    assert group["nearest"] == {"node": "node-7", "lacks": {"cpu": 500}}
+    assert "is not pending" in kubeqty("why", "shop/web", "--state", state)[1]
+    assert kubeqty("why", "shop/absent", "--state", state)[0] == 2
+    assert "tolerating google.com/tpu" in kubeqty("why", "pending-untolerated-a1", *CAPTURED)[1]
+
+
+def test_place_and_drain(kubeqty, saved):
+    state = ["--state", saved(ready_node("a"), ready_node("b"), labelled(pod(node="a"), "Job/etl"))]
+    application = saved(workload("web", 4), {"kind": "Service"})
+    assert kubeqty("place", "-f", application, *state)[::2] == (0, "kubeqty: skipped Service\n")
+    assert kubeqty("place", "--drain", "a", *state)[0] == 0
+    status, out, _ = kubeqty("place", "--drain", "a", "-f", application, *state)
+    assert status == 1 and "Deployment web       4       3  no node takes more" in out
+    flow = saved(workload(), {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow"})
+    status, out, err = kubeqty("place", "-f", flow, *state)
+    assert (status, out) == (2, "") and "Workflow" in err
+
+
+def test_plan(kubeqty, saved):
+    state = ["--state", saved(ready_node("a", labels={"pool": "p"}), unschedulable("big", cpu="6"))]
+    types = saved({"name": "large", "resources": {"cpu": 8}, "cost": 0.1})
+    answer = json.loads(kubeqty("plan", "--types", types, "-o", "json", *state)[1])
+    assert (answer["add"], answer["cost"], answer["fits"]) == ({"large": 1}, "0.1", True)
+    status, out, _ = kubeqty("plan", "--by", "label:pool", "-f", saved(workload("web", 5)), *state)
+    assert status == 1 and "1 x p, at 5.00 each" in out and "not money" in out
+    assert "no node type takes it: 1 with insufficient cpu" in out
+    assert kubeqty("plan", *state)[0] == kubeqty("plan", "--by", "label:team", *state)[0] == 2
+
+
+def test_explain_answers_for_each_template_by_release(kubeqty, saved):
+    held = {"template": {"spec": {"containers": [container(cpu="100m")]}}}
+    ray = {"kind": "RayCluster", "spec": {"headGroupSpec": held, "workerGroupSpecs": [held]}}
+    out = kubeqty("explain", saved(ray), "-o", "json", "--kubernetes", "1.37")[1]
+    found = [each["requests"]["cpu"]["amount"] for each in json.loads(out)["workloads"]]
+    assert found == ["100m", "200m"]
+    assert "a release such as" in kubeqty("explain", saved(ray), "--kubernetes", "latest")[2]
