@@ -144,7 +144,8 @@ def read_amounts(mapping: Any) -> dict[str, Quantity]:
         return _NOTHING
     if isinstance(mapping, _Amounts):
         resources = mapping
-        return resources._amounts
+        held: dict[str, Quantity] = resources._amounts
+        return held
     _check_mapping(mapping)
     amounts = {}
     for name, value in mapping.items():

@@ -54,13 +54,16 @@ def node_amounts(ledger: Ledger, node: Node) -> tuple[Amounts, Amounts, Amounts,
 
 
 def _amounts(offered: Amounts, usage: Usage) -> tuple[Amounts, Amounts, Amounts, Amounts]:
-    requested, limits, free = {}, {}, {}
     beyond = usage.names_beyond(offered)
-    for name in sorted([*offered, *beyond]) if beyond else offered:
+    # A copy is quicker to write over than an empty dict is to fill.
+    free = {name: offered.get(name, 0) for name in sorted([*offered, *beyond])} if beyond else offered.copy()
+    requested, limits = free.copy(), free.copy()
+    for name, amount in free.items():
         requested[name] = asked = usage.request(name)
-        free[name] = offered.get(name, 0) - asked
-        if name != "pods":
-            limits[name] = usage.limit(name)
+        limits[name] = usage.limit(name)
+        if asked:
+            free[name] = amount - asked
+    limits.pop("pods", None)
     return offered.copy(), requested, limits, free
 
 
@@ -124,18 +127,23 @@ def _warnings(ledger: Ledger) -> list[str]:
 
 
 def _pending_entries(pods: Collection[Pod]) -> list[dict[str, Any]]:
-    wishes: dict[object, int] = {}  # Each outline of constraints is looked into once.
+    wishes: dict[object, int] = {}  # Each outline of constraints is looked into once,
+    by_shape: dict[object, list[str]] = {}  # and each pair of outlines.
     distinct: dict[tuple[Any, ...], int] = {}
     groups: dict[tuple[Any, ...], list[str]] = {}
     for pod in pods:
-        if pod.problem is None and not pod.standing.terminating:
+        if pod.problem is not None or pod.standing.terminating:
+            continue
+        shape = pod.resources, pod.constraints
+        if shape not in by_shape:
             if pod.constraints not in wishes:
                 wished = _wishes(pod.constraints.record())
                 wishes[pod.constraints] = distinct.setdefault(wished, len(distinct))
             requests = pod.usage.requests()
             del requests["pods"]
             key = status_of(pod), tuple(requests.items()), wishes[pod.constraints]
-            groups.setdefault(key, []).append(pod.key)
+            by_shape[shape] = groups.setdefault(key, [])
+        by_shape[shape].append(pod.key)
     wished_by = list(distinct)
     ordered = [
         (-len(keys), status, requests, wished_by[number], keys)

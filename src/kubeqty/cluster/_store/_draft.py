@@ -9,12 +9,61 @@ from kubeqty.cluster._model._changes import Deletion, Filed, Page, Position, Ski
 from kubeqty.cluster._model._records import Node, Pod, Problem
 
 
+class PodsByKey:
+    """The API server lists pods in the order of their keys, which shows that none comes twice.
+
+    So a list serves until that order breaks, or a key is looked up. It is much quicker to fill.
+    """
+
+    def __init__(self) -> None:
+        self._listed: list[Pod] = []
+        self._last_key = ""
+        self._index: dict[str, Pod] | None = None
+
+    def __len__(self) -> int:
+        return len(self._listed if self._index is None else self._index)
+
+    def values(self) -> list[Pod]:
+        return self._listed.copy() if self._index is None else list(self._index.values())
+
+    def index(self) -> dict[str, Pod]:
+        if self._index is None:
+            self._index = keyed(self._listed)
+        return self._index
+
+    def get(self, key: str) -> Pod | None:
+        return None if self._index is None and key > self._last_key else self.index().get(key)
+
+    def put(self, pod: Pod) -> None:
+        if self._index is None and pod.key > self._last_key:
+            self._listed.append(pod)
+            self._last_key = pod.key
+        else:
+            self._to_change()[pod.key] = pod
+
+    def remove(self, key: str) -> None:
+        del self._to_change()[key]
+
+    def _to_change(self) -> dict[str, Pod]:
+        index = self.index()
+        if self._listed:
+            self._listed = []
+        return index
+
+
+def keyed(pods: list[Pod]) -> dict[str, Pod]:
+    by_key = {}
+    for pod in pods:
+        by_key[pod.key] = pod
+    return by_key
+
+
 class Draft:
     """The last word on each object that an input names. Deletions are made first."""
 
     def __init__(self, collect: bool) -> None:
         self._collect = collect
-        self.pods: dict[str, Pod] = {}
+        self.pods = PodsByKey()
         self.others: dict[tuple[str, str], Any] = {}
         self.deleted: dict[tuple[str, str], set[str]] = {}  # The uids; an empty one is any.
         self.unfiled_problems: set[Problem] = set()
@@ -54,15 +103,17 @@ class Draft:
         elif pod.usage is None:
             self._delete("Pod", pod.key, "")
             return
-        self.pods[pod.key] = pod
+        self.pods.put(pod)
 
     def _delete(self, kind: str, key: str, uid: str) -> None:
-        drafted: dict[Any, Any] = self.pods if kind == "Pod" else self.others
-        name = key if kind == "Pod" else (kind, key)
-        if name in drafted:
-            if not is_same(drafted[name].uid, uid):
+        drafted = self.pods.get(key) if kind == "Pod" else self.others.get((kind, key))
+        if drafted is not None:
+            if not is_same(drafted.uid, uid):
                 return
-            del drafted[name]
+            if kind == "Pod":
+                self.pods.remove(key)
+            else:
+                del self.others[kind, key]
             uid = ""  # What the ledger holds was replaced, and so goes too.
         self.deleted.setdefault((kind, key), set()).add(uid)
 

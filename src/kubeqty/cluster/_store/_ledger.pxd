@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from kubeqty.cluster._model._records cimport Node, Pod, Usage
+from kubeqty.cluster._store._draft cimport Draft, PodsByKey
 
 
 @cython.final
@@ -27,10 +28,12 @@ cdef class Ledger:
     cdef readonly dict nodes, tenancies, namespaces, repellers, bad_pods, filed, skipped, notices
     cdef readonly dict cache
     cdef readonly set unfiled_problems
-    cdef dict _pods
+    cdef PodsByKey _pods
     cdef object _token
     cdef set _shared_kinds
 
+    @cython.locals(pods=PodsByKey)
+    cdef PodsByKey _by_key(self)
     cpdef Tenancy tenancy(self, node)
     cpdef bint is_uncertain(self, Node node) except -1
 
@@ -41,10 +44,11 @@ cdef class Ledger:
     cpdef Ledger samples(self)
     cpdef replace(self, kind, Ledger listed)
 
+    @cython.locals(pods=PodsByKey, pod=Pod)
+    cdef _commit(self, Draft draft)
+
     @cython.locals(tenancy=Tenancy, total=Usage)
     cdef _count(self, Pod pod, int sign)
 
 
-@cython.locals(pod=Pod)
-cdef dict _keyed(list pods)
 cdef _index(dict pods, Pod pod, int sign)

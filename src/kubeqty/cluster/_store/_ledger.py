@@ -11,7 +11,7 @@ from kubeqty.cluster._model._changes import Change, Filed, Page, Position
 from kubeqty.cluster._model._policies import METRICS, POLICIES
 from kubeqty.cluster._model._records import MOST_PODS, Node, Pod, Problem, Usage
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._store._draft import Draft, is_same
+from kubeqty.cluster._store._draft import Draft, PodsByKey, is_same, keyed
 from kubeqty.cluster._store._pages import Pages
 
 PENDING = ""  # Stands for the node of a pod that has none.
@@ -44,7 +44,7 @@ class Tenancy:
             self._listed.append(pod)
         else:
             if self._by_key is None:
-                self._by_key, self._listed = _keyed(self._listed), []
+                self._by_key, self._listed = keyed(self._listed), []
             _index(self._by_key, pod, sign)
         if pod.problem is not None:
             self.bad_pods += sign
@@ -78,20 +78,27 @@ class Ledger:
         self.notices: dict[str, str] = {}  # Warnings from live access, by their subject
         self.placements = 0  # How many placements led to this state
         self.cache: dict[Any, Any] = {}  # Of what was worked out since the last change
-        self._pods: dict[str, Pod] | None = {}
+        self._pods: PodsByKey | None = PodsByKey()
         self._token = object()
         self._shared_kinds: set[str] = set()
 
     @property
     def pods(self) -> dict[str, Pod]:
-        """By key. A copy makes this index only if it is asked for."""
+        """By key."""
+        return self._by_key().index()
+
+    def _by_key(self) -> PodsByKey:
+        """A copy makes this only if it is asked for."""
         if self._pods is None:
-            self._pods = _keyed(self.all_pods())
+            pods = PodsByKey()
+            for pod in self.all_pods():
+                pods.put(pod)
+            self._pods = pods
         return self._pods
 
     def all_pods(self) -> list[Pod]:
         if self._pods is not None:
-            return list(self._pods.values())
+            return self._pods.values()
         return [pod for tenancy in self.tenancies.values() for pod in tenancy.pods()]
 
     def tenancy(self, node: str) -> Tenancy:
@@ -151,7 +158,7 @@ class Ledger:
             if kind == "Node":
                 self.nodes = listed.nodes
             elif kind == "Pod":
-                self._pods, self._token = listed.pods, listed._token
+                self._pods, self._token = listed._pods, listed._token
                 self.tenancies, self.namespaces = listed.tenancies, listed.namespaces
                 self.repellers, self.bad_pods = listed.repellers, listed.bad_pods
             elif kind in listed.filed:
@@ -172,28 +179,20 @@ class Ledger:
         self.cache = {}
 
     def _commit(self, draft: Draft) -> None:
-        pods = self.pods
+        pods = self._by_key()
         if len(pods) + len(draft.pods) > MOST_PODS:
             raise IngestError(f"a state holds up to the limit of {MOST_PODS:,} pods")
         self._touch()
         for (kind, key), uids in draft.deleted.items():
-            held: Any = pods if kind == "Pod" else self.nodes if kind == "Node" else self._of(kind)
-            if key in held and any(is_same(held[key].uid, uid) for uid in uids):
-                gone = held.pop(key)
-                if kind == "Pod":
-                    self._count(gone, -1)
-                if key in self.filed.get(f"{kind}Metrics", ()):  # A namesake must not inherit it.
-                    del self._of(f"{kind}Metrics")[key]
-        if pods:
-            for key in draft.pods:
-                if key in pods:
-                    self._count(pods[key], -1)
-        for pod in draft.pods.values():
-            self._count(pod, 1)
-        if pods:
-            pods.update(draft.pods)
-        else:
+            self._delete(kind, key, uids)
+        if not pods:
             self._pods = draft.pods
+        for pod in draft.pods.values():
+            if pods is self._pods:
+                if (replaced := pods.get(pod.key)) is not None:
+                    self._count(replaced, -1)
+                pods.put(pod)
+            self._count(pod, 1)
         for (kind, key), record in draft.others.items():
             (self.nodes if kind == "Node" else self._of(kind))[key] = record
         for page in draft.pages:
@@ -203,6 +202,19 @@ class Ledger:
         self.unfiled_problems |= draft.unfiled_problems
         for kind, count in draft.skipped.items():
             self.skipped[kind] = self.skipped.get(kind, 0) + count
+
+    def _delete(self, kind: str, key: str, uids: set[str]) -> None:
+        others: Any = None if kind == "Pod" else self.nodes if kind == "Node" else self._of(kind)
+        held = self._by_key().get(key) if others is None else others.get(key)
+        if held is None or not any([is_same(held.uid, uid) for uid in uids]):
+            return
+        if others is None:
+            self._by_key().remove(key)
+            self._count(held, -1)
+        else:
+            del others[key]
+        if key in self.filed.get(f"{kind}Metrics", ()):  # A namesake must not inherit it.
+            del self._of(f"{kind}Metrics")[key]
 
     def _of(self, kind: str) -> dict[str, Any]:
         """The objects of one kind, to be changed."""
@@ -231,13 +243,6 @@ class Ledger:
                 del self.namespaces[pod.namespace]
             if pod.anti_affinity.data:
                 _index(self.repellers, pod, sign)
-
-
-def _keyed(pods: list[Pod]) -> dict[str, Pod]:
-    by_key = {}
-    for pod in pods:
-        by_key[pod.key] = pod
-    return by_key
 
 
 def _index(pods: dict[str, Pod], pod: Pod, sign: int) -> None:
