@@ -56,7 +56,11 @@ def node_amounts(ledger: Ledger, node: Node) -> tuple[Amounts, Amounts, Amounts,
 def _amounts(offered: Amounts, usage: Usage) -> tuple[Amounts, Amounts, Amounts, Amounts]:
     beyond = usage.names_beyond(offered)
     # A copy is quicker to write over than an empty dict is to fill.
-    free = {name: offered.get(name, 0) for name in sorted([*offered, *beyond])} if beyond else offered.copy()
+    free = (
+        {name: offered.get(name, 0) for name in sorted([*offered, *beyond])}
+        if beyond
+        else offered.copy()
+    )
     requested, limits = free.copy(), free.copy()
     for name, amount in free.items():
         requested[name] = asked = usage.request(name)

@@ -97,17 +97,16 @@ class Builder:
             if offer.derived is None:
                 offered = offer.unfolded()
                 offer.derived = offered.capacity, rounded_up(offered.allocatable)
-            created = birth.unfolded().created
         except BadField as bad:
             problem = _problem("Node", name, bad)
-            unknown = Node(name, uid, None, {}, {}, labels, (), False, False, problem)
+            unknown = Node(name, uid, birth, {}, {}, labels, (), False, False, problem)
             return unknown if name else problem
         capacity, allocatable = offer.derived
         stands = readiness.record()
         if readiness.derived is None:
             readiness.derived = any(condition.holds for condition in stands.conditions)
         taints, schedulable, ready = stands.taints, not stands.cordoned, readiness.derived
-        return Node(name, uid, created, capacity, allocatable, labels, taints, schedulable, ready)
+        return Node(name, uid, birth, capacity, allocatable, labels, taints, schedulable, ready)
 
     def _usage(self, resources: Outline, node: str) -> Usage:
         if resources.derived is None:

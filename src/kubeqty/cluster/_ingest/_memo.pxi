@@ -37,6 +37,10 @@ cdef inline bint holds(Outline outline, Layout layout, Span data) noexcept:
     return outline._unfold is layout and same(data, Span(at, at + PyBytes_GET_SIZE(outline.data)))
 
 
+cdef inline bint is_held(Place place) noexcept:
+    return place.outline != NULL and Py_REFCNT(place.outline) > 1
+
+
 @cython.final
 cdef class Memo:
     """Each time it has doubled, it drops what nothing else holds. So churn leaves no trace."""
@@ -65,7 +69,7 @@ cdef class Memo:
             n = (n + 1) & (self.size - 1)
         outline = new_outline(layout, PyBytes_FromStringAndSize(<char*>data.at, size_of(data)))
         if not is_ascii(data):
-            with suppress(BadField):  # Text that is not UTF-8 must fail now, and not when it is used.
+            with suppress(BadField):  # Text that is not UTF-8 must fail now, and not later.
                 layout.record_of(data)
         Py_INCREF(outline)
         self.places[n] = Place(hash, <PyObject*>outline)
@@ -75,7 +79,7 @@ cdef class Memo:
     cdef int sweep(self) except -1:
         cdef Py_ssize_t n, place, held = 0, size = 16
         for n in range(self.size):
-            held += self.places[n].outline != NULL and Py_REFCNT(self.places[n].outline) > 1
+            held += is_held(self.places[n])
         cdef Py_ssize_t sweep_at = max(2 * held + 8, self.keep)
         while size < 2 * sweep_at:
             size *= 2
@@ -85,7 +89,7 @@ cdef class Memo:
         self.count = 0
         for n in range(self.size):
             # The count is tested again, since another thread may have taken a reference meanwhile.
-            if self.count < held and self.places[n].outline and Py_REFCNT(self.places[n].outline) > 1:
+            if self.count < held and is_held(self.places[n]):
                 place = self.places[n].hash & (size - 1)
                 while places[place].outline:
                     place = (place + 1) & (size - 1)

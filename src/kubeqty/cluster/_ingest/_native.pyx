@@ -111,9 +111,9 @@ cdef inline int checked(int outcome) except -1:
 
 @cython.final
 cdef class Walker:
-    """Calls each kind's builder with an object's name, uid and other facets. One thread at a time may use it.
+    """Calls each kind's builder with an object's name, uid and other facets.
 
-    The memo keeps up to `keep` outlines that nothing else holds.
+    One thread at a time may use it. Its memo keeps up to `keep` outlines that nothing else holds.
     """
 
     cdef list kinds, plans, builders
@@ -170,11 +170,11 @@ cdef class Walker:
         """Read from `start` on, and return the index of the first that is unusual."""
         cdef const Tree* tree = self.tree_of(kind)
         cdef const Level* level
-        cdef Py_ssize_t scouted = start + 1
+        cdef Py_ssize_t ahead, scouted = start + 1
         while start < len(values):
             if start == scouted and type(values) is list:
-                level = self.objects.sighting.tree.named
-                scout(self.objects, PySequence_Fast_ITEMS(values) + start, len(values) - start, level)
+                level, ahead = self.objects.sighting.tree.named, len(values) - start
+                scout(self.objects, PySequence_Fast_ITEMS(values) + start, ahead, level)
                 scouted += SCOUTED_OBJECTS
             self.batch.count = 0
             if checked(walk_object(self.objects, values[start], self.batch, tree)) != DONE:

@@ -206,7 +206,7 @@ cdef class Layout:
                 except BadField as bad:
                     raise bad.within(self.rows[slot].where) from None
                 if earlier and LABELS <= self.forms[slot] <= AMOUNTS:
-                    value = dict(<object>earlier) | value  # Protobuf may give a map in several runs.
+                    value = dict(<object>earlier) | value  # Protobuf may give a map in parts.
                 if self.forms[slot] == PAIRS:
                     value = tuple(sorted(value.items()))
             set_item(record, slot, value)

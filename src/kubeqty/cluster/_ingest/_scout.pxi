@@ -33,7 +33,8 @@ cdef void scout(Objects* walk, PyObject** values, Py_ssize_t count, const Level*
         return
     cdef Leads leads
     cdef Py_ssize_t n, done = 0
-    cdef bint collects = PyGC_Disable()  # A model may make its dict now, and leads hold no reference.
+    # A model may make its dict now, and leads hold no reference.
+    cdef bint collects = PyGC_Disable()
     leads.count = 0
     for n in range(min(count, SCOUTED_OBJECTS)):
         prefetch(values[n])

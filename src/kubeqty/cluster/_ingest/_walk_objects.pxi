@@ -140,7 +140,7 @@ cdef int walk_entry(Objects* walk, value, const Step* step, Buffer* out) except 
     if step.form > THROUGH:
         if step.form == STOP or not is_ascii_text(value):
             return UNUSUAL
-        if step.form == API_VERSION:  # The sighting outlives the str, so it is given a lasting twin.
+        if step.form == API_VERSION:  # The sighting outlives the str, so it gets a lasting twin.
             return sight(sighting, step, usual_version(sighting, span_in(value)))
         return sight(sighting, step, span_in(value))
     sighting.has_telltale |= step.is_telltale

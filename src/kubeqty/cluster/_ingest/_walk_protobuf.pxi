@@ -64,7 +64,8 @@ cdef bint next_field(Span* rest, Field* field) noexcept nogil:
 cdef inline bint take_short(Span* rest, uint8_t number, Span* body) noexcept nogil:
     """Pass the next field if it is a short string or message of this number."""
     cdef const uint8_t* at = rest.at
-    if rest.end - at < 2 or at[0] != number << 3 | DELIMITED or at[1] > min(0x7F, rest.end - at - 2):
+    cdef Py_ssize_t left = rest.end - at - 2
+    if left < 0 or at[0] != number << 3 | DELIMITED or at[1] > min(0x7F, left):
         return False
     rest.at = at + 2 + at[1]
     body[0] = Span(at + 2, rest.at)

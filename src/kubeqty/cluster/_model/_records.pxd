@@ -68,8 +68,8 @@ cpdef Pod new_pod(
 @cython.final
 cdef class Node:
     cdef readonly str key, uid
-    cdef readonly object created, problem
+    cdef readonly object problem
     cdef readonly dict capacity, allocatable
-    cdef Outline _labels
+    cdef Outline _birth, _labels
     cdef readonly tuple taints
     cdef readonly bint schedulable, ready

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._model._fields import Amounts, PodFacets, Standing, Taint
 
 DEFAULT_NAMESPACE = "default"
@@ -254,7 +255,7 @@ def moved(pod: Pod, name: str, node: str, labels: Outline | None = None) -> Pod:
 
 class Node:
     __slots__ = (
-        *("key", "uid", "created", "capacity", "allocatable", "_labels"),
+        *("key", "uid", "_birth", "capacity", "allocatable", "_labels"),
         *("taints", "schedulable", "ready", "problem"),
     )
     kind = "Node"
@@ -263,7 +264,7 @@ class Node:
         self,
         name: str,
         uid: str,
-        created: int | None,
+        birth: Outline,
         capacity: Amounts,
         allocatable: Amounts,
         labels: Outline,
@@ -272,16 +273,25 @@ class Node:
         ready: bool,
         problem: Problem | None = None,
     ) -> None:
-        self.key, self.uid, self.created = name, uid, created
+        self.key, self.uid, self._birth = name, uid, birth
         self.capacity, self.allocatable = capacity, allocatable  # In nano-units; in scheduler units
         self._labels, self.taints = labels, taints
         self.schedulable, self.ready, self.problem = schedulable, ready, problem
 
     def changed(self, taints: tuple[Taint, ...], schedulable: bool, allocatable: Amounts) -> Node:
         return Node(
-            *(self.key, self.uid, self.created, self.capacity, allocatable, self._labels),
+            *(self.key, self.uid, self._birth, self.capacity, allocatable, self._labels),
             *(taints, schedulable, self.ready, self.problem),
         )
+
+    @property
+    def created(self) -> int | None:
+        """In Unix seconds. Only a plan asks, and to it a node of unknown age is not a new one."""
+        try:
+            seconds: int | None = self._birth.unfolded().created
+        except BadField:
+            return None
+        return seconds
 
     @property
     def labels(self) -> dict[str, str]:

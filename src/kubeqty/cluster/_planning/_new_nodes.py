@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from kubeqty._errors import quote
-from kubeqty.cluster._model._fields import Amounts, NodeLabels, Taint
+from kubeqty.cluster._model._fields import Amounts, Birth, NodeLabels, Taint
 from kubeqty.cluster._model._records import Node, Pod, Usage, outline_of
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._status import stays_on_its_node
@@ -33,7 +33,15 @@ class Blueprint:
     def node(self, name: str) -> Node:
         labels = outline_of(NodeLabels(self.labels | {HOSTNAME: name}))
         return Node(
-            name, "", None, {}, dict(sorted(self.room.items())), labels, self.taints, True, True
+            name,
+            "",
+            outline_of(Birth()),
+            {},
+            dict(sorted(self.room.items())),
+            labels,
+            self.taints,
+            True,
+            True,
         )
 
     def names(self, used: set[str]) -> Iterator[str]:
@@ -82,7 +90,8 @@ def usage_of(pods: list[Pod]) -> Usage:
 
 
 def is_young(node: Node, now: float) -> bool:
-    return node.created is not None and now - node.created < STARTING_SECONDS
+    created = node.created
+    return created is not None and now - created < STARTING_SECONDS
 
 
 def lacks_devices(node: Node, expected: Amounts) -> bool:
