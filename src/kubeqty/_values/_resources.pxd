@@ -1,6 +1,7 @@
 cimport cython
+from libc.stdint cimport int64_t
 
-from kubeqty._values._quantity cimport Quantity, _publish
+from kubeqty._values._quantity cimport Quantity, _publish, of_millis
 
 cdef dict _NOTHING
 cdef object _SMALL_COUNT
@@ -34,5 +35,9 @@ cdef _product(dict amounts, factor)
 
 @cython.locals(amount=Quantity)
 cdef dict _to_scheduler_units(dict amounts)
+
+
+@cython.locals(word=int64_t)
+cpdef from_counts(dict counts)
 cpdef bint is_bytes(name) except -1
 cdef _format_of(name)

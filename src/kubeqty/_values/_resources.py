@@ -48,7 +48,7 @@ class _Amounts:
         """The way back from a report, whose `cpu` is in millicores and all else in whole units."""
         _check_mapping(counts)
         whole = {name: _whole(name, count) for name, count in counts.items()}
-        return cls(from_scheduler_units(whole))  # type: ignore[call-arg, return-value]
+        return cls(from_counts(whole))  # type: ignore[call-arg, return-value]
 
     def to_scheduler_units(self) -> dict[str, int]:
         """Millicores for `cpu` and whole units for the rest, rounded up."""
@@ -141,7 +141,7 @@ def holding(amounts: dict[str, Quantity]) -> Resources:
 def read_amounts(mapping: Any) -> dict[str, Quantity]:
     """The result may be shared, and must not be changed."""
     if mapping is _NOTHING:
-        return _NOTHING
+        return _NOTHING  # type: ignore[no-any-return]
     if isinstance(mapping, _Amounts):
         resources = mapping
         held: dict[str, Quantity] = resources._amounts
@@ -219,13 +219,14 @@ def _to_scheduler_units(amounts: dict[str, Quantity]) -> dict[str, int]:
     return counts
 
 
-def from_scheduler_units(counts: dict[str, int]) -> Resources:
+def from_counts(counts: dict[str, int]) -> Resources:
     amounts = {}
     for name, count in counts.items():
         if not isinstance(name, str):
             raise TypeError(f"a resource name is text, not {quote(name)}")
         if -_SMALL_COUNT < count < _SMALL_COUNT:
-            amounts[name] = of_millis(count if name == "cpu" else count * 1000, _format_of(name))
+            word = count
+            amounts[name] = of_millis(word if name == "cpu" else word * 1000, _format_of(name))
         else:
             amounts[name] = amount_of(name, count * _nanos_per_count(name))
     return holding(amounts)

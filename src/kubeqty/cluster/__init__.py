@@ -11,7 +11,8 @@ from kubeqty.cluster._live import Health, Watcher, snapshot
 from kubeqty.cluster._manifests._counting import pod_limits, pod_requests
 from kubeqty.cluster._manifests._reading import read_workloads
 from kubeqty.cluster._manifests._workload import Workload
-from kubeqty.cluster._nodes import Nodes, NodeState
+from kubeqty.cluster._node_state import NodeState
+from kubeqty.cluster._nodes import Nodes
 from kubeqty.cluster._placement import Placed, Placement
 from kubeqty.cluster._plan import Plan
 from kubeqty.cluster._planning._types_file import read_node_types

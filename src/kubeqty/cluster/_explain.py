@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from kubeqty._values._quantity import Quantity
-from kubeqty._values._resources import amount_of, from_scheduler_units
+from kubeqty._values._resources import amount_of, from_counts
 from kubeqty.cluster._manifests._counting import counted_resources
 from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._rules._accounting import Accounts, is_sidecar, rounded_up
@@ -52,7 +52,7 @@ class _Side:
     def decisions(self) -> dict[str, Decision]:
         exact, found = self._accounts.total(self._limits), self._parts()
         decisions = {}
-        for name, amount in sorted(from_scheduler_units(rounded_up(exact)).items()):
+        for name, amount in sorted(from_counts(rounded_up(exact)).items()):
             parts = found.get(name, [])
             extras = [("overhead", exact[name] - _sum(parts))]
             extras.append(("rounding up", amount.nanos - exact[name]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubeqty._values._resources import Resources, from_scheduler_units
+from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._scheduling._demand import Demand
 from kubeqty.cluster._scheduling._doubts import doubts
 from kubeqty.cluster._scheduling._filters._filter import Refusal
@@ -86,10 +86,9 @@ def _nearest(placer: Placer, refusals: list[Any]) -> tuple[str, Resources] | Non
     scratch = placer.question.scratch
     for _, node in sorted(missing):
         # A node that has none of a device is not near to having enough.
-        has_some = all(scratch.allocatable(name)[node] for name, _ in refusals[node].subject)
-        if has_some and all(
-            isinstance(each.refusal(node), Shortfall | None) for each in placer.filters
-        ):
-            lacks = from_scheduler_units(dict(refusals[node].subject))
+        has_some = 0 not in [scratch.allocatable(name)[node] for name, _ in refusals[node].subject]
+        refused = filter(None, [each.refusal(node) for each in placer.filters])
+        if has_some and set(map(type, refused)) == {Shortfall}:
+            lacks = from_counts(dict(refusals[node].subject))
             return scratch.nodes[node].key, lacks
     return None

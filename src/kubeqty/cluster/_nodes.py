@@ -3,52 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
-from dataclasses import dataclass, field
 from typing import Any
 
 from kubeqty._errors import quote
-from kubeqty._values._resources import Resources, from_nano_units, from_scheduler_units
 from kubeqty.cluster import _arrow
 from kubeqty.cluster._model._fields import Selector
 from kubeqty.cluster._model._records import Node
-from kubeqty.cluster._report import is_available, node_amounts, taints_of
+from kubeqty.cluster._node_state import NodeState, node_state
+from kubeqty.cluster._report import AMOUNTS, amounts_of, is_available
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.cluster._store._usage import node_usage
-
-_NOTHING = Resources()
-
-
-@dataclass(frozen=True)
-class NodeState:
-    """One node, at the moment it was looked up."""
-
-    allocatable: Resources
-    """What the node offers to pods."""
-    requested: Resources
-    """What its pods request, and under `pods` how many there are."""
-    limits: Resources
-    """The sum of its pods' limits."""
-    free: Resources
-    """Allocatable less requested, which may be below zero."""
-    labels: dict[str, str]
-    """The node's labels."""
-    taints: list[dict[str, str]]
-    """Each taint's `key`, `value` and `effect`."""
-    schedulable: bool
-    """False if the node is cordoned."""
-    ready: bool
-    """Whether its Ready condition is true."""
-    uncertain: bool
-    """Whether the node, or one of its pods, could not be read."""
-    name: str = field(default="", compare=False)
-    """The node's name. Two nodes that differ in nothing else are equal."""
-    capacity: Resources = _NOTHING
-    """All that the machine has, before the system's share is set aside."""
-    usage: Resources | None = None
-    """What the metrics API last measured, or None if there is no sample."""
 
 
 class Nodes(Mapping[str, NodeState]):
@@ -80,9 +47,9 @@ class Nodes(Mapping[str, NodeState]):
             "ready": ("bool_", [node.ready for node in nodes]),
             "uncertain": ("bool_", [ledger.is_uncertain(node) for node in nodes]),
         }
-        rows = [node_amounts(ledger, node) for node in nodes]
+        rows = [amounts_of(node.allocatable, ledger.tenancy(node.key).usage) for node in nodes]
         amounts: dict[str, list[Any]] = {"capacity": [rounded_up(node.capacity) for node in nodes]}
-        for index, prefix in enumerate(("allocatable", "requested", "limits", "free")):
+        for index, prefix in enumerate(AMOUNTS):
             amounts[prefix] = [row[index] for row in rows]
         amounts["usage"] = [rounded_up(node_usage(ledger, node.key) or {}) for node in nodes]
         return _arrow.table(plain, amounts)
@@ -92,7 +59,7 @@ class Nodes(Mapping[str, NodeState]):
             node = self._ledger.nodes[name]
             if not self._passes(self._ledger, node):
                 raise KeyError(name)
-            return _node_state(self._ledger, node)
+            return node_state(self._ledger, node)
 
     def __iter__(self) -> Iterator[str]:
         with self._ledger.lock:
@@ -114,7 +81,7 @@ class Nodes(Mapping[str, NodeState]):
 
     def _now(self) -> dict[str, NodeState]:
         ledger = self._ledger.moment()
-        return {node.key: _node_state(ledger, node) for node in self._chosen(ledger)}
+        return {node.key: node_state(ledger, node) for node in self._chosen(ledger)}
 
     def _chosen(self, ledger: Ledger) -> list[Node]:
         nodes = [ledger.nodes[name] for name in sorted(ledger.nodes)]
@@ -127,24 +94,3 @@ class Nodes(Mapping[str, NodeState]):
             else matches(test, node.labels)
             for test in self._tests
         )
-
-
-def _node_state(ledger: Ledger, node: Node) -> NodeState:
-    allocatable, requested, limits, free = map(from_scheduler_units, node_amounts(ledger, node))
-    used = node_usage(ledger, node.key)
-    state = object.__new__(NodeState)  # A frozen dataclass's own constructor is slow.
-    vars(state).update(
-        allocatable=allocatable,
-        requested=requested,
-        limits=limits,
-        free=free,
-        labels=node.labels.copy(),
-        taints=taints_of(node),
-        schedulable=node.schedulable,
-        ready=node.ready,
-        uncertain=ledger.is_uncertain(node),
-        name=node.key,
-        capacity=from_scheduler_units(rounded_up(node.capacity)),
-        usage=used and from_nano_units(used),
-    )
-    return state

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from kubeqty._errors import quote
-from kubeqty._values._resources import Resources, from_scheduler_units
+from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._model._changes import Change, Deletion
 from kubeqty.cluster._model._records import Pod, moved, outline_of
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node, workload_of
@@ -164,7 +164,7 @@ def _placed(session: Session, outcomes: list[Outcome]) -> Placed:
         sum(each.wanted for each in outcomes),
         sum(nodes.values()),
         dict(sorted(nodes.items())),
-        from_scheduler_units(requests),
+        from_counts(requests),
         "; ".join(filter(None, (short[-1].admission, short[-1].reason))) if short else "",
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._exact import check_choice
-from kubeqty._values._resources import Resources, from_nano_units, from_scheduler_units
+from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty.cluster import _arrow
 from kubeqty.cluster._model._records import Outline, Pod, Usage
 from kubeqty.cluster._rules._accounting import rounded_up
@@ -229,7 +229,7 @@ class _Describer:
     def __call__(self, pod: Pod) -> PodState:
         if pod.usage not in self._amounts:
             requests, limits = _requests(pod.usage), pod.usage.limits()
-            self._amounts[pod.usage] = from_scheduler_units(requests), from_scheduler_units(limits)
+            self._amounts[pod.usage] = from_counts(requests), from_counts(limits)
         labels, used = pod.labels.record(), pod_usage(self._ledger, pod.key)
         state = object.__new__(PodState)  # A frozen dataclass's own constructor is slow.
         vars(state).update(

@@ -3,11 +3,9 @@ cimport cython
 from kubeqty.cluster._model._records cimport Node, Pod, Usage
 from kubeqty.cluster._store._ledger cimport Ledger
 
-cpdef tuple node_amounts(Ledger ledger, Node node)
-
 
 @cython.locals(free=dict, requested=dict, limits=dict)
-cdef tuple _amounts(dict offered, Usage usage)
+cpdef tuple amounts_of(dict offered, Usage usage)
 cpdef list taints_of(Node node)
 cpdef bint is_available(Ledger ledger, Node node) except -1
 cdef dict _node_entry(Ledger ledger, Node node)

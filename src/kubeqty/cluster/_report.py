@@ -15,6 +15,7 @@ from kubeqty.cluster._store._usage import node_usage
 
 VERSION = 1
 EXAMPLES = 3
+AMOUNTS = ("allocatable", "requested", "limits", "free")
 
 
 def build_report(ledger: Ledger) -> dict[str, Any]:
@@ -48,12 +49,8 @@ def build_report(ledger: Ledger) -> dict[str, Any]:
     }
 
 
-def node_amounts(ledger: Ledger, node: Node) -> tuple[Amounts, Amounts, Amounts, Amounts]:
-    """Allocatable, requested, limits and free. All but the first name every resource in play."""
-    return _amounts(node.allocatable, ledger.tenancy(node.key).usage)
-
-
-def _amounts(offered: Amounts, usage: Usage) -> tuple[Amounts, Amounts, Amounts, Amounts]:
+def amounts_of(offered: Amounts, usage: Usage) -> tuple[Amounts, Amounts, Amounts, Amounts]:
+    """The AMOUNTS of a node, or of a sum. All but the first name every resource in play."""
     beyond = usage.names_beyond(offered)
     # A copy is quicker to write over than an empty dict is to fill.
     free = (
@@ -80,7 +77,8 @@ def is_available(ledger: Ledger, node: Node) -> bool:
 
 
 def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
-    allocatable, requested, limits, free = node_amounts(ledger, node)
+    taken = ledger.tenancy(node.key).usage
+    allocatable, requested, limits, free = amounts_of(node.allocatable, taken)
     used = node_usage(ledger, node.key) if ledger.filed else None
     return {
         "allocatable": allocatable,
@@ -108,8 +106,8 @@ def _totals(ledger: Ledger, entries: dict[str, Any]) -> dict[str, Amounts]:
             for name, amount in free.items():
                 if amount > 0:
                     available[name] = available.get(name, 0) + amount
-    columns = _amounts({name: allocatable[name] for name in sorted(allocatable)}, used)
-    totals = dict(zip(("allocatable", "requested", "limits", "free"), columns, strict=True))
+    columns = amounts_of({name: allocatable[name] for name in sorted(allocatable)}, used)
+    totals = dict(zip(AMOUNTS, columns, strict=True))
     return totals | {"available": {name: available.get(name, 0) for name in totals["free"]}}
 
 

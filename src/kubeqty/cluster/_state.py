@@ -14,7 +14,8 @@ from kubeqty.cluster._fit import ClusterFit, fit_cluster
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._manifests._reading import Bundle, only_workload
-from kubeqty.cluster._nodes import Nodes, NodeState
+from kubeqty.cluster._node_state import NodeState
+from kubeqty.cluster._nodes import Nodes
 from kubeqty.cluster._placement import Placement
 from kubeqty.cluster._plan import Plan
 from kubeqty.cluster._planning import _pools

@@ -10,6 +10,7 @@ from tests.cluster.objects import (
     ZONE,
     apart,
     container,
+    event,
     labelled,
     pod,
     ready_node,
@@ -115,3 +116,20 @@ def test_a_namespace_selector_needs_the_namespaces():
     namespace = {"kind": "Namespace", "metadata": {"name": "shop", "labels": {"team": "x"}}}
     found = state_of(*ZONED, resident, namespace).fit(workload(affinity=term))
     assert (found.unchecked, found.reasons) == ([], {"a1": ["pod_anti_affinity"]})
+
+
+def test_a_fit_follows_each_change_and_a_copy_does_not():
+    shy = [pod(name, "a1", affinity=apart("web")) for name in ("shy", "shyer")]
+    state, web = state_of(*ZONED, *shy), workload(namespace="shop")
+    assert state.fit(web).feasible == ["a2", "b1"]
+    before = state.copy()
+    tainted = ready_node("b1", spec={"taints": [{"key": "k", "effect": "NoSchedule"}]})
+    for change, feasible in [
+        (event("DELETED", shy[0]), ["a2", "b1"]),
+        (event("DELETED", shy[1]), ["a1", "a2", "b1"]),
+        (tainted, ["a1", "a2"]),
+        (event("DELETED", ZONED[1]), ["a1"]),
+    ]:
+        state.ingest(change)
+        assert state.fit(web).feasible == feasible
+    assert before.fit(web).feasible == ["a2", "b1"]

@@ -1,7 +1,11 @@
+import copy
+import dataclasses
+import pickle
+
 import pytest
 
 from kubeqty import Resources
-from kubeqty.cluster import ClusterState
+from kubeqty.cluster import ClusterState, NodeState
 from tests.cluster.objects import event, node, pod, ready_node, state_of
 
 
@@ -31,6 +35,31 @@ def test_a_node_has_its_name_and_capacity():
     item["status"]["capacity"] = {"cpu": "5"}
     found = state_of(item).nodes["n1"]
     assert (found.name, found.capacity, found.usage) == ("n1", Resources({"cpu": 5}), None)
+
+
+def test_a_node_is_of_the_moment_when_it_was_looked_up():
+    state = state_of(node(labels={"pool": "a"}), pod("first"))
+    looked_up = [state.nodes["n1"], *state.nodes.values()]
+    state.ingest([pod("second"), node(cpu="8")])
+    for found in looked_up:
+        assert (found.free["cpu"], found.allocatable["cpu"], found.labels) == (3, 4, {"pool": "a"})
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        copy.deepcopy,
+        dataclasses.replace,
+        lambda found: NodeState(**vars(found)),
+        lambda found: NodeState(**dataclasses.asdict(found)),
+        lambda found: pickle.loads(pickle.dumps(found)),
+    ],
+)
+def test_a_node_is_a_whole_dataclass_before_any_field_is_read(again):
+    state = state_of(ready_node("n1"), pod())
+    twin = again(state.nodes["n1"])
+    assert twin == state.nodes["n1"] and (twin.name, twin.free["cpu"]) == ("n1", 3)
+    assert not hasattr(twin, "fre")
 
 
 def test_deleting_a_node_does_not_disturb_a_loop():

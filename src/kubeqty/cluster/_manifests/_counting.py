@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from kubeqty._values._resources import Resources, from_scheduler_units
+from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest._documents import Walker
 from kubeqty.cluster._manifests._reading import only_workload
@@ -86,7 +86,7 @@ class _Counter:
         return resources.derived[0]
 
     def _total(self, pod: PodResources) -> Resources:
-        return from_scheduler_units(rounded_up(Accounts(pod, self._release).total(self._limits)))
+        return from_counts(rounded_up(Accounts(pod, self._release).total(self._limits)))
 
 
 def _unfolded(resources: Outline) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from kubeqty._errors import quote
-from kubeqty._values._resources import describe_count, from_scheduler_units
+from kubeqty._values._resources import describe_count, from_counts
 from kubeqty.cluster._model._fields import Amounts
 from kubeqty.cluster._model._records import Node
 from kubeqty.cluster._planning._new_nodes import (
@@ -154,7 +154,7 @@ def _type_of(ledger: Ledger, name: str, nodes: list[Node], price: object, key: s
         and all(node.labels.get(label) == value for node in nodes)
     }
     taints = [each._asdict() for each in lasting_taints(first)]
-    return NodeType(name, from_scheduler_units(room), price, None, labels, taints)  # type: ignore[arg-type]
+    return NodeType(name, from_counts(room), price, None, labels, taints)  # type: ignore[arg-type]
 
 
 def _by_size(allocatable: Amounts) -> Decimal:

@@ -78,7 +78,7 @@ def _of_devices(demand: Demand, question: Question) -> Iterator[str]:
         yield "DeviceClass"
     is_admitted = question.pod.standing.phase or question.pod.uid
     if devices and (demand.is_new or not is_admitted):
-        taints = {taint for node in scratch.nodes for taint in node.taints if taint.key in devices}
+        taints = {each for held in scratch.tainted() for each in held if each.key in devices}
         tolerations = question.constraints.tolerations
         if any(
             each.effect == "NoSchedule" and not is_tolerated(each, tolerations) for each in taints

@@ -14,10 +14,10 @@ from kubeqty.cluster._store._ledger import PENDING, Ledger
 
 def label_keys_read(ledger: Ledger, pods: Iterable[Pod]) -> set[str]:
     """The keys that the selectors of these pods, of residents or of nominees look at."""
-    others = [*ledger.repellers.values(), *ledger.tenancy(PENDING).pods()]
     own = list(pods)
     terms: list[Any] = []
-    for outline in {pod.anti_affinity for pod in own + others}:
+    unbound = {pod.anti_affinity for pod in own + ledger.tenancy(PENDING).pods()}
+    for outline in unbound.union(each for each, _, _ in ledger.repellers):
         terms += outline.record().terms
     for outline in {pod.constraints for pod in own}:
         terms += outline.record().pod_affinity + outline.record().spreads

@@ -8,7 +8,15 @@ cpdef _offer(Node node, resource)
 
 
 @cython.locals(node=Node)
-cpdef list _free(Ledger ledger, list nodes, resource)
+cpdef dict _tainted(list nodes, Py_ssize_t start, Py_ssize_t stop)
+
+
+@cython.locals(node=Node)
+cpdef list _used(Ledger ledger, list nodes)
+
+
+@cython.locals(node=Py_ssize_t)
+cpdef list _free(list offered, list used, resource)
 cdef _take(list free, amount, dict counts)
 cdef bint _match_all(list selectors, labels) except -1
 

@@ -5,10 +5,10 @@ What it works out of the ledger alone is kept there, for the next question about
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from kubeqty.cluster._model._fields import PodTerm, Selector
+from kubeqty.cluster._model._fields import PodTerm, Selector, Taint
 from kubeqty.cluster._model._records import Node, Pod, Usage
 from kubeqty.cluster._rules._selectors import matches, with_label_keys
 from kubeqty.cluster._store import _selection
@@ -25,8 +25,8 @@ class Scratch:
     def __init__(self, ledger: Ledger) -> None:
         """Nothing may change the ledger while this is in use."""
         self.ledger = ledger
-        self.nodes: list[Node] = self.kept("nodes", _sorted_nodes, ledger).copy()
-        self.places: dict[str, int] = self.kept("places", _places, self.nodes).copy()
+        self.nodes: list[Node] = self.kept_of_nodes("nodes", _sorted_nodes, ledger).copy()
+        self.places: dict[str, int] = self.kept_of_nodes("places", _places, self.nodes).copy()
         self.added: list[tuple[Pod, Counts]] = []
         self.bound: set[str] = set()  # The keys of pending pods that are now among the added
         self._held = len(self.nodes)
@@ -34,10 +34,11 @@ class Scratch:
         self._columns: dict[tuple[str, str], list[Any]] = {}
 
     def kept(self, key: object, work: Callable[..., Value], *arguments: Any) -> Value:
-        if key not in self.ledger.cache:
-            self.ledger.cache[key] = work(*arguments)
-        value: Value = self.ledger.cache[key]
-        return value
+        return _cached(self.ledger.cache, key, work, arguments)
+
+    def kept_of_nodes(self, key: object, work: Callable[..., Value], *arguments: Any) -> Value:
+        """Like `kept`, for what no pod changes."""
+        return _cached(self.ledger.node_cache, key, work, arguments)
 
     def fork(self) -> Scratch:
         twin = Scratch(self.ledger)
@@ -62,10 +63,10 @@ class Scratch:
 
     def free(self, resource: str) -> list[int]:
         if resource not in self._free:
-            held = self.kept(
-                ("free", resource), _free, self.ledger, self.nodes[: self._held], resource
-            )
-            free = held + [_offer(node, resource) for node in self.nodes[self._held :]]
+            offered = self.allocatable(resource)
+            used = self.kept("used", _used, self.ledger, self.nodes[: self._held])
+            free = self.kept(("free", resource), _free, offered, used, resource)
+            free = free + offered[self._held :]
             for pod, counts in self.added:
                 _take(free, taken_by(pod.usage, resource), counts)
             self._free[resource] = free
@@ -74,13 +75,20 @@ class Scratch:
     def allocatable(self, resource: str) -> list[int]:
         return self._column("allocatable", resource, _offer)
 
+    def tainted(self) -> dict[tuple[Taint, ...], list[int]]:
+        """The nodes that have taints, by those. Many nodes share few sets of them."""
+        held = self.kept_of_nodes("tainted", _tainted, self.nodes, 0, self._held)
+        added = _tainted(self.nodes, self._held, len(self.nodes))
+        return held | {taints: held.get(taints, []) + nodes for taints, nodes in added.items()}
+
     def labels(self, key: str) -> list[str | None]:
         """Each node's value of one label."""
         return self._column("label", key, _label)
 
     def _column(self, kind: str, name: str, read: Callable[[Node, str], Any]) -> list[Any]:
         if (kind, name) not in self._columns:
-            held = self.kept((kind, name), _read_each, self.nodes[: self._held], name, read)
+            nodes = self.nodes[: self._held]
+            held = self.kept_of_nodes((kind, name), _read_each, nodes, name, read)
             self._columns[kind, name] = held + _read_each(self.nodes[self._held :], name, read)
         return self._columns[kind, name]
 
@@ -105,13 +113,11 @@ class Scratch:
                     counts[node] = counts.get(node, 0) + count
         return counts
 
-    def repelling(self, labels: dict[str, str]) -> Iterator[tuple[PodTerm, str, Counts]]:
-        """The residents' anti-affinity terms whose selector matches, with their pods' namespace."""
-        for term, namespace, pods in self.kept("repellers", _repellers, self.ledger):
+    def repelling(self, labels: dict[str, str]) -> Iterator[tuple[PodTerm, str, Iterable[int]]]:
+        """The residents' anti-affinity terms that match, with their pods' namespace and nodes."""
+        for term, namespace, names in self.kept("repellers", _repellers, self.ledger):
             if matches(term.selector, labels):
-                counts: Counts = {}
-                _count(counts, self.places, pods, True)
-                yield term, namespace, counts
+                yield term, namespace, [self.places[name] for name in names if name in self.places]
         for pod, added in self.added:
             for term in pod.anti_affinity.record().terms:
                 if matches(term.selector, labels):
@@ -133,6 +139,13 @@ class Scratch:
         return _selection.readable(self.ledger.tenancy(self.nodes[node].key).pods())
 
 
+def _cached(cache: dict[Any, Any], key: object, work: Callable[..., Value], given: Any) -> Value:
+    if key not in cache:
+        cache[key] = work(*given)
+    value: Value = cache[key]
+    return value
+
+
 def taken_by(usage: Usage, resource: str) -> int:
     if resource is SCORED_CPU:
         return usage.request("cpu") + usage.assumed_cpu
@@ -150,15 +163,25 @@ def _label(node: Node, key: str) -> str | None:
     return node.labels.get(key)
 
 
+def _tainted(nodes: list[Node], start: int, stop: int) -> dict[tuple[Taint, ...], list[int]]:
+    found: dict[tuple[Taint, ...], list[int]] = {}
+    for index in range(start, stop):
+        node = nodes[index]
+        if node.taints:
+            found.setdefault(node.taints, []).append(index)
+    return found
+
+
 def _read_each(nodes: list[Node], name: str, read: Callable[[Node, str], Any]) -> list[Any]:
     return [read(node, name) for node in nodes]
 
 
-def _free(ledger: Ledger, nodes: list[Node], resource: str) -> list[int]:
-    return [
-        _offer(node, resource) - taken_by(ledger.tenancy(node.key).usage, resource)
-        for node in nodes
-    ]
+def _used(ledger: Ledger, nodes: list[Node]) -> list[Usage]:
+    return [ledger.tenancy(node.key).usage for node in nodes]
+
+
+def _free(offered: list[int], used: list[Usage], resource: str) -> list[int]:
+    return [offered[node] - taken_by(used[node], resource) for node in range(len(used))]
 
 
 def _take(free: list[int], amount: int, counts: Counts) -> None:
@@ -193,16 +216,15 @@ def _by_labels(ledger: Ledger) -> _selection.ByLabels:
     return _selection.by_labels(_selection.readable(ledger.all_pods()))
 
 
-def _repellers(ledger: Ledger) -> list[tuple[PodTerm, str, list[Pod]]]:
-    grouped = _selection.by_anti_affinity(list(ledger.repellers.values()))
-    found = []
-    for (outline, namespace, unmerged), pods in grouped.items():
+def _repellers(ledger: Ledger) -> list[tuple[PodTerm, str, Iterable[str]]]:
+    found: list[tuple[PodTerm, str, Iterable[str]]] = []
+    for (outline, namespace, unmerged), nodes in ledger.repellers.items():
         for term in outline.record().terms:
             if unmerged is not None:
                 keys = term.match_keys, term.mismatch_keys
                 selector = with_label_keys(term.selector, unmerged.record().labels, *keys)
                 term = term._replace(selector=selector)
-            found.append((term, namespace, pods))
+            found.append((term, namespace, nodes))
     return found
 
 

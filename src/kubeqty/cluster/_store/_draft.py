@@ -108,7 +108,7 @@ class Draft:
     def _delete(self, kind: str, key: str, uid: str) -> None:
         drafted = self.pods.get(key) if kind == "Pod" else self.others.get((kind, key))
         if drafted is not None:
-            if not is_same(drafted.uid, uid):
+            if not is_among(drafted.uid, {uid}):
                 return
             if kind == "Pod":
                 self.pods.remove(key)
@@ -122,6 +122,6 @@ class Draft:
             raise IngestError(problem.message, "", problem.object, problem.field)
 
 
-def is_same(held_uid: str, deleted_uid: str) -> bool:
+def is_among(held_uid: str, deleted_uids: set[str]) -> bool:
     """Another uid means that the name has since gone to a new object."""
-    return held_uid == deleted_uid or not held_uid or not deleted_uid
+    return held_uid in deleted_uids or not held_uid or "" in deleted_uids

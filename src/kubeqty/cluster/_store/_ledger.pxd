@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from kubeqty.cluster._model._records cimport Node, Pod, Usage
+from kubeqty.cluster._model._records cimport Node, Outline, Pod, Usage
 from kubeqty.cluster._store._draft cimport Draft, PodsByKey
 
 
@@ -26,7 +26,7 @@ cdef class Ledger:
     cdef public object lock
     cdef public object version, placements
     cdef readonly dict nodes, tenancies, namespaces, repellers, bad_pods, filed, skipped, notices
-    cdef readonly dict cache
+    cdef readonly dict cache, node_cache
     cdef readonly set unfiled_problems
     cdef PodsByKey _pods
     cdef object _token
@@ -36,6 +36,7 @@ cdef class Ledger:
     cdef PodsByKey _by_key(self)
     cpdef Tenancy tenancy(self, node)
     cpdef bint is_uncertain(self, Node node) except -1
+    cpdef list uncertain_nodes(self)
 
     @cython.locals(twin=Ledger)
     cpdef Ledger copy(self)
@@ -49,6 +50,9 @@ cdef class Ledger:
 
     @cython.locals(tenancy=Tenancy, total=Usage)
     cdef _count(self, Pod pod, int sign)
+
+    @cython.locals(is_stored=bint, nodes=dict)
+    cdef _count_repeller(self, Pod pod, int sign)
 
 
 cdef _index(dict pods, Pod pod, int sign)

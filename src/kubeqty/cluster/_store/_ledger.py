@@ -9,13 +9,17 @@ from typing import Any
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._model._changes import Change, Filed, Page, Position
 from kubeqty.cluster._model._policies import METRICS, POLICIES
-from kubeqty.cluster._model._records import MOST_PODS, Node, Pod, Problem, Usage
+from kubeqty.cluster._model._records import MOST_PODS, Node, Outline, Pod, Problem, Usage
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._store._draft import Draft, PodsByKey, is_same, keyed
+from kubeqty.cluster._store._draft import Draft, PodsByKey, is_among, keyed
 from kubeqty.cluster._store._pages import Pages
 
 PENDING = ""  # Stands for the node of a pod that has none.
 FILED_KINDS = [kind.name for kind in POLICIES + METRICS]
+
+# Pods with one anti-affinity and namespace. The labels are there only for a manifest's pods, whose
+# label keys the API server has not merged into their selectors.
+Repeller = tuple[Outline, str, Outline | None]
 
 
 class Tenancy:
@@ -69,7 +73,7 @@ class Ledger:
         self.nodes: dict[str, Node] = {}
         self.tenancies: dict[str, Tenancy] = {}
         self.namespaces: dict[str, Usage] = {}  # Of bound pods
-        self.repellers: dict[str, Pod] = {}  # Bound pods that have anti-affinity
+        self.repellers: dict[Repeller, dict[str, int]] = {}  # How many are bound to each node
         self.bad_pods: dict[str, Pod] = {}
         self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
         self.unfiled_problems: set[Problem] = set()
@@ -78,6 +82,7 @@ class Ledger:
         self.notices: dict[str, str] = {}  # Warnings from live access, by their subject
         self.placements = 0  # How many placements led to this state
         self.cache: dict[Any, Any] = {}  # Of what was worked out since the last change
+        self.node_cache: dict[Any, Any] = {}  # The same of the nodes alone. Copies share it.
         self._pods: PodsByKey | None = PodsByKey()
         self._token = object()
         self._shared_kinds: set[str] = set()
@@ -105,7 +110,12 @@ class Ledger:
         return self.tenancies.get(node, VACANT)
 
     def is_uncertain(self, node: Node) -> bool:
-        return node.problem is not None or self.tenancy(node.key).bad_pods > 0
+        if self.bad_pods and self.tenancy(node.key).bad_pods:
+            return True
+        return node.problem is not None
+
+    def uncertain_nodes(self) -> list[str]:
+        return [node.key for node in self.nodes.values() if self.is_uncertain(node)]
 
     def content(self, kind: str, key: str) -> Any:
         filed = self.filed.get(kind, {}).get(key)
@@ -117,11 +127,12 @@ class Ledger:
         with self.lock:
             twin.nodes, twin.tenancies = self.nodes.copy(), self.tenancies.copy()
             twin.namespaces = {name: used.copy() for name, used in self.namespaces.items()}
-            twin.repellers, twin.bad_pods = self.repellers.copy(), self.bad_pods.copy()
+            twin.repellers = {alike: nodes.copy() for alike, nodes in self.repellers.items()}
+            twin.bad_pods = self.bad_pods.copy()
             twin.filed, twin.unfiled_problems = self.filed.copy(), self.unfiled_problems.copy()
             twin.skipped, twin.pages = self.skipped.copy(), self.pages.copy()
             twin.notices, twin.placements = self.notices.copy(), self.placements
-            twin._pods = None
+            twin._pods, twin.node_cache = None, self.node_cache
             self._token = object()
             self._shared_kinds, twin._shared_kinds = set(self.filed), set(self.filed)
         return twin
@@ -156,7 +167,7 @@ class Ledger:
         with self.lock:
             self._touch()
             if kind == "Node":
-                self.nodes = listed.nodes
+                self.nodes, self.node_cache = listed.nodes, {}
             elif kind == "Pod":
                 self._pods, self._token = listed._pods, listed._token
                 self.tenancies, self.namespaces = listed.tenancies, listed.namespaces
@@ -194,7 +205,7 @@ class Ledger:
                 pods.put(pod)
             self._count(pod, 1)
         for (kind, key), record in draft.others.items():
-            (self.nodes if kind == "Node" else self._of(kind))[key] = record
+            self._of(kind)[key] = record
         for page in draft.pages:
             self.pages.add(page)
             if page.kind in FILED_KINDS:
@@ -204,9 +215,9 @@ class Ledger:
             self.skipped[kind] = self.skipped.get(kind, 0) + count
 
     def _delete(self, kind: str, key: str, uids: set[str]) -> None:
-        others: Any = None if kind == "Pod" else self.nodes if kind == "Node" else self._of(kind)
+        others: Any = None if kind == "Pod" else self._of(kind)
         held = self._by_key().get(key) if others is None else others.get(key)
-        if held is None or not any([is_same(held.uid, uid) for uid in uids]):
+        if held is None or not is_among(held.uid, uids):
             return
         if others is None:
             self._by_key().remove(key)
@@ -218,6 +229,9 @@ class Ledger:
 
     def _of(self, kind: str) -> dict[str, Any]:
         """The objects of one kind, to be changed."""
+        if kind == "Node":
+            self.node_cache = {}
+            return self.nodes
         if kind in self._shared_kinds or kind not in self.filed:
             self._shared_kinds.discard(kind)
             self.filed[kind] = self.filed.get(kind, {}).copy()
@@ -242,7 +256,19 @@ class Ledger:
             if not total.pods:
                 del self.namespaces[pod.namespace]
             if pod.anti_affinity.data:
-                _index(self.repellers, pod, sign)
+                self._count_repeller(pod, sign)
+
+    def _count_repeller(self, pod: Pod, sign: int) -> None:
+        is_stored = pod.uid or pod.standing.phase
+        alike = pod.anti_affinity, pod.namespace, None if is_stored else pod.labels
+        nodes = self.repellers.get(alike)
+        if nodes is None:
+            nodes = self.repellers[alike] = {}
+        nodes[pod.node] = count = nodes.get(pod.node, 0) + sign
+        if not count:
+            del nodes[pod.node]
+            if not nodes:
+                del self.repellers[alike]
 
 
 def _index(pods: dict[str, Pod], pod: Pod, sign: int) -> None:

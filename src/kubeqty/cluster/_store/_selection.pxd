@@ -33,7 +33,3 @@ cdef Usage _total_of(dict totals, key)
 
 @cython.locals(pod=Pod, last=Pod, groups=dict, alike=list)
 cpdef dict by_labels(list pods)
-
-
-@cython.locals(pod=Pod, is_stored=bint)
-cpdef dict by_anti_affinity(list pods)

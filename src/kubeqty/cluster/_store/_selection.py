@@ -85,16 +85,3 @@ def by_labels(pods: list[Pod]) -> ByLabels:
             alike = groups[pod.labels]
         alike.append(pod)
     return grouped
-
-
-def by_anti_affinity(pods: list[Pod]) -> dict[tuple[Outline, str, Outline | None], list[Pod]]:
-    """By terms and namespace; and by labels for a manifest, whose label keys are not merged."""
-    grouped: dict[tuple[Outline, str, Outline | None], list[Pod]] = {}
-    for pod in pods:
-        is_stored = pod.uid or pod.standing.phase
-        key = pod.anti_affinity, pod.namespace, None if is_stored else pod.labels
-        if key in grouped:
-            grouped[key].append(pod)
-        else:
-            grouped[key] = [pod]
-    return grouped

@@ -81,3 +81,17 @@ class Filter:
 
     def add(self, node: int, count: int) -> None:
         pass
+
+
+class Fixed(Filter):
+    """A filter that refuses few nodes, and knows them from the start."""
+
+    def __init__(self, refusals: dict[int, Refusal]) -> None:
+        self._refusals = refusals
+        self.refusal = refusals.get  # type: ignore[assignment, method-assign]
+
+    def __bool__(self) -> bool:
+        return bool(self._refusals)
+
+    def room(self, node: int) -> int:
+        return 0 if node in self._refusals else NO_LIMIT

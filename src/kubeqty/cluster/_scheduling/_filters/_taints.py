@@ -4,26 +4,21 @@ from __future__ import annotations
 
 from kubeqty.cluster._model._fields import Taint
 from kubeqty.cluster._rules._taints import BARRING, is_tolerated
-from kubeqty.cluster._scheduling._filters._filter import Filter, Question, Refusal
+from kubeqty.cluster._scheduling._filters._filter import Fixed, Question, Refusal
 
 
-class Taints(Filter):
+class Taints(Fixed):
     def __init__(self, question: Question) -> None:
-        self._nodes = question.scratch.nodes
-        self._tolerations = question.constraints.tolerations
-        self._effects = ("NoExecute",) if question.skips_scheduler else BARRING
-        self._verdicts: dict[tuple[Taint, ...], Refusal | None] = {}  # Many nodes, and few taints
+        refusals: dict[int, Refusal] = {}
+        for taints, nodes in question.scratch.tainted().items():
+            if refusal := _refusal(question, taints):
+                refusals |= dict.fromkeys(nodes, refusal)
+        super().__init__(refusals)
 
-    def refusal(self, node: int) -> Refusal | None:
-        taints = self._nodes[node].taints
-        if not taints:
-            return None
-        if taints not in self._verdicts:
-            self._verdicts[taints] = self._verdict(taints)
-        return self._verdicts[taints]
 
-    def _verdict(self, taints: tuple[Taint, ...]) -> Refusal | None:
-        for taint in taints:
-            if taint.effect in self._effects and not is_tolerated(taint, self._tolerations):
-                return Refusal("taint", "untolerated taint {}", taint)
-        return None
+def _refusal(question: Question, taints: tuple[Taint, ...]) -> Refusal | None:
+    effects = ("NoExecute",) if question.skips_scheduler else BARRING
+    for taint in taints:
+        if taint.effect in effects and not is_tolerated(taint, question.constraints.tolerations):
+            return Refusal("taint", "untolerated taint {}", taint)
+    return None

@@ -1,0 +1,1 @@
+cdef _nearest(placer, list refusals)

@@ -1,0 +1,1 @@
+# The module beside this is compiled as it stands: every fit calls it for every node.

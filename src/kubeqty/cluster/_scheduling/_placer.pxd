@@ -1,0 +1,1 @@
+cpdef room_by(list filters, node)
