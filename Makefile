@@ -52,13 +52,13 @@ lint: $(BUILT) $(VENV)/.group-lint
 		kubeqty._scanner._native kubeqty.columns._native kubeqty.cluster._ingest._native
 	$(BIN)/lint-imports
 
-bench: $(BUILT) $(VENV)/.group-bench
-	KUBEQTY_PURE=1 $(PYTEST) --benchmark-quiet benchmarks/test_scalars.py
-	POLARS_MAX_THREADS=1 $(PYTEST) --benchmark-quiet benchmarks $(if $(CLUSTER),--cluster=$(CLUSTER))
+bench: $(BUILT) $(VENV)/.group-test
+	KUBEQTY_PURE=1 $(PYTEST) benchmarks/test_scalars.py
+	POLARS_MAX_THREADS=1 $(PYTEST) benchmarks $(if $(CLUSTER),--cluster=$(CLUSTER))
 	$(BIN)/python -m benchmarks.pictures
 
-bench-live: $(BUILT) $(VENV)/.group-bench
-	$(PYTEST) --benchmark-quiet -m live benchmarks/test_live.py
+bench-live: $(BUILT) $(VENV)/.group-test
+	$(PYTEST) -m live benchmarks/test_live.py
 
 dist: $(VENV)/.group-dist
 	rm -rf dist build/unrepaired

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import shutil
 import time
 from pathlib import Path
 
@@ -24,41 +25,45 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def cluster(request, tmp_path_factory):
-    return request.config.getoption("--cluster") or generate.write_cluster(
-        tmp_path_factory.mktemp("usual")
-    )
+def usual(tmp_path_factory):
+    return generate.write_cluster(tmp_path_factory.mktemp("usual"))
+
+
+@pytest.fixture(scope="session")
+def cluster(request):
+    return request.config.getoption("--cluster") or request.getfixturevalue("usual")
+
+
+@pytest.fixture(scope="session")
+def huge(tmp_path_factory):
+    folder = generate.write_cluster(tmp_path_factory.mktemp("huge"), 150_000, 5_000)
+    yield folder
+    shutil.rmtree(folder)
 
 
 @pytest.fixture
-def race(benchmark):
-    """Each contestant's figure is its best round, since noise only ever adds time."""
+def race():
+    """Each contestant's figure is the CPU time of its best round, since noise only adds."""
 
     def run(
-        title, ours, peers, *, floor=None, per=1, rounds=40, clock=time.perf_counter, chart=None
+        title, ours, peers, *, floor=None, per=1, rounds=40, clock=time.process_time, chart=None
     ):
         contestants = {**peers, **({f"floor: {floor[0]}": floor[1]} if floor else {})}
         times = {name: [] for name in ["kubeqty", *contestants]}
 
-        def timed(name, function):
-            start = clock()
-            result = function()  # Held, so that freeing it is not timed.
-            times[name].append((clock() - start) / per)
-            return result
-
-        def run_the_others():
-            for name, function in contestants.items():
-                if sum(times[name]) * per < 15:  # A very slow peer needs no more rounds.
-                    timed(name, function)
-            gc.collect()
-
         gc.collect()
         gc.freeze()  # Else every collection walks the inputs of earlier races.
-        benchmark.pedantic(timed, ("kubeqty", ours), setup=run_the_others, rounds=rounds)
+        for _ in range(rounds):
+            for name, function in {**contestants, "kubeqty": ours}.items():
+                if sum(times[name]) * per < 15:  # A very slow one needs no more rounds.
+                    gc.collect()
+                    start = clock()
+                    result = function()  # Held, so that freeing it is not timed.
+                    times[name].append((clock() - start) / per)
+                    del result
+        gc.unfreeze()
         best = {name: min(seconds) for name, seconds in times.items()}
-        benchmark.extra_info.update(best)
         _races.append({"title": title, "seconds": best, "chart": chart})
-        return best
 
     return run
 

@@ -21,6 +21,7 @@ TOKEN_MOUNT = {"name": "api-access", "mountPath": "/var/run/secrets/kubernetes.i
 
 # Each workload is encoded once. These, of fixed length, are then replaced for each pod.
 NAME, UID, NODE, CPU = "NAME000", "UID" + "0" * 33, "node-NODE0", "987654m"
+CONTAINER_ID, ADDRESS = "ID" + "0" * 62, "10.164.111.111"
 
 
 def managed_fields(value):
@@ -70,15 +71,15 @@ def container_status(randomly, spec):
         "restartCount": 0,
         "image": spec["image"],
         "imageID": f"registry.example/image@sha256:{randomly.randbytes(32).hex()}",
-        "containerID": f"containerd://{randomly.randbytes(32).hex()}",
+        "containerID": f"containerd://{CONTAINER_ID}",
         "allocatedResources": spec["resources"]["requests"],
         "resources": spec["resources"],
         "volumeMounts": [TOKEN_MOUNT],
     }
 
 
-def workload(randomly, number, cpu):
-    owner = f"service-{number}-{randomly.randbytes(5).hex()}"
+def workload(randomly, number, team, cpu):
+    owner = f"service-{number:06}-{randomly.randbytes(5).hex()}"
     containers = [container(randomly, "app", cpu)]
     containers += [container(randomly, "logs") for _ in range(randomly.random() < 0.3)]
     inits = [container(randomly, "setup") for _ in range(randomly.random() < 0.2)]
@@ -107,6 +108,10 @@ def workload(randomly, number, cpu):
         "priority": 0,
         "preemptionPolicy": "PreemptLowerPriority",
     }
+    if randomly.random() < 0.1:
+        selector = {"matchLabels": {"app.kubernetes.io/name": f"service-{number}"}}
+        term = {"labelSelector": selector, "topologyKey": "kubernetes.io/hostname"}
+        spec["affinity"] = {"podAntiAffinity": {wire.REQUIRED: [term]}}
     status = {
         "phase": "Pending" if pending else "Succeeded" if randomly.random() < 0.03 else "Running",
         "conditions": [
@@ -114,19 +119,26 @@ def workload(randomly, number, cpu):
             for name in CONDITIONS
         ],
         "hostIP": "198.18.0.1",
-        "podIP": "10.64.0.1",
+        "podIP": ADDRESS,
         "startTime": TIME,
     }
     metadata = {
         "name": f"{owner}-{NAME}",
         "generateName": f"{owner}-",
-        "namespace": f"team-{number % 40}",
+        "namespace": team,
         "uid": UID,
         "resourceVersion": str(1000 + number),
         "creationTimestamp": TIME,
-        "labels": {"app.kubernetes.io/name": f"service-{number}", "pod-template-hash": owner[-10:]},
+        "labels": {"app.kubernetes.io/name": f"service-{number}", "pod-template-hash": owner[-10:]}
+        | {"team": team, "tier": randomly.choice(["web", "batch", "data"])},
         "ownerReferences": [
-            {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": owner, "uid": UID}
+            {
+                "apiVersion": "apps/v1",
+                "kind": "ReplicaSet",
+                "name": owner,
+                "uid": owner,
+                "controller": True,
+            }
         ],
     }
     metadata["managedFields"] = [
@@ -143,9 +155,10 @@ def workload(randomly, number, cpu):
 def node(number):
     name = f"node-{number:05}"
     amounts = {"cpu": "63770m", "ephemeral-storage": "468121348141", "hugepages-1Gi": "0"}
-    amounts |= {"hugepages-2Mi": "0", "memory": f"{256972656 + number % 7}Ki", "pods": "110"}
+    amounts |= {"hugepages-2Mi": "0", "memory": f"{256972656 + number}Ki", "pods": "110"}
     labels = {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": f"zone-{number % 3}"}
     labels |= {f"example.com/label-{n}": "value" for n in range(6)}
+    labels["example.com/pool"] = "batch" if number % 10 == 0 else "general"
     images = [
         {"names": [f"registry.example/image-{n}@sha256:{n:064}"], "sizeBytes": n} for n in range(36)
     ]
@@ -170,12 +183,13 @@ def compact(value):
 
 
 def pods(count, node_count, all_different=False):
-    """Yield each pod as (JSON, protobuf). A workload has about eight."""
+    """Yield each pod as (JSON, protobuf), in the API server's order. A workload has about eight."""
     randomly = random.Random(1)
     encodings, left = (), 0
     for number in range(count):
         if not left:
-            template = workload(randomly, number, CPU if all_different else None)
+            team = f"team-{40 * number // count:02}"
+            template = workload(randomly, number, team, CPU if all_different else None)
             encodings = compact(template), wire.encoded("Pod", template)
             left = randomly.choice([1, 1, 2, 3, 3, 5, 12, 37])
         left -= 1
@@ -183,6 +197,9 @@ def pods(count, node_count, all_different=False):
             NAME: f"{number:07}",
             UID: str(uuid.UUID(int=randomly.getrandbits(128))),
             NODE: f"node-{randomly.randrange(node_count):05}",
+            CONTAINER_ID: randomly.randbytes(32).hex(),
+            ADDRESS: f"10.164.{randomly.randrange(100, 250)}.{randomly.randrange(100, 250)}",
+            TIME: f"2026-01-05T{number % 24:02}:{number % 59:02}:00Z",
             CPU: f"{100001 + number}m",
         }
         yield tuple(_filled_in(encoding, own) for encoding in encodings)

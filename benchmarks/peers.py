@@ -1,118 +1,85 @@
-"""Simpler scripts. Each sums only the app containers' requests, which is less work, and wrong."""
+"""Plain loops and simple methods, of the kind that kubeqty replaces.
 
-import functools
-import gc
+The loops sum only the app containers' requests, which is less work than the scheduler's rules.
+"""
+
 from collections import defaultdict
 
-import ijson
-import msgspec
-import orjson
-from kubernetes import client
 from kubernetes.utils import parse_quantity
 
 
-class Fields(msgspec.Struct, rename="camel", gc=False):
-    pass
+def of_dict(pod, total):
+    for container in pod["spec"]["containers"]:
+        for name, text in container["resources"].get("requests", {}).items():
+            total[name] = total.get(name, 0) + parse_quantity(text)
+    return total
 
 
-class Requirements(Fields):
-    requests: dict[str, str] = {}
+def of_model(pod, total):
+    for container in pod.spec.containers:
+        for name, text in (container.resources.requests or {}).items():
+            total[name] = total.get(name, 0) + parse_quantity(text)
+    return total
 
 
-class Container(Fields):
-    resources: Requirements | None = None
+def dicts_by_node(pods):
+    totals = {}
+    for pod in pods:
+        total = totals.setdefault(pod["spec"].get("nodeName"), {})
+        for container in pod["spec"]["containers"]:
+            for name, text in container["resources"].get("requests", {}).items():
+                total[name] = total.get(name, 0) + parse_quantity(text)
+    return totals
 
 
-class Spec(Fields):
-    node_name: str = ""
-    containers: list[Container] = []
+def models_by_node(pods):
+    totals = {}
+    for pod in pods:
+        total = totals.setdefault(pod.spec.node_name, {})
+        for container in pod.spec.containers:
+            for name, text in (container.resources.requests or {}).items():
+                total[name] = total.get(name, 0) + parse_quantity(text)
+    return totals
 
 
-class Status(Fields):
-    phase: str = ""
-    allocatable: dict[str, str] = {}
+def dicts_by_label(pods, key):
+    totals = defaultdict(dict)
+    for pod in pods:
+        of_dict(pod, totals[pod["metadata"]["labels"].get(key, "")])
+    return totals
 
 
-class Pod(Fields):
-    spec: Spec
-    status: Status
+def first_fit_decreasing(demands, node_types):
+    """The cost, in Karpenter's manner: a new node keeps every type that still holds its pods."""
+    names = ["cpu", "memory", "pods", "nvidia.com/gpu"]
 
+    def vector(amounts):
+        return [int(parse_quantity(amounts.get(name, 0)) * 1000) for name in names]
 
-class Metadata(Fields):
-    name: str
+    def times(need, used, room):
+        return min(
+            (all_ - held) // one for one, held, all_ in zip(need, used, room, strict=True) if one
+        )
 
-
-class Node(Fields):
-    metadata: Metadata
-    status: Status
-
-
-class Pods(Fields):
-    items: list[Pod]
-
-
-class Nodes(Fields):
-    items: list[Node]
-
-
-def totals(allocatable, pods):
-    """From (name, amounts) for each node and (node, phase, requests...) for each pod."""
-    parse = functools.cache(parse_quantity)
-    offered = {name: {key: parse(text) for key, text in each.items()} for name, each in allocatable}
-    requested = defaultdict(lambda: defaultdict(int))
-    for node, phase, containers in pods:
-        if node and phase not in ("Succeeded", "Failed"):
-            total = requested[node]
-            for requests in containers:
-                for key, text in requests.items():
-                    total[key] += parse(text)
-    return offered, requested
-
-
-def of_objects(nodes, pods):
-    return totals(
-        ((node.metadata.name, node.status.allocatable) for node in nodes.items),
-        (
-            (
-                pod.spec.node_name,
-                pod.status.phase,
-                [each.resources.requests or {} for each in pod.spec.containers],
-            )
-            for pod in pods.items
-        ),
-    )
-
-
-def of_dicts(nodes, pods):
-    return totals(
-        ((node["metadata"]["name"], node["status"]["allocatable"]) for node in nodes),
-        (
-            (
-                pod["spec"].get("nodeName"),
-                pod["status"]["phase"],
-                [each["resources"].get("requests", {}) for each in pod["spec"]["containers"]],
-            )
-            for pod in pods
-        ),
-    )
-
-
-def with_msgspec(nodes, pods):
-    return of_objects(msgspec.json.decode(nodes, type=Nodes), msgspec.json.decode(pods, type=Pods))
-
-
-def with_orjson(nodes, pods):
-    gc.disable()  # It would otherwise spend most of its time in the collector.
-    try:
-        return of_dicts(orjson.loads(nodes)["items"], orjson.loads(pods)["items"])
-    finally:
-        gc.enable()
-
-
-def with_ijson(nodes, pods):
-    return of_dicts(ijson.items(nodes, "items.item"), ijson.items(pods, "items.item"))
-
-
-def with_models(nodes, pods):
-    decode = functools.partial(client.ApiClient().deserialize, content_type="application/json")
-    return of_objects(decode(nodes.decode(), "V1NodeList"), decode(pods.decode(), "V1PodList"))
+    types = sorted((each["cost"], each["name"], vector(each["resources"])) for each in node_types)
+    left = {each["name"]: each["max_nodes"] or float("inf") for each in node_types}
+    nodes = []  # What each holds, and the types that can, cheapest first
+    for need, count in sorted(((vector(each), n) for each, n in demands), reverse=True):
+        index = 0
+        while count:
+            if index == len(nodes):
+                nodes.append(
+                    [[0] * len(names), [each for each in types if left[each[1]] > 0], None]
+                )
+            used, able, booked = nodes[index]
+            open_ = [each for each in able if each[1] == booked or left[each[1]] > 0]
+            rooms = [times(need, used, each[2]) for each in open_]
+            if taken := min(count, max(rooms)):
+                able = [each for each, room in zip(open_, rooms, strict=True) if room >= taken]
+                left[booked] = left.get(booked, 0) + 1
+                left[able[0][1]] -= 1
+                used = [held + taken * one for held, one in zip(used, need, strict=True)]
+                nodes[index], count = [used, able, able[0][1]], count - taken
+            assert nodes[index][2], "no type is left for this demand"
+            index += 1
+    return sum(able[0][0] for _, able, _ in nodes)

@@ -10,8 +10,8 @@ from unittest import mock
 from rich.console import Console
 from rich.text import Text
 
-from kubeqty._cli import _table
-from kubeqty._cli._views import view_of
+from kubeqty._cli import _report_text
+from kubeqty._cli._views import Wish, view_of
 from kubeqty.cluster import ClusterState
 from tests.support import ROOT
 
@@ -51,11 +51,9 @@ def chart(races):
 
 def report():
     state = ClusterState.load(*sorted((ROOT / "examples" / "cluster").glob("*.json")))
-    with (
-        mock.patch("sys.stdout.isatty", return_value=True),
-        mock.patch.dict(os.environ, COLUMNS="80", NO_COLOR=""),
-    ):
-        node_lines = _table.render(view_of(state, None)).partition("\n\n")[0].splitlines()
+    with mock.patch.dict(os.environ, COLUMNS="130"):
+        lines = _report_text.lines(view_of(state, Wish(None, None, None, False)))
+    node_lines = lines[: lines.index("")]
     shapes, console = [], Console()
     for row, line in enumerate(map(Text.from_ansi, node_lines)):
         y = 26 + LINE * row
@@ -69,7 +67,8 @@ def report():
                 shapes.append(words(x, y, "".join(characters), colour))
             elif kind != " ":
                 shapes.append(bar(x, y, CELL * len(columns), colour))
-    return svg(672, 26 + LINE * len(node_lines), shapes)
+    width = max(len(Text.from_ansi(line)) for line in node_lines)
+    return svg(32 + CELL * width, 26 + LINE * len(node_lines), shapes)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import random
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -30,7 +31,7 @@ def texts():
 
 
 def polars_expression():
-    """The fastest that was found. It goes through floats, and so is not exact."""
+    """It goes through floats, and so is not exact."""
     factors = {suffix: nanos / 10**9 for suffix, nanos in NANOS_PER_SUFFIX.items()}
     text = pl.col("text")
     number = text.str.strip_chars_end("kKMGTPEi")
@@ -68,11 +69,12 @@ def test_two_threads(race, texts):
     with ThreadPoolExecutor(2) as pool:
         peers = {"one thread": lambda: parse_bytes_column(column)}
         race(
-            "Two threads on two halves",
+            "Two threads on two halves, in wall time",
             lambda: list(pool.map(parse_bytes_column, halves)),
             peers,
             per=COUNT,
             rounds=60,
+            clock=time.perf_counter,
         )
 
 

@@ -9,7 +9,8 @@ import pytest
 import urllib3
 from kubernetes import client, config
 
-from benchmarks import generate, peers, tuned_script
+from benchmarks import generate, peers
+from benchmarks.shape_cached import requested_by_node
 from kubeqty.cluster import snapshot
 from tests.cluster.live.control_plane import ControlPlane
 
@@ -33,7 +34,7 @@ def api_client(tmp_path_factory):
             plane.call("PATCH", f"{path}/{metadata['name']}/status", {"status": status})
 
         for number in range(40):
-            plane.call("POST", "namespaces", {"metadata": {"name": f"team-{number}"}})
+            plane.call("POST", "namespaces", {"metadata": {"name": f"team-{number:02}"}})
         for number in range(NODE_COUNT):
             plane.call("POST", "nodes", generate.node(number))
         with ThreadPoolExecutor(4) as pool:
@@ -46,11 +47,12 @@ def test_snapshot(race, figure, api_client, monkeypatch):
     lists = api.list_node, api.list_pod_for_all_namespaces
     contestants = {
         "kubeqty": lambda: snapshot(api_client).report(),
-        "the client's list and a sum": lambda: peers.of_objects(
-            api.list_node(), api.list_pod_for_all_namespaces()
+        "the client's list and a sum": lambda: (
+            api.list_node(),
+            peers.models_by_node(api.list_pod_for_all_namespaces().items),
         ),
-        "the client's raw JSON with msgspec": lambda: tuned_script.totals(
-            *(get(_preload_content=False).data for get in lists)
+        "the client's raw JSON with the msgspec script": lambda: requested_by_node(
+            [get(_preload_content=False).data for get in lists][1]
         ),
     }
     ours, *rivals = contestants.items()
@@ -59,7 +61,6 @@ def test_snapshot(race, figure, api_client, monkeypatch):
         ours[1],
         dict(rivals),
         rounds=9,
-        clock=time.process_time,
     )
 
     received = []
