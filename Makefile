@@ -14,7 +14,7 @@ BUILT = $(VENV)/.built
 export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: demo test test-native test-pure test-uncompiled test-live test-aarch64
-.PHONY: lint bench bench-live dist test-dist sanitize fuzz clean
+.PHONY: lint reference bench bench-live dist test-dist sanitize fuzz clean
 
 demo: $(BUILT)
 	@$(BIN)/kubeqty --version
@@ -51,6 +51,16 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
 		kubeqty._scanner._native kubeqty.columns._native kubeqty.cluster._ingest._native
 	$(BIN)/lint-imports
+	$(REFERENCE) | diff docs/api.md - || { echo 'docs/api.md is old: run `make reference`'; false; }
+
+# griffe2md reads the sources, and its settings are in pyproject.toml.
+MODULES = kubeqty $(addprefix kubeqty.,cluster packing columns) \
+	$(addprefix kubeqty.integrations.,anyscale metaflow prometheus pydantic ray skypilot)
+REFERENCE = { printf '\# API reference\n\n`make reference` writes this page from the docstrings.\n'; \
+	for module in $(MODULES); do echo; $(BIN)/griffe2md --format-md $$module; done; }
+
+reference: $(VENV)/.group-lint
+	$(REFERENCE) > docs/api.md
 
 bench: $(BUILT) $(VENV)/.group-test
 	KUBEQTY_PURE=1 $(PYTEST) benchmarks/test_scalars.py

@@ -2,19 +2,28 @@
 
 import doctest
 import os
+import pkgutil
 import re
 import subprocess
 import sysconfig
 
 import pytest
 
+from kubeqty import integrations
 from tests.support import ROOT
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+INTEGRATIONS = [each.name for each in pkgutil.iter_modules(integrations.__path__, "integrations.")]
+PUBLIC_MODULES = ["kubeqty"] + [
+    f"kubeqty.{name}"
+    for name in ("cluster", "columns", "packing", *INTEGRATIONS)
+    if "._" not in name
+]
 
 
 def pages_with(language):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     pattern = re.compile(f"^```{language}\n(.*?)^```", re.S | re.M)
-    found = {page.name: pattern.findall(page.read_text(encoding="utf-8")) for page in pages}
+    found = {page.name: pattern.findall(page.read_text(encoding="utf-8")) for page in PAGES}
     assert any(found.values())
     return [pytest.param(name, blocks, id=name) for name, blocks in found.items() if blocks]
 
@@ -45,3 +54,37 @@ def test_command_examples(name, blocks):
             command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options
         ).stdout
         assert doctest.OutputChecker().check_output(shown, output, doctest.ELLIPSIS), output
+
+
+def public_names(module):
+    for name in module.__all__:
+        yield name, name
+        value = getattr(module, name)
+        if isinstance(value, type) and not issubclass(value, Exception | tuple):
+            own = [*vars(value), *getattr(value, "__dataclass_fields__", ())]
+            yield from ((name, each) for each in own if not each.startswith("_"))
+
+
+@pytest.mark.parametrize("module", PUBLIC_MODULES)
+def test_every_public_name_is_in_the_reference(module):
+    """The reference leaves out a name that has no docstring, and `make lint` keeps it current."""
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    section = page.split(f"\n## `{module}`\n")[1].split("\n## ")[0]
+    documented = {
+        (headings[0], heading)
+        for entry in section.split("\n### ")[1:]
+        for headings in [re.findall(r"^(?:#### )?`([\w.]+)`$", entry, re.M)]
+        for heading in headings
+    }
+    assert set(public_names(pytest.importorskip(module))) - documented == set()
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+                slugs = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+                assert anchor in slugs, f"{page.name}: {path}#{anchor}"

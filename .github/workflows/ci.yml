@@ -13,11 +13,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 40
     steps:
-      - uses: actions/checkout@v4.2.2
-      - uses: actions/setup-python@v5.6.0
+      - uses: actions/checkout@v5.0.0
+      - uses: actions/setup-python@v6.0.0
         with:
           python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2.0.5
+      - uses: mamba-org/setup-micromamba@v3.2.1
         with:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
       - run: PATH="$RUNNER_TEMP/bin:$PATH" .ci/run
@@ -30,8 +30,8 @@ jobs:
       matrix:
         python: ["3.12", "3.13", "3.14", "3.14t", "3.15"]
     steps:
-      - uses: actions/checkout@v4.2.2
-      - uses: actions/setup-python@v5.6.0
+      - uses: actions/checkout@v5.0.0
+      - uses: actions/setup-python@v6.0.0
         with:
           python-version: ${{ matrix.python }}
           allow-prereleases: true

@@ -13,8 +13,8 @@ jobs:
     name: sdist and pure wheel
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4.2.2
-      - uses: actions/setup-python@v5.6.0
+      - uses: actions/checkout@v5.0.0
+      - uses: actions/setup-python@v6.0.0
         with:
           python-version: "3.11"
       - run: python -m pip install "pip>=25.1" build twine
@@ -27,7 +27,7 @@ jobs:
       - name: Check the tag against the version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(python -c 'import kubeqty; print(kubeqty.__version__)')"
-      - uses: actions/upload-artifact@v4.6.2
+      - uses: actions/upload-artifact@v6.0.0
         with:
           name: source
           path: dist/
@@ -44,16 +44,16 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/setup-python@v5.6.0
+      - uses: actions/setup-python@v6.0.0
         with:
           python-version: "3.13"
-      - uses: actions/download-artifact@v4.3.0
+      - uses: actions/download-artifact@v7.0.0
         with:
           name: source
           path: dist
       - run: python -m pip install cibuildwheel==4.4.0
       - run: python -m cibuildwheel --output-dir wheelhouse dist/*.tar.gz
-      - uses: actions/upload-artifact@v4.6.2
+      - uses: actions/upload-artifact@v6.0.0
         with:
           name: wheels-${{ matrix.os }}
           path: wheelhouse/
@@ -67,7 +67,7 @@ jobs:
     permissions:
       id-token: write # Trusted publishing: no token is stored.
     steps:
-      - uses: actions/download-artifact@v4.3.0
+      - uses: actions/download-artifact@v7.0.0
         with:
           path: dist
           merge-multiple: true

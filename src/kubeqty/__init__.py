@@ -9,7 +9,7 @@ from kubeqty._values._fits import Fit, fits
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import Resources
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BACKEND",

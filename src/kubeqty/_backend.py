@@ -12,3 +12,4 @@ def _extension_exists() -> bool:
 
 NATIVE: bool = os.environ.get("KUBEQTY_PURE") != "1" and _extension_exists()
 BACKEND: str = "native" if NATIVE else "python"
+"""Which backend is in use: "native" for the compiled one, or "python"."""

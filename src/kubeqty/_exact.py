@@ -38,14 +38,19 @@ if TYPE_CHECKING:
     Rounding: TypeAlias = Literal["exact", "up", "down"]
     Overflow: TypeAlias = Literal["raise", "saturate"]
 
+
+if not TYPE_CHECKING:
+    Scanned = namedtuple("Scanned", ["value", "exact", "saturated"])
+    Scanned.__doc__ = "The answer of `scan_quantity`."
+else:
+
     class Scanned(NamedTuple):
+        """A `value`, whether it is `exact`, and whether it was `saturated` to int64."""
+
         value: int
         exact: bool
         saturated: bool
 
-else:
-    Scanned = namedtuple("Scanned", ["value", "exact", "saturated"])
-    Scanned.__doc__ = "A `value`, whether it is `exact`, and whether it was `saturated` to int64."
 
 ROUNDINGS = ("exact", "up", "down")
 OVERFLOWS = ("raise", "saturate")

@@ -216,9 +216,9 @@ def node(randomly, name):
 def laid_open(change):
     if isinstance(change, Pod):
         outlines = change.resources, change.labels, change.constraints, change.anti_affinity
-        usage = change.usage and (change.usage.requests(), change.usage.limits())
+        amounts = change.footprint and (change.footprint.requests(), change.footprint.limits())
         head = change.key, change.uid, change.node, change.standing, bool(outlines[-1].data)
-        return change.problem or (head, usage, [each.record() for each in outlines])
+        return change.problem or (head, amounts, [each.record() for each in outlines])
     if isinstance(change, Node):
         head = change.key, change.uid, change.created, change.schedulable, change.ready
         amounts = change.capacity, change.allocatable

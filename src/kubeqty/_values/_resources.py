@@ -122,13 +122,14 @@ else:
     publish(_Amounts, "Resources")
 Mapping.register(_Amounts)
 
-if TYPE_CHECKING:
+if not TYPE_CHECKING:
+    Resources = _Amounts
+else:
     # A compiled class cannot have Mapping as a base, so only type checkers are told that it has.
     class Resources(_Amounts, Mapping[str, Quantity]):
-        def __init__(self, mapping: Mapping[str, Amount] = {}) -> None: ...
+        """An immutable mapping from resource name to `Quantity`, with `+`, `-` and `*`."""
 
-else:
-    Resources = _Amounts
+        def __init__(self, mapping: Mapping[str, Amount] = {}) -> None: ...
 
 
 def holding(amounts: dict[str, Quantity]) -> Resources:

@@ -22,7 +22,9 @@ class Decision(NamedTuple):
     """An amount, and the named parts that add up to it."""
 
     amount: Quantity
+    """What the scheduler counts."""
     parts: list[tuple[str, Quantity]]
+    """Each container or other part that decides it, with its share."""
 
 
 def explain_pod(pod: object, *, kubernetes: str = DEFAULT) -> dict[str, dict[str, Decision]]:

@@ -7,11 +7,11 @@ from typing import Any
 
 from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._scheduling._demand import Demand
-from kubeqty.cluster._scheduling._doubts import doubts
 from kubeqty.cluster._scheduling._filters._filter import Refusal
 from kubeqty.cluster._scheduling._filters._resources import Shortfall
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._session import Outcome, Session
+from kubeqty.cluster._scheduling._unchecked import unchecked_of
 from kubeqty.cluster._store._ledger import Ledger
 
 
@@ -65,13 +65,13 @@ def fit_cluster(ledger: Ledger, demand: Demand) -> ClusterFit:
     }
     wanted = session.daemon_count(demand) if demand.wanted is None else max(demand.wanted, 1)
     is_short = placer.placed < (wanted if allowed is None else min(wanted, allowed))
-    unchecked = doubts(demand, placer, is_short)
+    unchecked = unchecked_of(demand, placer, is_short)
     return ClusterFit(placer.placed, nodes, rejected, unchecked, feasible, reasons, nearest)
 
 
 def _nearest(placer: Placer, refusals: list[Any]) -> tuple[str, Resources] | None:
     """Nearness is the share of the pod's requests that is missing, summed over its resources."""
-    needs = placer.question.pod.usage.requests()
+    needs = placer.question.pod.footprint.requests()
     whole = 1
     for need in needs.values():
         whole *= need

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
-from kubeqty.cluster._model._records import Node, Usage
+from kubeqty.cluster._model._records import Footprint, Node
 from kubeqty.cluster._report import AMOUNTS, amounts_of, taints_of
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._store._ledger import Ledger
-from kubeqty.cluster._store._usage import node_usage
+from kubeqty.cluster._store._samples import node_usage
 
 _set = object.__setattr__  # The class is frozen.
 
@@ -68,7 +68,7 @@ class NodeState:
 def node_state(ledger: Ledger, node: Node) -> NodeState:
     state = object.__new__(NodeState)
     _set(state, "_node", node)
-    _set(state, "_taken", ledger.tenancy(node.key).usage.copy())
+    _set(state, "_taken", ledger.tenancy(node.key).footprint.copy())
     _set(state, "name", node.key)
     _set(state, "uncertain", ledger.is_uncertain(node))
     if ledger.filed and (used := node_usage(ledger, node.key)):
@@ -76,7 +76,7 @@ def node_state(ledger: Ledger, node: Node) -> NodeState:
     return state
 
 
-def _read(name: str, node: Node, taken: Usage) -> object:
+def _read(name: str, node: Node, taken: Footprint) -> object:
     if name in AMOUNTS:
         return from_counts(amounts_of(node.allocatable, taken)[AMOUNTS.index(name)])
     if name == "capacity":

@@ -15,7 +15,7 @@ from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._store._ledger import Ledger
-from kubeqty.cluster._store._usage import node_usage
+from kubeqty.cluster._store._samples import node_usage
 
 
 class Nodes(Mapping[str, NodeState]):
@@ -47,7 +47,7 @@ class Nodes(Mapping[str, NodeState]):
             "ready": ("bool_", [node.ready for node in nodes]),
             "uncertain": ("bool_", [ledger.is_uncertain(node) for node in nodes]),
         }
-        rows = [amounts_of(node.allocatable, ledger.tenancy(node.key).usage) for node in nodes]
+        rows = [amounts_of(node.allocatable, ledger.tenancy(node.key).footprint) for node in nodes]
         amounts: dict[str, list[Any]] = {"capacity": [rounded_up(node.capacity) for node in nodes]}
         for index, prefix in enumerate(AMOUNTS):
             amounts[prefix] = [row[index] for row in rows]

@@ -10,12 +10,19 @@ from typing import TYPE_CHECKING, Any
 from kubeqty._errors import quote
 from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._model._changes import Change, Deletion
-from kubeqty.cluster._model._records import Pod, moved, outline_of
-from kubeqty.cluster._rules._status import controller_of, stays_on_its_node, workload_of
+from kubeqty.cluster._model._records import Pod, moved
+from kubeqty.cluster._rules._status import (
+    POD_INDEX_LABEL,
+    POD_NAME_LABEL,
+    controller_of,
+    labels_of_ordinal,
+    stays_on_its_node,
+    workload_of,
+)
 from kubeqty.cluster._rules._taints import CORDON
 from kubeqty.cluster._scheduling._demand import Demand, largest_first
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
-from kubeqty.cluster._scheduling._session import POD_INDEX_LABEL, POD_NAME_LABEL, Outcome, Session
+from kubeqty.cluster._scheduling._session import Outcome, Session
 from kubeqty.cluster._store._ledger import Ledger
 
 if TYPE_CHECKING:
@@ -61,7 +68,7 @@ class Placement:
     @cached_property
     def state(self) -> ClusterState:
         """A new state with the placed pods bound. It is built on first use, and is not pickled."""
-        if "_make_state" not in vars(self):
+        if "_make_state" not in vars(self):  # placement_of() sets it.
             raise ValueError("a Placement that was pickled or copied has no state")
         state: ClusterState = vars(self)["_make_state"]()
         return state
@@ -108,7 +115,7 @@ def drain(ledger: Ledger, names: tuple[str, ...], restate: Restate) -> Placement
     ledger.apply([changes, [*evicted]], True)
     demands = demands_of(ledger, evicted)
     session, outcomes = _run(ledger, largest_first(ledger.nodes.values(), demands), names)
-    placement = placement_of(session, by_name(outcomes), restate, sorted(lost))
+    placement = placement_of(session, grouped_by_name(outcomes), restate, sorted(lost))
     placement.unchecked.append("disruptionBudgets")
     return placement
 
@@ -125,11 +132,11 @@ def demands_of(ledger: Ledger, pending: list[Pod], others: list[Pod] | None = No
     return demands
 
 
-def by_name(outcomes: list[Outcome]) -> list[list[Outcome]]:
+def grouped_by_name(outcomes: list[Outcome]) -> list[list[Outcome]]:
     """Pods of one template are placed apart if a selector tells them apart, but told together."""
     groups: dict[object, list[Outcome]] = {}
     for each in sorted(outcomes, key=lambda each: each.demand.name):
-        key = each.demand.name, *each.demand.pod.usage.requests().items()
+        key = each.demand.name, *each.demand.pod.footprint.requests().items()
         groups.setdefault(key, []).append(each)
     return list(groups.values())
 
@@ -156,15 +163,13 @@ def _placed(session: Session, outcomes: list[Outcome]) -> Placed:
         for node, count in each.counts.items():
             name = session.scratch.nodes[node].key
             nodes[name] = nodes.get(name, 0) + count
-    requests = outcomes[0].demand.pod.usage.requests()
-    del requests["pods"]
     short = [each for each in outcomes if each.placed < each.wanted]
     return Placed(
         outcomes[0].demand.name,
         sum(each.wanted for each in outcomes),
         sum(nodes.values()),
         dict(sorted(nodes.items())),
-        from_counts(requests),
+        from_counts(outcomes[0].demand.pod.footprint.stated_requests()),
         "; ".join(filter(None, (short[-1].admission, short[-1].reason))) if short else "",
     )
 
@@ -192,7 +197,8 @@ def _compare_with_largest_first(session: Session, outcomes: list[Outcome]) -> No
     if all(placed[id(each.demand)] >= each.placed for each in outcomes):
         for each in outcomes:
             if (count := placed[id(each.demand)]) > each.placed:
-                each.reason += f"; in another order, largest first, {count:,} would be placed"
+                hint = f"in another order, largest first, {count:,} would be placed"
+                each.reason = f"{each.reason}; {hint}" if each.reason else hint
 
 
 def singled_out(ledger: Ledger, demands: list[Demand]) -> list[list[Demand]]:
@@ -213,10 +219,8 @@ def singled_out(ledger: Ledger, demands: list[Demand]) -> list[list[Demand]]:
 def _each_pod(demand: Demand) -> list[Demand]:
     if not 0 < (demand.wanted or 0) <= MOST_SINGLED_OUT:
         return [replace(demand, unchecked=[*demand.unchecked, "statefulSetPodLabels"])]
-    pod, record = demand.pod, demand.pod.labels.record()
-    singles = []
+    pod, singles = demand.pod, []
     for index in range(demand.wanted or 0):
-        own = {POD_NAME_LABEL: f"{pod.name}-{index}", POD_INDEX_LABEL: str(index)}
-        labels = outline_of(record._replace(labels=record.labels | own))
+        labels = labels_of_ordinal(pod, index)
         singles.append(replace(demand, pod=moved(pod, pod.name, pod.node, labels), wanted=1))
     return singles

@@ -12,8 +12,8 @@ from kubeqty.cluster._model._records import Pod
 from kubeqty.cluster._placement import (
     Placement,
     Restate,
-    by_name,
     demands_of,
+    grouped_by_name,
     placement_of,
     singled_out,
 )
@@ -45,7 +45,7 @@ def plan(
     ledger: Ledger, node_types: Iterable[NodeType], asked: list[Demand], restate: Restate
 ) -> Plan:
     types = distinct(node_types)
-    given = {pod.key for demand in asked for pod in demand.held}
+    given = {pod.key for demand in asked for pod in demand.pending}
     pods = _selection.readable(ledger.tenancy(PENDING).pods())
     pods = [pod for pod in pods if pod.key not in given and _needs_a_node(ledger, pod)]
     pending = demands_of(ledger, pods, [each.pod for each in asked])
@@ -54,10 +54,10 @@ def plan(
     trial = Planner(ledger, list(map(Blueprint, types)), demands, time.time()).best()
 
     outcomes = iter(trial.outcomes[len(pending) :])
-    grouped = by_name(trial.outcomes[: len(pending)]) + [
+    grouped = grouped_by_name(trial.outcomes[: len(pending)]) + [
         [next(outcomes) for _ in each] for each in parts
     ]
-    new_nodes = [trial.session.scratch.places[name] for name in trial.new]
+    new_nodes = [trial.session.scratch.indexes[name] for name in trial.new]
     nodes = {name: blueprint.type.name for name, blueprint in trial.new.items()}
     counts = Counter(nodes.values())
     add = {each.name: counts[each.name] for each in types if counts[each.name]}

@@ -11,7 +11,7 @@ from kubeqty._errors import quote
 from kubeqty._exact import check_choice
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty.cluster import _arrow
-from kubeqty.cluster._model._records import Outline, Pod, Usage
+from kubeqty.cluster._model._records import Footprint, Outline, Pod
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._status import (
@@ -24,7 +24,7 @@ from kubeqty.cluster._rules._status import (
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import PENDING, Ledger
-from kubeqty.cluster._store._usage import pod_usage
+from kubeqty.cluster._store._samples import pod_usage
 
 Narrow = Callable[[list[Pod]], list[Pod]]
 
@@ -144,7 +144,10 @@ class Pods(Mapping[str, PodState]):
         workloads = {
             labels: workload_of(labels.record()) for labels in {pod.labels for pod in pods}
         }
-        amounts = {used: (_requests(used), used.limits()) for used in {pod.usage for pod in pods}}
+        amounts = {
+            each: (each.stated_requests(), each.limits())
+            for each in {pod.footprint for pod in pods}
+        }
         plain: dict[str, tuple[str, list[Any]]] = {
             "namespace": ("string", [pod.namespace for pod in pods]),
             "name": ("string", [pod.name for pod in pods]),
@@ -155,8 +158,8 @@ class Pods(Mapping[str, PodState]):
             "priority": ("int64", [pod.priority for pod in pods]),
         }
         columns: dict[str, list[Any]] = {
-            "requests": [amounts[pod.usage][0] for pod in pods],
-            "limits": [amounts[pod.usage][1] for pod in pods],
+            "requests": [amounts[pod.footprint][0] for pod in pods],
+            "limits": [amounts[pod.footprint][1] for pod in pods],
             "usage": [rounded_up(pod_usage(ledger, pod.key) or {}) for pod in pods],
         }
         return _arrow.table(plain, columns)
@@ -174,7 +177,7 @@ class Pods(Mapping[str, PodState]):
     def __len__(self) -> int:
         with self._ledger.lock:
             if self._node is None and not self._steps:
-                return sum(each.usage.pods for each in self._ledger.tenancies.values())
+                return sum(each.footprint.pods for each in self._ledger.tenancies.values())
         return len(self._chosen())
 
     def items(self) -> ItemsView[str, PodState]:
@@ -224,12 +227,12 @@ class _Describer:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._amounts: dict[Usage, tuple[Resources, Resources]] = {}
+        self._amounts: dict[Footprint, tuple[Resources, Resources]] = {}
 
     def __call__(self, pod: Pod) -> PodState:
-        if pod.usage not in self._amounts:
-            requests, limits = _requests(pod.usage), pod.usage.limits()
-            self._amounts[pod.usage] = from_counts(requests), from_counts(limits)
+        if pod.footprint not in self._amounts:
+            requests, limits = pod.footprint.stated_requests(), pod.footprint.limits()
+            self._amounts[pod.footprint] = from_counts(requests), from_counts(limits)
         labels, used = pod.labels.record(), pod_usage(self._ledger, pod.key)
         state = object.__new__(PodState)  # A frozen dataclass's own constructor is slow.
         vars(state).update(
@@ -239,8 +242,8 @@ class _Describer:
             node=pod.node or None,
             labels=labels.labels.copy(),
             priority=pod.priority,
-            requests=self._amounts[pod.usage][0],
-            limits=self._amounts[pod.usage][1],
+            requests=self._amounts[pod.footprint][0],
+            limits=self._amounts[pod.footprint][1],
             usage=used and from_nano_units(used),
             status=status_of(pod),
             message=message_of(pod),
@@ -248,12 +251,6 @@ class _Describer:
             _record=pod,
         )
         return state
-
-
-def _requests(used: Usage) -> dict[str, int]:
-    requests = used.requests()
-    del requests["pods"]
-    return requests
 
 
 def _key(pod: Pod) -> str:

@@ -7,11 +7,11 @@ from typing import Any
 
 from kubeqty._values._resources import is_bytes
 from kubeqty.cluster._model._fields import Amounts, Constraints, Expression, NodeTerm
-from kubeqty.cluster._model._records import Node, Pod, Problem, Usage
+from kubeqty.cluster._model._records import Footprint, Node, Pod, Problem
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._status import status_of
 from kubeqty.cluster._store._ledger import PENDING, Ledger
-from kubeqty.cluster._store._usage import node_usage
+from kubeqty.cluster._store._samples import node_usage
 
 VERSION = 1
 EXAMPLES = 3
@@ -38,9 +38,9 @@ def build_report(ledger: Ledger) -> dict[str, Any]:
         "totals": totals,
         "nodes": nodes,
         "missing_nodes": {
-            name: {"requested": ledger.tenancy(name).usage.requests()}
+            name: {"requested": ledger.tenancy(name).footprint.requests()}
             for name in sorted(ledger.tenancies.keys() - nodes.keys())
-            if name != PENDING and ledger.tenancy(name).usage.pods
+            if name != PENDING and ledger.tenancy(name).footprint.pods
         },
         "namespaces": namespaces,
         "pending": pending,
@@ -49,9 +49,9 @@ def build_report(ledger: Ledger) -> dict[str, Any]:
     }
 
 
-def amounts_of(offered: Amounts, usage: Usage) -> tuple[Amounts, Amounts, Amounts, Amounts]:
+def amounts_of(offered: Amounts, footprint: Footprint) -> tuple[Amounts, Amounts, Amounts, Amounts]:
     """The AMOUNTS of a node, or of a sum. All but the first name every resource in play."""
-    beyond = usage.names_beyond(offered)
+    beyond = footprint.names_beyond(offered)
     # A copy is quicker to write over than an empty dict is to fill.
     free = (
         {name: offered.get(name, 0) for name in sorted([*offered, *beyond])}
@@ -60,8 +60,8 @@ def amounts_of(offered: Amounts, usage: Usage) -> tuple[Amounts, Amounts, Amount
     )
     requested, limits = free.copy(), free.copy()
     for name, amount in free.items():
-        requested[name] = asked = usage.request(name)
-        limits[name] = usage.limit(name)
+        requested[name] = asked = footprint.request(name)
+        limits[name] = footprint.limit(name)
         if asked:
             free[name] = amount - asked
     limits.pop("pods", None)
@@ -77,7 +77,7 @@ def is_available(ledger: Ledger, node: Node) -> bool:
 
 
 def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
-    taken = ledger.tenancy(node.key).usage
+    taken = ledger.tenancy(node.key).footprint
     allocatable, requested, limits, free = amounts_of(node.allocatable, taken)
     used = node_usage(ledger, node.key) if ledger.filed else None
     return {
@@ -94,11 +94,11 @@ def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
 
 
 def _totals(ledger: Ledger, entries: dict[str, Any]) -> dict[str, Amounts]:
-    used = Usage()
+    taken = Footprint()
     allocatable: Amounts = {}
     available: Amounts = {}
     for node in ledger.nodes.values():
-        used.add(ledger.tenancy(node.key).usage, 1)
+        taken.add(ledger.tenancy(node.key).footprint, 1)
         for name, amount in node.allocatable.items():
             allocatable[name] = allocatable.get(name, 0) + amount
         if is_available(ledger, node):
@@ -106,7 +106,7 @@ def _totals(ledger: Ledger, entries: dict[str, Any]) -> dict[str, Amounts]:
             for name, amount in free.items():
                 if amount > 0:
                     available[name] = available.get(name, 0) + amount
-    columns = amounts_of({name: allocatable[name] for name in sorted(allocatable)}, used)
+    columns = amounts_of({name: allocatable[name] for name in sorted(allocatable)}, taken)
     totals = dict(zip(AMOUNTS, columns, strict=True))
     return totals | {"available": {name: available.get(name, 0) for name in totals["free"]}}
 
@@ -141,8 +141,7 @@ def _pending_entries(pods: Collection[Pod]) -> list[dict[str, Any]]:
             if pod.constraints not in wishes:
                 wished = _wishes(pod.constraints.record())
                 wishes[pod.constraints] = distinct.setdefault(wished, len(distinct))
-            requests = pod.usage.requests()
-            del requests["pods"]
+            requests = pod.footprint.stated_requests()
             key = status_of(pod), tuple(requests.items()), wishes[pod.constraints]
             by_shape[shape] = groups.setdefault(key, [])
         by_shape[shape].append(pod.key)

@@ -13,6 +13,7 @@ from kubeqty.cluster import _placement, _plan
 from kubeqty.cluster._fit import ClusterFit, fit_cluster
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
+from kubeqty.cluster._ingest._source import is_encoded
 from kubeqty.cluster._manifests._reading import Bundle, only_workload
 from kubeqty.cluster._node_state import NodeState
 from kubeqty.cluster._nodes import Nodes
@@ -23,7 +24,7 @@ from kubeqty.cluster._pods import Pods, PodState, record_of
 from kubeqty.cluster._report import build_report
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._rules._taints import tolerations_of
-from kubeqty.cluster._scheduling._demand import Asker, Demand, usage_of
+from kubeqty.cluster._scheduling._demand import Demand, DemandMaker, footprint_of_amounts
 from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.packing import NodeType
 
@@ -44,9 +45,8 @@ class ClusterState:
     def _hold(self, ledger: Ledger) -> Self:
         self._ledger = ledger
         self._reader: Reader | None = None
-        self._writer = (
-            threading.Lock()
-        )  # Held while input is read, which readers need not wait for.
+        # Held while input is read. The ledger's own lock is not, so readers need not wait.
+        self._writer = threading.Lock()
         return self
 
     @classmethod
@@ -61,6 +61,7 @@ class ClusterState:
         kubernetes: str = DEFAULT,
     ) -> Self:
         """A new state that has ingested each source in turn."""
+        # A subclass's __init__ may take no arguments.
         state = cls() if kubernetes is DEFAULT else cls(kubernetes=kubernetes)
         for source in sources:
             state.ingest(source, errors=errors)
@@ -125,18 +126,20 @@ class ClusterState:
         """
         ledger, tolerations = self._ledger.moment(), tolerations_of(tolerate)
         if isinstance(demand, PodState):
-            asker = Asker(ledger, (), namespace, tolerations)
-            return fit_cluster(ledger, _of_pod_state(asker, demand))
+            maker = DemandMaker(ledger, (), namespace, tolerations)
+            return fit_cluster(ledger, _of_pod_state(maker, demand))
         if isinstance(demand, Mapping) and not demand.keys() & _MANIFEST_KEYS:
-            return fit_cluster(ledger, Asker(ledger, (), namespace, tolerations).of_amounts(demand))
+            return fit_cluster(
+                ledger, DemandMaker(ledger, (), namespace, tolerations).of_amounts(demand)
+            )
         workload = only_workload(demand)
-        asker = Asker(ledger, workload.policies, namespace, tolerations)
-        return fit_cluster(asker.ledger, asker.of_workload(workload, lenient=True))
+        maker = DemandMaker(ledger, workload.policies, namespace, tolerations)
+        return fit_cluster(maker.ledger, maker.of_workload(workload, lenient=True))
 
     def place(
         self, *manifests: object, namespace: str = "default", tolerate: Iterable[str] = ()
     ) -> Placement:
-        """Place all the manifests' pods together, in order, through admission.
+        """Place all the manifests' pods together: DaemonSets first, and then the rest in order.
 
         A manifest is a file, a folder, bytes, a mapping, a client model, a `Workload` or a
         `PodState`. This state is not changed.
@@ -180,28 +183,28 @@ class ClusterState:
                 bundle.add(manifest)
                 asked += bundle.workloads[before:]
         ledger, tolerations = self._ledger.moment(), tolerations_of(tolerate)
-        asker = Asker(ledger, bundle.policies.values(), namespace, tolerations)
+        maker = DemandMaker(ledger, bundle.policies.values(), namespace, tolerations)
         demands = [
-            _of_pod_state(asker, each) if isinstance(each, PodState) else asker.of_workload(each)
+            _of_pod_state(maker, each) if isinstance(each, PodState) else maker.of_workload(each)
             for each in asked
         ]
-        return asker.ledger, demands
+        return maker.ledger, demands
 
 
-def _of_pod_state(asker: Asker, pod: PodState) -> Demand:
-    record = record_of(pod, asker.ledger)
+def _of_pod_state(maker: DemandMaker, pod: PodState) -> Demand:
+    record = record_of(pod, maker.ledger)
     is_edited = "_record" not in vars(pod)  # As by dataclasses.replace(), to try other requests
-    used = usage_of(pod.requests) if is_edited else None
-    if used is not None and used.requests() == record.usage.requests():
-        used = None
-    return asker.of_stored(record, f"Pod {pod.name}", used)
+    edited = footprint_of_amounts(pod.requests) if is_edited else None
+    if edited is not None and edited.requests() == record.footprint.requests():
+        edited = None
+    return maker.of_stored(record, f"Pod {pod.name}", edited)
 
 
 def _flattened(manifests: Iterable[object]) -> Iterator[object]:
     for each in manifests:
         if isinstance(each, Pods):
             yield from each.values()
-        elif isinstance(each, list | tuple | ValuesView):
+        elif isinstance(each, list | tuple | ValuesView | Iterator) and not is_encoded(each):
             yield from _flattened(each)
         else:
             yield each

@@ -39,6 +39,7 @@ class Int64Column:
         return self._saturated
 
     def to_list(self) -> list[int | None]:
+        """The rows as Python ints, with None for a null."""
         values: list[int | None] = list(self._data.cast("q"))
         if not self._null_count:
             return values

@@ -13,7 +13,7 @@ import pytest
 import kubeqty
 from kubeqty.cluster import ClusterState
 from kubeqty.cluster._ingest import _pure, _window
-from kubeqty.cluster._ingest._plan import KINDS
+from kubeqty.cluster._ingest._trees import INGESTED_KINDS
 from kubeqty.cluster._model._rows import ROWS, spellings
 from tests.cluster import generated, wire
 from tests.cluster.generated import FORMS, cpu_form, records
@@ -171,10 +171,10 @@ def test_like_pods_share_their_records_from_one_ingest_to_the_next():
         item["metadata"]["labels"] = {"app": "web"}
         state.ingest(item)
     first, second = state._ledger.pods.values()
-    for part in "resources", "usage", "labels", "constraints", "standing":
+    for part in "resources", "footprint", "labels", "constraints", "standing":
         assert getattr(first, part) is getattr(second, part)
 
 
 def test_every_kind_has_a_builder_for_its_facets():
-    for name in KINDS:
+    for name in INGESTED_KINDS:
         assert ClusterState.load({"kind": name, "metadata": {"name": "x"}}).skipped == {}

@@ -124,3 +124,30 @@ def test_drain():
     assert not both and both.lost == ["shop/alone"] and both.workloads[0].placed == 0
     with pytest.raises(ValueError, match="no node 'c'"):
         state.drain("c")
+
+
+def test_pods_may_come_from_any_iterator():
+    state = state_of(*NODES, unschedulable("late"))
+    assert counts(state.place(each for each in state.pods.values())) == [("Pod late", 1, 1)]
+
+
+def test_a_better_order_is_pointed_out_after_a_quotas_refusal():
+    quota = policy("ResourceQuota", "q", spec={"hard": {"pods": "1"}})
+    stuck, large = workload("stuck", nodeSelector={"no": "such"}), workload("large", cpu="2")
+    reason = state_of(*NODES).place(quota, stuck, large, namespace="shop").workloads[1].reason
+    assert reason.endswith("asks for 1; in another order, largest first, 1 would be placed")
+
+
+def test_a_class_that_only_the_manifests_lack_is_refused_and_in_doubt():
+    other, asked = policy("PriorityClass", "other", value=1), workload(priorityClassName="high")
+    of_manifests, of_state = (
+        state_of(*NODES).place(other, asked),
+        state_of(*NODES, other).place(asked),
+    )
+    assert not of_manifests and of_manifests.unchecked == ["priorityClassName"]
+    assert not of_state and of_state.unchecked == []
+
+
+def test_a_pod_needs_a_container():
+    (placed,) = state_of(*NODES).place(workload(containers=[])).workloads
+    assert (placed.placed, placed.reason) == (0, "a pod needs at least one container")

@@ -1,4 +1,8 @@
-"""From any source to batches of records: sources, then a walker, then the builder."""
+"""From any source to batches of records: sources, then a walker, then the builder.
+
+_json splits a stream into objects, and the walker reads the usual ones in bulk. Python decodes any
+other, and _documents.Reader hands it to the walker as a dict. Every way ends in _builder.Builder.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._model._records cimport Node, Outline, Pod, Usage
+from kubeqty.cluster._model._records cimport Node, Outline, Pod, Footprint
 
 
 @cython.final
@@ -8,13 +8,13 @@ cdef class Builder:
     cdef object _release
     cdef Pod _last
 
-    @cython.locals(pod=Pod, last=Pod, used=Usage, phase=str)
+    @cython.locals(pod=Pod, last=Pod, footprint=Footprint, phase=str)
     cpdef pod(
         self, str name, str uid, Outline binding, Outline standing,
         Outline resources, Outline labels, Outline constraints, Outline anti_affinity,
         fault=*,
     )
-    cdef Usage _usage(self, Outline resources, node)
+    cdef Footprint _footprint(self, Outline resources, node)
     cdef Outline _with_defaults(self, Outline resources)
 
 

@@ -8,34 +8,40 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty.cluster._errors import BadField, IngestError
-from kubeqty.cluster._ingest._plan import KINDS
+from kubeqty.cluster._ingest._trees import INGESTED_KINDS
 from kubeqty.cluster._model._changes import Change, Deletion, Filed, Position
-from kubeqty.cluster._model._fields import NODE, POD
+from kubeqty.cluster._model._fields import NODE, POD, is_stored
 from kubeqty.cluster._model._records import (
     DEFAULT_NAMESPACE,
+    Footprint,
     Node,
     Outline,
     Pod,
     Problem,
-    Usage,
     new_pod,
     outline_of,
 )
 from kubeqty.cluster._model._rows import Kind
-from kubeqty.cluster._rules._accounting import rounded_up, usage
+from kubeqty.cluster._rules._accounting import footprint_of, rounded_up
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import Release
 
 
 class Builder:
-    """Each method takes a name, a uid, the kind's other facets in order, and a fault."""
+    """A walker calls these through `by_kind`.
+
+    Each takes a name, a uid, the kind's other facets in the table's order, and the walk's fault.
+    """
 
     def __init__(self, release: Release) -> None:
         self._release = release
         self._last: Pod | None = None
 
     def by_kind(self) -> dict[Kind, Callable[..., Any]]:
-        others = {kind: partial(_filed, kind.name, len(kind.facets) - 1) for kind in KINDS.values()}
+        others = {
+            kind: partial(_filed, kind.name, len(kind.facets) - 1)
+            for kind in INGESTED_KINDS.values()
+        }
         return others | {POD: self.pod, NODE: self.node}
 
     def pod(
@@ -51,8 +57,9 @@ class Builder:
         fault: BadField | None = None,
     ) -> Pod:
         if binding.derived is None:
-            binding.derived = binding.unfolded().node
+            binding.derived = binding.record_once().node
         node, last = binding.derived, self._last
+        # A workload's pods come in a row, and the last one's amounts then serve again.
         if (
             last is not None
             and fault is None
@@ -64,19 +71,21 @@ class Builder:
             return last.sibling(name, uid, node, labels, constraints, anti_affinity)
         stands = standing.record()
         phase = stands.phase
-        used: Usage | None = None
+        footprint: Footprint | None = None
         try:
             _check(name, fault)
-            if not uid and not phase:
+            if not is_stored(uid, phase):
                 resources = self._with_defaults(resources)
-            used = self._usage(resources, node)
+            footprint = self._footprint(resources, node)
         except BadField as bad:
             fault = bad
             # Even with no name it is filed, under its node's, since that node must not be trusted.
             name = name or f"(no name, on node {node!r})"
         if phase == "Succeeded" or phase == "Failed":
-            used = None
-        pod = new_pod(name, uid, node, stands, used, resources, labels, constraints, anti_affinity)
+            footprint = None
+        pod = new_pod(
+            name, uid, node, stands, footprint, resources, labels, constraints, anti_affinity
+        )
         if fault is not None:
             pod.problem = _problem("Pod", pod.key, fault)
         self._last = pod if fault is None else None
@@ -95,7 +104,7 @@ class Builder:
         try:
             _check(name, fault)
             if offer.derived is None:
-                offered = offer.unfolded()
+                offered = offer.record_once()
                 offer.derived = offered.capacity, rounded_up(offered.allocatable)
         except BadField as bad:
             problem = _problem("Node", name, bad)
@@ -108,13 +117,13 @@ class Builder:
         taints, schedulable, ready = stands.taints, not stands.cordoned, readiness.derived
         return Node(name, uid, birth, capacity, allocatable, labels, taints, schedulable, ready)
 
-    def _usage(self, resources: Outline, node: str) -> Usage:
+    def _footprint(self, resources: Outline, node: str) -> Footprint:
         if resources.derived is None:
             # A pending pod's record is soon needed again, for what the scheduler said of it.
-            record = resources.unfolded() if node else resources.record()
-            resources.derived = usage(record, self._release)
-        used: Usage = resources.derived
-        return used
+            record = resources.record_once() if node else resources.record()
+            resources.derived = footprint_of(record, self._release)
+        footprint: Footprint = resources.derived
+        return footprint
 
     def _with_defaults(self, resources: Outline) -> Outline:
         """A pod with no uid or phase is a manifest, and counts as the server would store it."""
@@ -125,10 +134,10 @@ class Builder:
 
 def _filed(kind: str, count: int, name: str, uid: str, *parts: Any) -> Filed | Problem:
     content, *home = parts[:count]
-    key = f"{home[0].unfolded().namespace or DEFAULT_NAMESPACE}/{name}" if home else name
+    key = f"{home[0].record_once().namespace or DEFAULT_NAMESPACE}/{name}" if home else name
     try:
         _check(name, parts[count] if len(parts) > count else None)
-        return Filed(kind, key, uid, content.unfolded())
+        return Filed(kind, key, uid, content.record_once())
     except BadField as bad:
         problem = _problem(kind, name and key, bad)
         return Filed(kind, key, uid, None, problem) if name else problem

@@ -8,7 +8,7 @@ from typing import Any
 from kubeqty._backend import NATIVE
 from kubeqty.cluster._errors import BadField, IngestError, api_error
 from kubeqty.cluster._ingest._builder import Builder, add_event
-from kubeqty.cluster._ingest._plan import KINDS
+from kubeqty.cluster._ingest._trees import INGESTED_KINDS
 from kubeqty.cluster._ingest._values import (
     as_integer,
     as_scalar,
@@ -28,9 +28,11 @@ else:
 
 __all__ = ["ListReader", "Reader", "Walker", "kind_of"]
 
-_LIST_KINDS = {"List", *(f"{name}List" for name in KINDS)}
-_BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
-_TELLTALES = [(kind.name, path.split(".")) for kind in KINDS.values() for path in kind.telltales]
+_LIST_KINDS = {"List", *(f"{name}List" for name in INGESTED_KINDS)}
+_BY_LOWER_CASE = {name.lower(): kind for name, kind in INGESTED_KINDS.items()}
+_TELLTALES = [
+    (kind.name, path.split(".")) for kind in INGESTED_KINDS.values() for path in kind.telltales
+]
 
 
 class Reader:
@@ -96,7 +98,7 @@ class ListReader:
 
     def read(self, items: Sequence[object]) -> list[Change]:
         changes: list[Change] = []
-        walker, kind = self._reader.walker, KINDS.get(self._item_kind)
+        walker, kind = self._reader.walker, INGESTED_KINDS.get(self._item_kind)
         in_bulk = kind or not (self._is_open or self._item_kind)
         at = 0
         while at < len(items):
@@ -108,8 +110,8 @@ class ListReader:
         return changes
 
     def read_json(self, data: bytes, at: int, changes: list[Change]) -> tuple[int, bool]:
-        """As Walker.read_json, with a list that is empty."""
-        kind = KINDS.get(self._item_kind)
+        """As Walker.read_json. `changes` must be empty on entry."""
+        kind = INGESTED_KINDS.get(self._item_kind)
         if self._item_kind and not kind:
             return at, False
         guessed = self._guessed if self._is_open else changes

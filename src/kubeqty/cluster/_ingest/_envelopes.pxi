@@ -84,7 +84,7 @@ cdef object read_alone(Walker walker, str kind, Span message):
     if kind == "Status":
         reason, text = child(message, STATUS_REASON), child(message, STATUS_MESSAGE)
         raise api_error(integer_in(message, STATUS_CODE), decoded(reason), decoded(text))
-    cdef const Tree* tree = walker.tree_of(KINDS.get(kind))
+    cdef const Tree* tree = walker.tree_of(INGESTED_KINDS.get(kind))
     if tree == NULL:
         return Skipped(kind)
     begin_bytes(walker.batch)
@@ -126,7 +126,7 @@ cdef Py_ssize_t read_list_fields(
 ) except -1:
     """Read a batch of items, or else one other field, and return their size."""
     cdef Span whole = span_of(data, start, stop), rest = whole, ahead = whole
-    cdef const Tree* tree = walker.tree_of(KINDS.get(kind))
+    cdef const Tree* tree = walker.tree_of(INGESTED_KINDS.get(kind))
     cdef Batch* batch = walker.batch
     cdef Field field
     begin_bytes(batch)

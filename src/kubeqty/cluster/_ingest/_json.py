@@ -64,7 +64,7 @@ def read(window: Window, reader: Reader) -> Iterator[list[Change]]:
             changes: list[Change] = []
             start = window.at
             window.at, is_cut = reader.walker.read_json(
-                window.data, start, False, None, changes, changes
+                window.data, start, listed=False, kind=None, found=changes, guessed=changes
             )
             if window.at > start:
                 yield changes

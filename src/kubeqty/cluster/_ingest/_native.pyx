@@ -28,7 +28,12 @@ from datetime import datetime
 from kubeqty.cluster._errors import BadField, IngestError, api_error
 from kubeqty.cluster._ingest import _pure
 from kubeqty.cluster._ingest._builder import add_event
-from kubeqty.cluster._ingest._plan import KINDS, by_name, by_number, facets_of
+from kubeqty.cluster._ingest._trees import (
+    INGESTED_KINDS,
+    facet_classes,
+    steps_by_key,
+    steps_by_number,
+)
 from kubeqty.cluster._ingest._values import is_model, is_present, nanos_of
 from kubeqty.cluster._ingest._window import MAX_OBJECT_SIZE, cut_off, too_large
 from kubeqty.cluster._model._changes import Page, Skipped
@@ -81,7 +86,7 @@ FORMS = tuple([
     form for form in ("avx512", "avx2", "sse2", "neon", "portable") if skip_named(form.encode())
 ])
 
-cdef dict plans = {}
+cdef dict kind_steps = {}
 cdef object plans_lock = threading.Lock()
 
 
@@ -96,11 +101,11 @@ def use_form(str form not None):
 use_form(FORMS[0])
 
 
-cdef Plan plan_of(kind):
+cdef KindSteps steps_of_kind(kind):
     with plans_lock:
-        if kind not in plans:
-            plans[kind] = Plan(kind)
-        return plans[kind]
+        if kind not in kind_steps:
+            kind_steps[kind] = KindSteps(kind)
+        return kind_steps[kind]
 
 
 cdef inline int checked(int outcome) except -1:
@@ -116,7 +121,7 @@ cdef class Walker:
     One thread at a time may use it. Its memo keeps up to `keep` outlines that nothing else holds.
     """
 
-    cdef list kinds, plans, builders
+    cdef list kinds, kind_steps, builders
     cdef tuple last
     cdef Memo memo
     cdef Batch* batch
@@ -125,8 +130,8 @@ cdef class Walker:
 
     def __cinit__(self, builders, Py_ssize_t keep=0):
         self.kinds, self.builders = list(builders), list(builders.values())
-        self.plans = [plan_of(kind) for kind in self.kinds]
-        if not 0 < len(self.plans) <= MOST_KINDS:
+        self.kind_steps = [steps_of_kind(kind) for kind in self.kinds]
+        if not 0 < len(self.kind_steps) <= MOST_KINDS:
             raise ValueError(f"a walker takes 1 to {MOST_KINDS} kinds")
         self.memo, self.pure = Memo(keep), _pure.Walker(builders, keep)
         self.last = tuple([new_outline(None, b"") for _ in range(MOST_FACETS)])
@@ -134,8 +139,8 @@ cdef class Walker:
         self.objects = <Objects*>PyMem_Calloc(1, sizeof(Objects))
         if not self.batch or not self.objects:
             raise MemoryError
-        for place, plan in enumerate(self.plans):
-            self.batch.trees[place] = &(<Plan>plan).tree
+        for place, steps in enumerate(self.kind_steps):
+            self.batch.trees[place] = &(<KindSteps>steps).tree
         for facet in range(MOST_FACETS):
             checked(DONE if grow(&self.batch.outs[facet], 0) else NO_MEMORY)
 
@@ -242,7 +247,7 @@ cdef class Walker:
         cdef Py_ssize_t place = 0
         while self.batch.trees[place] != self.batch.items[item].tree:
             place += 1
-        cdef Plan plan = <Plan>self.plans[place]
+        cdef KindSteps steps = <KindSteps>self.kind_steps[place]
         cdef Span identity = outline_in(self.batch, item, 0)
         name, uid = text_in(identity, 0), text_in(identity, 1)
         cdef PyObject* arguments[MOST_FACETS + 1]
@@ -251,14 +256,15 @@ cdef class Walker:
         cdef PyObject* layout
         cdef PyObject* last
         cdef Span data
-        for facet in range(1, plan.tree.facet_count - 1):
-            layout, last = PyTuple_GET_ITEM(plan.layouts, facet), PyTuple_GET_ITEM(self.last, facet)
+        for facet in range(1, steps.tree.facet_count - 1):
+            layout = PyTuple_GET_ITEM(steps.layouts, facet)
+            last = PyTuple_GET_ITEM(self.last, facet)
             data = outline_in(self.batch, item, facet)
             if not holds(<Outline>last, <Layout>layout, data):  # Like objects mostly come in a row.
                 set_item(self.last, facet, self.memo.outline(<Layout>layout, data))
                 Py_XDECREF(last)
             arguments[facet + 1] = PyTuple_GET_ITEM(self.last, facet)
-        return PyObject_Vectorcall(self.builders[place], arguments, plan.tree.facet_count, NULL)
+        return PyObject_Vectorcall(self.builders[place], arguments, steps.tree.facet_count, NULL)
 
     cdef str version(self, Py_ssize_t item):
         cdef int facet = self.batch.items[item].tree.facet_count - 1

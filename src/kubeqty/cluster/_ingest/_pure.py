@@ -15,7 +15,7 @@ from kubeqty._errors import quote
 from kubeqty._values._quantity import from_nanos
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest import _values
-from kubeqty.cluster._ingest._plan import KINDS, Level, Step, by_name, facets_of
+from kubeqty.cluster._ingest._trees import INGESTED_KINDS, Level, Step, facet_classes, steps_by_key
 from kubeqty.cluster._ingest._values import as_scalar, as_text, dig, expected, members, nanos_of
 from kubeqty.cluster._model._fields import POD
 from kubeqty.cluster._model._records import Outline
@@ -53,10 +53,10 @@ class Walker:
         self, value: object, kind: Kind, echoes: Echoes | None = None
     ) -> tuple[Any, str]:
         """Return what the builder makes of it, and its resourceVersion."""
-        facets = facets_of(kind)
+        facets = facet_classes(kind)
         outlines: list[list[Any]] = [[] for _ in facets]
         faults: list[BadField] = []
-        _walk(value, by_name(kind), outlines, faults, echoes)
+        _walk(value, steps_by_key(kind), outlines, faults, echoes)
         parts = self._last.setdefault(kind.name, [_NO_OUTLINE] * (len(facets) - 2))
         for index, data in enumerate(map(tuple, outlines[1:-1])):
             if data != parts[index].data:
@@ -89,7 +89,7 @@ class Walker:
         """Read a list's next item, if it is usual. Return its end, and whether it may be cut off.
 
         Finding an item's end would cost as much as decoding it. But the next item mostly opens
-        as this one does, and up to a wrong guess nothing decodes.
+        as this one does. Guessing so is safe, since the text up to a wrong end does not decode.
         """
         opening = _OPENING.match(data, at) if listed else None
         end = at
@@ -109,8 +109,8 @@ class Walker:
     ) -> bool:
         kind = listed or POD
         item = _decoded(text, kind)
-        if item and item.get("kind") in KINDS and item["kind"] != kind.name:
-            kind = KINDS[item["kind"]]
+        if item and item.get("kind") in INGESTED_KINDS and item["kind"] != kind.name:
+            kind = INGESTED_KINDS[item["kind"]]
             item = _decoded(text, kind)
         if not item or item.get("kind", kind.name) != kind.name:
             return False
@@ -136,9 +136,9 @@ class Walker:
 
 def read_facets(value: object, kind: Kind) -> list[Any]:
     """One object's records, for when none need be shared. A fault raises BadField."""
-    facets = facets_of(kind)
+    facets = facet_classes(kind)
     outlines: list[list[Any]] = [[] for _ in facets]
-    _walk(value, by_name(kind), outlines)
+    _walk(value, steps_by_key(kind), outlines)
     return list(map(unfold, kind.facets, outlines))
 
 
@@ -300,7 +300,7 @@ def _decoder(kind: Kind) -> Any:
     """Decodes only the keys that the table lists, which takes a third of the time."""
     import msgspec
 
-    return msgspec.json.Decoder(_wanted(by_name(kind)))
+    return msgspec.json.Decoder(_wanted(steps_by_key(kind)))
 
 
 def _wanted(level: Level) -> Any:

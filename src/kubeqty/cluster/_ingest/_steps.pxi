@@ -1,4 +1,4 @@
-# The steps of _plan.py as C structs, which the walkers follow without the GIL.
+# The steps of _trees.py as C structs, which the walkers follow without the GIL.
 
 cdef enum:  # Form, of _rows.py
     TEXT
@@ -181,18 +181,18 @@ cdef int fill_step(Step* made, step, Py_ssize_t place, bint may_drop) except -1:
 
 
 @cython.final
-cdef class Plan:
+cdef class KindSteps:
     """One kind's steps, and how to unfold each of its facets."""
 
     cdef Tree tree
     cdef tuple layouts
 
     def __cinit__(self, kind):
-        self.layouts = tuple([layout_of(facet) for facet in facets_of(kind)])
+        self.layouts = tuple([layout_of(facet) for facet in facet_classes(kind)])
         if len(self.layouts) > MOST_FACETS:
             raise ValueError(f"{kind.name} has more facets than fit")
         self.tree.kind = lasting_text(kind.name)
         self.tree.api_version = lasting_text(kind.api_version)
-        self.tree.named = level_of(by_name(kind), False)
-        self.tree.numbered = level_of(by_number(kind), False)
+        self.tree.named = level_of(steps_by_key(kind), False)
+        self.tree.numbered = level_of(steps_by_number(kind), False)
         self.tree.facet_count = len(self.layouts)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._template import NEW, Template, job_count, job_labels, suspension
 
-_UNREAD = ("selector", "strategy", "updateStrategy")
+_FIELDLESS = ("selector", "strategy", "updateStrategy")
 _DAEMON_TOLERATIONS = {
     "not-ready": "NoExecute",
     "unreachable": "NoExecute",
@@ -21,13 +21,13 @@ def replicated(root: Part, name: str) -> Iterator[Template]:
 
 
 def deployment(root: Part, name: str) -> Iterator[Template]:
-    spec = root["spec"].with_unread(*_UNREAD)
+    spec = root["spec"].checking_inside(*_FIELDLESS)
     labels, owner = {"pod-template-hash": NEW}, ("ReplicaSet", f"{name}-{NEW}")
     yield Template(spec, "template", spec.count("replicas", 1), labels=labels, owner=owner)
 
 
 def stateful_set(root: Part, name: str) -> Iterator[Template]:
-    spec = root["spec"].with_unread(*_UNREAD)
+    spec = root["spec"].checking_inside(*_FIELDLESS)
     claims = [each.metadata() for each in spec.each("volumeClaimTemplates")]
     volumes = [
         {"name": each.text("name"), "persistentVolumeClaim": {"claimName": each.text("name")}}
@@ -40,7 +40,7 @@ def stateful_set(root: Part, name: str) -> Iterator[Template]:
 
 
 def daemon_set(root: Part, name: str) -> Iterator[Template]:
-    spec = root["spec"].with_unread(*_UNREAD)
+    spec = root["spec"].checking_inside(*_FIELDLESS)
     effects = dict(_DAEMON_TOLERATIONS)
     if Part(spec.get("template"), spec.path_of("template"))["spec"].flag("hostNetwork"):
         effects["network-unavailable"] = "NoSchedule"
@@ -53,7 +53,7 @@ def daemon_set(root: Part, name: str) -> Iterator[Template]:
 
 
 def job(root: Part, name: str) -> Iterator[Template]:
-    spec = root["spec"].with_unread("selector")
+    spec = root["spec"].checking_inside("selector")
     yield Template(spec, "template", job_count(spec), "", suspension(spec), job_labels(name))
 
 

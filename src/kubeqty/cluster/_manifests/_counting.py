@@ -10,7 +10,7 @@ from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest._documents import Walker
 from kubeqty.cluster._manifests._reading import only_workload
 from kubeqty.cluster._manifests._workload import facets_of
-from kubeqty.cluster._model._fields import POD, Identity, PodResources, Standing
+from kubeqty.cluster._model._fields import POD, Identity, PodResources, Standing, is_stored
 from kubeqty.cluster._model._records import Outline
 from kubeqty.cluster._rules._accounting import Accounts, rounded_up
 from kubeqty.cluster._rules._defaults import with_defaults
@@ -78,7 +78,7 @@ class _Counter:
     def _count_stored(
         self, name: str, uid: str, standing: Outline, resources: Outline, fault: Any = None
     ) -> Any:
-        if fault is not None or not (uid or standing.record().phase):
+        if fault is not None or not is_stored(uid, standing.record().phase):
             return None
         if resources.derived is None:
             record = _unfolded(resources)
@@ -92,7 +92,7 @@ class _Counter:
 def _unfolded(resources: Outline) -> Any:
     """None for a bad amount, which is left for the long way to name."""
     try:
-        return resources.unfolded()
+        return resources.record_once()
     except BadField:
         return None
 

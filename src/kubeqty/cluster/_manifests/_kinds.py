@@ -79,7 +79,7 @@ _MADE_AT_RUN_TIME = "its pods are decided at run time"
 _NOT_READ = "kubeqty does not read this kind"
 
 # A text in place of a function says why the kind's pods cannot be known. A Pod is its own template.
-KINDS: dict[tuple[str, str], Read | str] = {
+WORKLOAD_KINDS: dict[tuple[str, str], Read | str] = {
     ("apps", "Deployment"): _built_in.deployment,
     ("apps", "StatefulSet"): _built_in.stateful_set,
     ("apps", "DaemonSet"): _built_in.daemon_set,
@@ -122,9 +122,9 @@ KINDS: dict[tuple[str, str], Read | str] = {
 
 def reader_of(group: str, kind: str) -> Read | str | None:
     """With no group, or with `extensions`, the built-in kind is meant, or else the only one."""
-    if (group, kind) in KINDS:
-        return KINDS[group, kind]
-    namesakes = [(each, read) for (each, name), read in KINDS.items() if name == kind]
+    if (group, kind) in WORKLOAD_KINDS:
+        return WORKLOAD_KINDS[group, kind]
+    namesakes = [(each, read) for (each, name), read in WORKLOAD_KINDS.items() if name == kind]
     if group not in ("", "extensions"):
         return _NOT_READ if [read for _, read in namesakes] == [_NOT_READ] else None
     return namesakes[0][1] if namesakes and kind != "Service" else None

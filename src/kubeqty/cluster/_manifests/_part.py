@@ -21,7 +21,7 @@ class Part:
         self.path = path
         self._read: set[str] = set()
         self._valid: set[str] = set()
-        self._unread: tuple[str, ...] = ()
+        self._checked_inside: tuple[str, ...] = ()
         self._family = {} if family is None else family  # The workload's parts, by path
         self._family[path] = self
 
@@ -62,9 +62,9 @@ class Part:
             "namespace", "labels", "resourceVersion", "deletionTimestamp"
         )
 
-    def with_unread(self, *keys: str) -> Part:
-        """Nothing that matters may stand under these."""
-        self._unread = keys
+    def checking_inside(self, *keys: str) -> Part:
+        """These keys are not read. A field that was indented under one by mistake is refused."""
+        self._checked_inside = keys
         return self
 
     def keys_read(self) -> set[str]:
@@ -77,8 +77,8 @@ class Part:
         for part in self._family.values():
             try:
                 check_keys(part.value, part._read, part._valid, elsewhere)
-                unread = {key: part.value.get(key) for key in part._unread}
-                check_within(unread, ("matchLabels", "matchExpressions"), elsewhere)
+                inside = {key: part.value.get(key) for key in part._checked_inside}
+                check_within(inside, ("matchLabels", "matchExpressions"), elsewhere)
             except BadField as bad:
                 raise bad.within(part.path) from None
 

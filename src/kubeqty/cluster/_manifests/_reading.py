@@ -17,7 +17,7 @@ from kubeqty.cluster._ingest._pure import read_facets
 from kubeqty.cluster._ingest._source import is_encoded
 from kubeqty.cluster._ingest._values import dig, kind_of_model, members
 from kubeqty.cluster._manifests import _built_in
-from kubeqty.cluster._manifests._kinds import KINDS, reader_of
+from kubeqty.cluster._manifests._kinds import WORKLOAD_KINDS, reader_of
 from kubeqty.cluster._manifests._plain import to_plain
 from kubeqty.cluster._manifests._slips import check_object
 from kubeqty.cluster._manifests._workload import (
@@ -34,7 +34,7 @@ MOST_TEMPLATES = 20_000
 _SUFFIXES = (".json", ".yaml", ".yml")
 _POLICIES = {kind.name: kind for kind in POLICIES}
 _GROUPS = {"Pod": "", **{kind.name: kind.group for kind in POLICIES}}
-_GROUPS |= {kind: group for group, kind in reversed(KINDS)}
+_GROUPS |= {kind: group for group, kind in reversed(WORKLOAD_KINDS)}
 _MAKE_NO_PODS = ("PodTemplate", "ControllerRevision", "PodMetrics")
 
 

@@ -15,7 +15,7 @@ from kubeqty._errors import quote
 from kubeqty._spelling import meant_by
 from kubeqty._yaml import Unquoted
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._ingest._plan import Level, Step, by_name
+from kubeqty.cluster._ingest._trees import Level, Step, steps_by_key
 from kubeqty.cluster._model._fields import POD, PREFERRED
 from kubeqty.cluster._model._rows import Form, Kind
 
@@ -34,7 +34,7 @@ _LOOKALIKES = {"hostIPC", "hostPID", "generation", "selector", "command"}
 
 def check_object(value: dict[str, Any], kind: Kind, elsewhere: Collection[str] = ()) -> None:
     """`elsewhere` has the keys that matter in the workload round this pod template."""
-    _Check(kind, elsewhere).mapping(value, by_name(kind), "")
+    _Check(kind, elsewhere).mapping(value, steps_by_key(kind), "")
 
 
 def check_keys(
@@ -142,7 +142,7 @@ def _homes(kind: Kind) -> dict[str, str]:
     homes = {}
     places = {"spec": "in the pod's spec" if kind is POD else "in its spec"}
     places |= dict.fromkeys(["containers", "initContainers"], "in a container")
-    levels = [("", by_name(kind))]
+    levels = [("", steps_by_key(kind))]
     for name, level in levels:
         for key in _keys(level):
             if key not in _COMMON and key not in _OPAQUE and name != "volumes":

@@ -17,7 +17,7 @@ from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._plain import as_kubectl_reads
 from kubeqty.cluster._manifests._slips import check_object
 from kubeqty.cluster._manifests._template import Template, Unknowable
-from kubeqty.cluster._model._fields import POD, Expression, PodFacets
+from kubeqty.cluster._model._fields import POD, Expression, PodFacets, is_stored
 from kubeqty.cluster._rules._selectors import LABEL_OPERATORS, NODE_OPERATORS
 
 _COUNTS = ("replicas", "parallelism", "completions")
@@ -68,7 +68,7 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
             raise BadField("spec", "holds no pod template")
         workloads = []
         for template, source in zip(templates, written, strict=True):
-            try:
+            try:  # These only check. The pod is read when it is placed, since users may edit it.
                 _read_pod(source, check=True, elsewhere={*root.keys_read(), *_COUNTS})
                 pod = _made_pod(source, template, template.owner or (kind, name), namespace)
                 _read_pod(pod, check=False)
@@ -99,7 +99,7 @@ def errors_named(title: str) -> Iterator[None]:
 
 
 def _is_stored(pod: object) -> bool:
-    return bool(dig(pod, "metadata", "uid") or dig(pod, "status", "phase"))
+    return is_stored(dig(pod, "metadata", "uid"), dig(pod, "status", "phase"))
 
 
 def _read_pod(pod: Any, *, check: bool, elsewhere: Any = _COUNTS) -> PodFacets:

@@ -276,8 +276,12 @@ class PodFacets(NamedTuple):
 
     @property
     def is_stored(self) -> bool:
-        """A stored pod has been through the API server's defaults and its admission."""
-        return bool(self.identity.uid or self.standing.phase)
+        return is_stored(self.identity.uid, self.standing.phase)
+
+
+def is_stored(uid: object, phase: object) -> bool:
+    """A stored pod has been through the API server's defaults and its admission."""
+    return bool(uid or phase)
 
 
 POD = Kind("Pod", "v1", tuple(map(type, PodFacets())), ("spec.containers",))

@@ -8,7 +8,7 @@ cdef class Outline:
     cdef readonly object data
     cdef public object derived
 
-    cpdef unfolded(self)
+    cpdef record_once(self)
     cpdef record(self)
 
 
@@ -17,7 +17,7 @@ cpdef Outline outline_of(record)
 
 
 @cython.final
-cdef class Usage:
+cdef class Footprint:
     cdef public int64_t pods, cpu, memory, disk, cpu_limit, memory_limit
     cdef public int64_t assumed_cpu, assumed_memory, claimants
     cdef readonly dict other_requests, other_limits
@@ -27,10 +27,10 @@ cdef class Usage:
 
     @cython.locals(fits_a_lane=bint)
     cpdef set_limit(self, str name, amount)
-    cpdef add(self, Usage other, int sign)
+    cpdef add(self, Footprint other, int sign)
 
-    @cython.locals(twin=Usage)
-    cpdef Usage copy(self)
+    @cython.locals(twin=Footprint)
+    cpdef Footprint copy(self)
     cpdef request(self, str name)
     cpdef limit(self, str name)
     cpdef set names_beyond(self, dict offered)
@@ -47,7 +47,7 @@ cdef class Pod:
     cdef readonly str key, uid, node, namespace
     cdef readonly int64_t priority
     cdef readonly object standing
-    cdef readonly Usage usage
+    cdef readonly Footprint footprint
     cdef public object problem
     cdef readonly Outline resources, labels, constraints, anti_affinity
 
@@ -60,7 +60,7 @@ cdef class Pod:
 
 @cython.locals(pod=Pod)
 cpdef Pod new_pod(
-    str name, str uid, str node, standing, Usage usage,
+    str name, str uid, str node, standing, Footprint footprint,
     Outline resources, Outline labels, Outline constraints, Outline anti_affinity,
 )
 

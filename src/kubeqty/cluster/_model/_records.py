@@ -24,10 +24,11 @@ class Outline:
         self._unfold = unfold
         self.data = data
         self._record: Any = None
-        self.derived: Any = None  # What the builder worked out, for the next object like this one.
+        # What its reader worked out, such as a Footprint, kept for the next object like this one.
+        self.derived: Any = None
 
-    def unfolded(self) -> Any:
-        """The record, which is not kept: most are needed once."""
+    def record_once(self) -> Any:
+        """As `record`, but the result is not kept. Most facets are needed only once."""
         return self._unfold(self.data) if self._record is None else self._record
 
     def record(self) -> Any:
@@ -43,7 +44,7 @@ def outline_of(record: Any) -> Outline:
     return outline
 
 
-class Usage:
+class Footprint:
     """What one pod takes from a node, or a sum of those, in scheduler units.
 
     The amounts that nearly every pod has lie in lanes, which are machine words when compiled.
@@ -82,7 +83,7 @@ class Usage:
         elif amount:
             self.other_limits = _added(self.other_limits, {name: amount}, 1)
 
-    def add(self, other: Usage, sign: int) -> None:
+    def add(self, other: Footprint, sign: int) -> None:
         """Add the other, or with a sign of -1 take away one that was added."""
         self.pods += sign * other.pods
         self.cpu += sign * other.cpu
@@ -98,8 +99,8 @@ class Usage:
         if other.other_limits is not None:
             self.other_limits = _added(self.other_limits, other.other_limits, sign)
 
-    def copy(self) -> Usage:
-        twin = Usage()
+    def copy(self) -> Footprint:
+        twin = Footprint()
         twin.add(self, 1)
         return twin
 
@@ -141,6 +142,12 @@ class Usage:
         lanes["pods"] = self.pods
         return _joined(lanes, self.other_requests)
 
+    def stated_requests(self) -> Amounts:
+        """Without the pod slots, which no manifest states."""
+        requests = self.requests()
+        del requests["pods"]
+        return requests
+
     def limits(self) -> Amounts:
         return _joined({"cpu": self.cpu_limit, "memory": self.memory_limit}, self.other_limits)
 
@@ -170,10 +177,10 @@ class Problem(NamedTuple):
 
 
 class Pod:
-    """`usage` is None if the pod has finished, or has a `problem`."""
+    """`footprint` is None if the pod has finished, or has a `problem`."""
 
     __slots__ = (
-        *("key", "uid", "node", "namespace", "priority", "standing", "usage", "problem"),
+        *("key", "uid", "node", "namespace", "priority", "standing", "footprint", "problem"),
         *("resources", "labels", "constraints", "anti_affinity"),
     )
     kind = "Pod"
@@ -184,7 +191,7 @@ class Pod:
     namespace: str
     priority: int
     standing: Standing
-    usage: Any
+    footprint: Any
     problem: Problem | None
     resources: Outline
     labels: Outline
@@ -208,7 +215,7 @@ class Pod:
         pod = Pod.__new__(Pod)
         pod.key, pod.uid, pod.node = f"{self.namespace}/{name}", uid, node
         pod.namespace, pod.standing, pod.priority = self.namespace, self.standing, self.priority
-        pod.resources, pod.usage, pod.problem = self.resources, self.usage, None
+        pod.resources, pod.footprint, pod.problem = self.resources, self.footprint, None
         pod.labels, pod.constraints, pod.anti_affinity = labels, constraints, anti_affinity
         return pod
 
@@ -218,7 +225,7 @@ def new_pod(
     uid: str,
     node: str,
     standing: Standing,
-    usage: Usage | None,
+    footprint: Footprint | None,
     resources: Outline,
     labels: Outline,
     constraints: Outline,
@@ -227,18 +234,20 @@ def new_pod(
     pod = Pod.__new__(Pod)
     pod.namespace = standing.namespace or DEFAULT_NAMESPACE
     pod.key = f"{pod.namespace}/{name}"
-    pod.uid, pod.node, pod.usage, pod.problem = uid, node, usage, None
+    pod.uid, pod.node, pod.footprint, pod.problem = uid, node, footprint, None
     pod.standing, pod.priority = standing, standing.priority or 0
     pod.resources, pod.labels = resources, labels
     pod.constraints, pod.anti_affinity = constraints, anti_affinity
     return pod
 
 
-def pod_of(facets: PodFacets, usage: Usage) -> Pod:
+def pod_of(facets: PodFacets, footprint: Footprint) -> Pod:
     identity, binding, standing, *rest = facets
     resources, labels, constraints, anti_affinity = map(outline_of, rest)
     name, uid, node = identity.name, identity.uid, binding.node
-    return new_pod(name, uid, node, standing, usage, resources, labels, constraints, anti_affinity)
+    return new_pod(
+        name, uid, node, standing, footprint, resources, labels, constraints, anti_affinity
+    )
 
 
 def moved(pod: Pod, name: str, node: str, labels: Outline | None = None) -> Pod:
@@ -248,7 +257,7 @@ def moved(pod: Pod, name: str, node: str, labels: Outline | None = None) -> Pod:
         standing = standing._replace(phase="Pending", nominated_node="")
     uid = pod.uid if name == pod.name else ""
     return new_pod(
-        *(name, uid, node, standing, pod.usage, pod.resources),
+        *(name, uid, node, standing, pod.footprint, pod.resources),
         *(labels or pod.labels, pod.constraints, pod.anti_affinity),
     )
 
@@ -288,7 +297,7 @@ class Node:
     def created(self) -> int | None:
         """In Unix seconds. Only a plan asks, and to it a node of unknown age is not a new one."""
         try:
-            seconds: int | None = self._birth.unfolded().created
+            seconds: int | None = self._birth.record_once().created
         except BadField:
             return None
         return seconds

@@ -8,7 +8,7 @@ from itertools import count
 
 from kubeqty._errors import quote
 from kubeqty.cluster._model._fields import Amounts, Birth, NodeLabels, Taint
-from kubeqty.cluster._model._records import Node, Pod, Usage, outline_of
+from kubeqty.cluster._model._records import Footprint, Node, Pod, outline_of
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
@@ -44,12 +44,12 @@ class Blueprint:
             True,
         )
 
-    def names(self, used: set[str]) -> Iterator[str]:
+    def names(self, footprint: set[str]) -> Iterator[str]:
         """Valid as a node's name and as a label's value. Each is added to `used`."""
         stem = re.sub("[^a-z0-9]+", "-", self.type.name.lower())[:45].strip("-") or "node"
         for number in count(1):
-            if (name := f"{stem}-new-{number}") not in used:
-                used.add(name)
+            if (name := f"{stem}-new-{number}") not in footprint:
+                footprint.add(name)
                 yield name
 
 
@@ -82,11 +82,11 @@ def own_pods(ledger: Ledger, node: Node) -> list[Pod]:
     ]
 
 
-def usage_of(pods: list[Pod]) -> Usage:
-    used = Usage()
+def footprint_of_pods(pods: list[Pod]) -> Footprint:
+    footprint = Footprint()
     for pod in pods:
-        used.add(pod.usage, 1)
-    return used
+        footprint.add(pod.footprint, 1)
+    return footprint
 
 
 def is_young(node: Node, now: float) -> bool:
@@ -133,7 +133,7 @@ def starting_as(node: Node, blueprints: list[Blueprint], now: float) -> Blueprin
 def once_started(ledger: Ledger, node: Node, blueprint: Blueprint) -> Node:
     """A type's room is what is left beside the node's own pods."""
     allocatable = blueprint.room.copy()
-    for name, amount in usage_of(own_pods(ledger, node)).requests().items():
+    for name, amount in footprint_of_pods(own_pods(ledger, node)).requests().items():
         allocatable[name] = allocatable.get(name, 0) + amount
     kept = [each for each in node.taints if not is_startup(each)]
     taints = tuple(dict.fromkeys([*kept, *blueprint.taints]))

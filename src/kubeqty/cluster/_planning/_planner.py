@@ -90,7 +90,7 @@ class Planner:
             if node.schedulable
             and not ledger.is_uncertain(node)
             and {*node.taints} == {*starting[node.key].taints}
-            and len(own_pods(ledger, node)) == ledger.tenancy(node.key).usage.pods
+            and len(own_pods(ledger, node)) == ledger.tenancy(node.key).footprint.pods
         }
         prospects = [each.node("") for each in blueprints]
         self._order = largest_first([*ledger.nodes.values(), *prospects], demands)
@@ -125,8 +125,8 @@ class Planner:
         session = Session(self._ledger, self._down)
         for name, blueprint in new.items():
             session.scratch.add_node(blueprint.node(name))
-        places = session.scratch.places
-        usable = [places[name] for name in places.keys() - idle.keys() - {*self._down}]
+        indexes = session.scratch.indexes
+        usable = [indexes[name] for name in indexes.keys() - idle.keys() - {*self._down}]
         usable.sort()
         outcomes = [session.admit(demand) for demand in self._demands]
         ordered = sorted(outcomes, key=lambda each: self._ranks[id(each.demand)])
@@ -134,7 +134,9 @@ class Planner:
             if outcome.demand.wanted is None:
                 session.place(outcome)
             elif allotted := allotment.get(id(outcome.demand)):
-                session.place_as(outcome, {places[name]: count for name, count in allotted.items()})
+                session.place_as(
+                    outcome, {indexes[name]: count for name, count in allotted.items()}
+                )
         for outcome in ordered:
             if outcome.demand.wanted is not None and outcome.placed < outcome.admitted:
                 session.place(outcome, usable)

@@ -14,11 +14,11 @@ from kubeqty.cluster._model._fields import Amounts
 from kubeqty.cluster._model._records import Node
 from kubeqty.cluster._planning._new_nodes import (
     HOSTNAME,
+    footprint_of_pods,
     is_young,
     lacks_devices,
     lasting_taints,
     own_pods,
-    usage_of,
 )
 from kubeqty.cluster._report import is_available
 from kubeqty.cluster._rules._taints import is_startup
@@ -138,7 +138,7 @@ def _type_of(ledger: Ledger, name: str, nodes: list[Node], price: object, key: s
     """Its room is that of the node with least, since a young one may not have its own pods yet."""
     rooms = []
     for node in nodes:
-        used = usage_of(own_pods(ledger, node))
+        used = footprint_of_pods(own_pods(ledger, node))
         rooms.append(
             {each: max(all_ - used.request(each), 0) for each, all_ in node.allocatable.items()}
         )

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kubeqty.cluster._model._fields import AntiAffinity, PodResources
-from kubeqty.cluster._model._records import Usage, new_pod, outline_of
+from kubeqty.cluster._model._records import Footprint, new_pod, outline_of
 from kubeqty.cluster._planning._new_nodes import HOSTNAME, Blueprint
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusal
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
@@ -110,14 +110,14 @@ class Proposal:
         }
         demands = [
             (
-                part.outcome.demand.pod.usage.requests()
+                part.outcome.demand.pod.footprint.requests()
                 | claims[id(part.outcome)]
                 | {permits[part.probes]: 1},
                 part.pods,
             )
             for part in parts
         ]
-        names = {name for part in parts for name in part.outcome.demand.pod.usage.requests()}
+        names = {name for part in parts for name in part.outcome.demand.pod.footprint.requests()}
         types = []
         for probe, offer in self.offers.items():
             room = {name: max(self._probed.free(name)[probe], 0) for name in names} | self._plenty
@@ -183,7 +183,7 @@ class Proposal:
         )
         avoided = AntiAffinity(tuple(each for each in avoided if each.topology_key != HOSTNAME))
         weightless = new_pod(
-            *(pod.name, pod.uid, pod.node, pod.standing, Usage(), outline_of(PodResources())),
+            *(pod.name, pod.uid, pod.node, pod.standing, Footprint(), outline_of(PodResources())),
             *(pod.labels, outline_of(constraints), outline_of(avoided)),
         )
         for probe in probes:
@@ -191,7 +191,7 @@ class Proposal:
                 self._stand_ins[probe] = self._spread.add_node(self._probed.nodes[probe])
         question = question_of(self._spread, replace(outcome.demand, pod=weightless))
         placer = Placer(question, [self._stand_ins[probe] for probe in probes])
-        placer.place(count)
+        placer.place_by_score(count)
         self._spread.add_pods(weightless, placer.counts)
         return placer.counts
 

@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._model._records cimport Usage
+from kubeqty.cluster._model._records cimport Footprint
 
 cdef dict _NOTHING
 cdef object _NANOS_PER_MILLI, _NANOS_PER_UNIT, _BELOW_A_MILLI, _BELOW_A_UNIT
@@ -26,9 +26,9 @@ cdef class Accounts:
     cpdef dict pod_level(self, bint limits)
 
 
-@cython.locals(accounts=Accounts, used=Usage, requests=dict)
-cpdef Usage usage(pod, release)
-cdef _assume_requests(Usage used, Accounts accounts)
+@cython.locals(accounts=Accounts, footprint=Footprint, requests=dict)
+cpdef Footprint footprint_of(pod, release)
+cdef _assume_requests(Footprint footprint, Accounts accounts)
 cpdef dict rounded_up(dict amounts)
 cdef _rounded_up(str name, nanos)
 cdef _add(dict total, dict amounts)

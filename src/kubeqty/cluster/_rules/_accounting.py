@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from kubeqty._units import NANOS_PER_SUFFIX
 from kubeqty.cluster._model._fields import Amounts, Container, ContainerStatus, PodResources
-from kubeqty.cluster._model._records import LANE_LIMIT, Usage
+from kubeqty.cluster._model._records import LANE_LIMIT, Footprint
 from kubeqty.cluster._rules._releases import Release
 
 # The views of a container: which of its maps it gives to a total.
@@ -156,31 +156,31 @@ class Accounts:
         return {name: highest.get(name, 0) for name in written}
 
 
-def usage(pod: PodResources, release: Release) -> Usage:
+def footprint_of(pod: PodResources, release: Release) -> Footprint:
     """What the pod takes from a node, its slot included."""
     accounts = Accounts(pod, release)
-    used = Usage()
-    used.pods = 1
-    used.claimants = pod.has_claimed_amounts
+    footprint = Footprint()
+    footprint.pods = 1
+    footprint.claimants = pod.has_claimed_amounts
     for name, nanos in accounts.total(False).items():
-        used.set_request(name, _rounded_up(name, nanos))
+        footprint.set_request(name, _rounded_up(name, nanos))
     for name, nanos in accounts.total(True).items():
-        used.set_limit(name, _rounded_up(name, nanos))
+        footprint.set_limit(name, _rounded_up(name, nanos))
     for container in pod.containers + pod.init_containers:
         requests = container.requests
         if "cpu" not in requests or "memory" not in requests:
-            _assume_requests(used, accounts)
+            _assume_requests(footprint, accounts)
             break
-    return used
+    return footprint
 
 
-def _assume_requests(used: Usage, accounts: Accounts) -> None:
+def _assume_requests(footprint: Footprint, accounts: Accounts) -> None:
     accounts.assumes_requests = True
     total = accounts.total(False)
     cpu = _rounded_up("cpu", total.get("cpu", 0))
     memory = _rounded_up("memory", total.get("memory", 0))
-    used.assumed_cpu = min(cpu - used.request("cpu"), LANE_LIMIT)
-    used.assumed_memory = min(memory - used.request("memory"), LANE_LIMIT)
+    footprint.assumed_cpu = min(cpu - footprint.request("cpu"), LANE_LIMIT)
+    footprint.assumed_memory = min(memory - footprint.request("memory"), LANE_LIMIT)
 
 
 def rounded_up(amounts: Amounts) -> Amounts:

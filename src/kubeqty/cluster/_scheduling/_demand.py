@@ -17,9 +17,17 @@ from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS
 from kubeqty.cluster._manifests._workload import Workload, facets_of
 from kubeqty.cluster._model._changes import Filed
 from kubeqty.cluster._model._fields import Labels, PodFacets, Standing, Toleration
-from kubeqty.cluster._model._records import Node, Outline, Pod, Usage, new_pod, outline_of, pod_of
-from kubeqty.cluster._rules._accounting import usage
-from kubeqty.cluster._rules._admission import Admission, _quota, in_namespace, tolerating
+from kubeqty.cluster._model._records import (
+    Footprint,
+    Node,
+    Outline,
+    Pod,
+    new_pod,
+    outline_of,
+    pod_of,
+)
+from kubeqty.cluster._rules._accounting import footprint_of
+from kubeqty.cluster._rules._admission import Admission, _quota, tolerating
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 
@@ -32,14 +40,14 @@ class Demand:
     pod: Pod
     wanted: int | None  # None is one on each node that it may go to.
     # The pods that it stands for, if the state holds them as pending. They are bound, not copied.
-    held: list[Pod] = field(default_factory=list)
+    pending: list[Pod] = field(default_factory=list)
     is_new: bool = False  # It comes from a manifest, and so is charged to quotas.
     skips_scheduler: bool = False
     refusal: str = ""  # By admission
     unchecked: list[str] = field(default_factory=list)
 
 
-class Asker:
+class DemandMaker:
     """Makes demands on one moment of a state, with the policies that the manifests add to it."""
 
     def __init__(
@@ -57,14 +65,16 @@ class Asker:
         self._revisions = 0
         self._taken: set[str] = set()  # A pending pod is bound once, however often it is given.
         self._admission = Admission(
-            self.ledger.filed, ledger.pages.is_whole("Namespace"), ledger.release
+            self.ledger.filed, set(ledger.filed), ledger.pages.is_whole("Namespace"), ledger.release
         )
 
     def of_amounts(self, amounts: Mapping[str, Any]) -> Demand:
         """A pod that has nothing but these requests, and needs no admission."""
         pod = PodFacets(standing=Standing(self._namespace))
         return Demand(
-            "the demand", pod_of(tolerating(pod, self._tolerations), usage_of(amounts)), 1
+            "the demand",
+            pod_of(tolerating(pod, self._tolerations), footprint_of_amounts(amounts)),
+            1,
         )
 
     def of_workload(self, workload: Workload, *, lenient: bool = False) -> Demand:
@@ -77,7 +87,7 @@ class Asker:
         standing = facets.standing._replace(namespace=facets.standing.namespace or self._namespace)
         facets = facets._replace(standing=standing)
         if facets.is_stored:
-            pod = pod_of(facets, usage(facets.resources, self.ledger.release))
+            pod = pod_of(facets, footprint_of(facets.resources, self.ledger.release))
             demand = self.of_stored(pod, workload.name)
             demand.wanted = count
         else:
@@ -90,10 +100,10 @@ class Asker:
             demand.unchecked.append("NodeDeclaredFeatures")
         return demand
 
-    def of_stored(self, pod: Pod, name: str, used: Usage | None = None) -> Demand:
-        """`used` replaces the pod's own amounts."""
-        held = self._held(pod)
-        is_pending = held is not None and not pod.node and pod.key not in self._taken
+    def of_stored(self, pod: Pod, name: str, footprint: Footprint | None = None) -> Demand:
+        """`footprint` replaces the pod's own amounts."""
+        in_state = self._in_state(pod)
+        is_pending = in_state is not None and not pod.node and pod.key not in self._taken
         self._taken.add(pod.key)
         constraints: Outline = pod.constraints
         if self._tolerations:
@@ -101,18 +111,18 @@ class Asker:
             tolerations = record.tolerations + self._tolerations
             constraints = outline_of(record._replace(tolerations=tolerations))
         asked = new_pod(
-            *(pod.name, pod.uid, pod.node, pod.standing, used or pod.usage, pod.resources),
+            *(pod.name, pod.uid, pod.node, pod.standing, footprint or pod.footprint, pod.resources),
             *(pod.labels, constraints, pod.anti_affinity),
         )
         demand = Demand(name, asked, 1, [asked] if is_pending else [])
         # A running pod's node was the scheduler's choice, so another like it is filtered too.
-        demand.skips_scheduler = bool(pod.node) and not held
+        demand.skips_scheduler = bool(pod.node) and not in_state
         runtime = constraints.record().runtime_class
         is_known = self.ledger.content("RuntimeClass", runtime) or pod.resources.record().overhead
-        demand.unchecked = ["runtimeClassName"] if runtime and not is_known and not held else []
+        demand.unchecked = ["runtimeClassName"] if runtime and not is_known and not in_state else []
         return demand
 
-    def _held(self, pod: Pod) -> Pod | None:
+    def _in_state(self, pod: Pod) -> Pod | None:
         tenancy = self.ledger.tenancy(pod.node or PENDING)
         if ("keys", pod.node) not in self.ledger.cache:
             self.ledger.cache["keys", pod.node] = {each.key: each for each in tenancy.pods()}
@@ -126,8 +136,9 @@ class Asker:
             labels=self._with_revision(facets.labels),
         )
         facets, refusal, unchecked = self._admission.admit(facets, lenient=lenient)
+        # With a phase it counts as stored, so that its label keys are not merged again.
         facets = facets._replace(standing=facets.standing._replace(phase="Pending"))
-        pod = pod_of(facets, usage(facets.resources, self.ledger.release))
+        pod = pod_of(facets, footprint_of(facets.resources, self.ledger.release))
         for kind in "LimitRange", "ResourceQuota":
             filed = self.ledger.filed.get(kind, {}).values()
             is_spoilt = any(
@@ -136,7 +147,13 @@ class Asker:
             if is_spoilt or self.ledger.notices.get(kind):
                 unchecked.append(kind)
         return Demand(
-            workload.name, pod, workload.replicas, [], True, bool(pod.node), refusal, unchecked
+            workload.name,
+            pod,
+            workload.replicas,
+            is_new=True,
+            skips_scheduler=bool(pod.node),
+            refusal=refusal,
+            unchecked=unchecked,
         )
 
     def _with_revision(self, record: Labels) -> Labels:
@@ -157,39 +174,6 @@ class Asker:
         )
 
 
-class Quotas:
-    """The ledger's quotas, as the pods of one placement use them up."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._by_namespace: dict[str, dict[str, Any]] = {}
-
-    def allowance(self, demand: Demand) -> _quota.Allowance:
-        if demand.refusal:
-            return _quota.Allowance(0, demand.refusal)
-        quotas = self._of(demand.pod.namespace) if demand.is_new else {}
-        return _quota.allowance(quotas, demand.pod, self._ledger.release)
-
-    def charge(self, demand: Demand, count: int) -> None:
-        quotas = self._of(demand.pod.namespace) if demand.is_new else {}
-        for name, quota in quotas.items():
-            quotas[name] = _quota.charged(quota, [(demand.pod, count)], self._ledger.release)
-
-    def changes(self) -> list[Filed]:
-        return [
-            self._ledger.filed["ResourceQuota"][f"{namespace}/{name}"]._replace(content=quota)
-            for namespace, quotas in self._by_namespace.items()
-            for name, quota in quotas.items()
-        ]
-
-    def _of(self, namespace: str) -> dict[str, Any]:
-        if namespace not in self._by_namespace:
-            self._by_namespace[namespace] = in_namespace(
-                self._ledger.filed, "ResourceQuota", namespace
-            )
-        return self._by_namespace[namespace]
-
-
 def largest_first(nodes: Iterable[Node], demands: list[Demand]) -> list[Demand]:
     """By priority as the scheduler's queue is, and then by the pod's largest share of a node."""
     largest: dict[str, int] = {}
@@ -199,7 +183,7 @@ def largest_first(nodes: Iterable[Node], demands: list[Demand]) -> list[Demand]:
                 largest[name] = amount
 
     def order(demand: Demand) -> tuple[object, ...]:
-        requests = demand.pod.usage.requests().items()
+        requests = demand.pod.footprint.requests().items()
         shares = sorted(
             (Fraction(need, largest.get(name) or 1) for name, need in requests), reverse=True
         )
@@ -208,13 +192,13 @@ def largest_first(nodes: Iterable[Node], demands: list[Demand]) -> list[Demand]:
     return sorted(demands, key=order)
 
 
-def usage_of(amounts: Mapping[str, Any]) -> Usage:
+def footprint_of_amounts(amounts: Mapping[str, Any]) -> Footprint:
     requests = holding(read_demand(amounts)).to_scheduler_units()
-    used = Usage()
-    used.pods = min(requests.get("pods") or 1, 2**31)
+    footprint = Footprint()
+    footprint.pods = min(requests.get("pods") or 1, 2**31)
     for name, amount in requests.items():
-        used.set_request(name, amount)
-    return used
+        footprint.set_request(name, amount)
+    return footprint
 
 
 def _with_policies(ledger: Ledger, policies: list[dict[str, Any]], namespace: str) -> Ledger:

@@ -58,7 +58,7 @@ def alike(pods: list[Pod], keys: set[str], *, by_workload: bool = False) -> list
 
 
 def _amounts_and_ports(pod: Pod) -> object:
-    return "amounts", *pod.usage.requests().items(), *ports_of(pod)
+    return "amounts", *pod.footprint.requests().items(), *ports_of(pod)
 
 
 def _constraints(pod: Pod) -> object:

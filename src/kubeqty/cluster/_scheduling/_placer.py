@@ -53,7 +53,7 @@ class Placer:
         coupling = [each for each in self.filters if each.couples_nodes]
         lead = min(self._skews, key=_domain_count, default=None)
         if coupling and coupling != [lead]:
-            self.place(1)  # Its affinity may need only the first replica to be placed alone.
+            self.place_by_score(1)  # Its affinity may need only the first replica to go alone.
             coupling = [each for each in self.filters if each.couples_nodes]
         if lead is None:
             for node in self.nodes:
@@ -62,9 +62,9 @@ class Placer:
         elif coupling in ([], [lead]) and not any(each.nominated for each in self._skews):
             self._fill_level(lead)
         else:
-            self.place(NO_LIMIT)
+            self.place_by_score(NO_LIMIT)
 
-    def place(self, wanted: int) -> None:
+    def place_by_score(self, wanted: int) -> None:
         """Place up to so many more, each on the node with the best score."""
         queue = _Queue(self)
         goal = self.placed + wanted

@@ -13,8 +13,8 @@ class Ranking:
 
     def __init__(self, scratch: Scratch, pod: Pod) -> None:
         self._cpu, self._memory = (
-            taken_by(pod.usage, SCORED_CPU),
-            taken_by(pod.usage, SCORED_MEMORY),
+            taken_by(pod.footprint, SCORED_CPU),
+            taken_by(pod.footprint, SCORED_MEMORY),
         )
         self._free_cpu, self._free_memory = scratch.free(SCORED_CPU), scratch.free(SCORED_MEMORY)
         self._all_cpu, self._all_memory = scratch.allocatable("cpu"), scratch.allocatable("memory")

@@ -1,9 +1,9 @@
 cimport cython
 
-from kubeqty.cluster._model._records cimport Node, Pod, Usage
+from kubeqty.cluster._model._records cimport Node, Pod, Footprint
 from kubeqty.cluster._store._ledger cimport Ledger
 
-cpdef taken_by(Usage usage, resource)
+cpdef taken_by(Footprint footprint, resource)
 cpdef _offer(Node node, resource)
 
 
@@ -22,4 +22,4 @@ cdef bint _match_all(list selectors, labels) except -1
 
 
 @cython.locals(pod=Pod)
-cdef _count(dict counts, dict places, list pods, bint leaving)
+cdef _count(dict counts, dict indexes, list pods, bint leaving)

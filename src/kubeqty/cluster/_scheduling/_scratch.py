@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from kubeqty.cluster._model._fields import PodTerm, Selector, Taint
-from kubeqty.cluster._model._records import Node, Pod, Usage
+from kubeqty.cluster._model._records import Footprint, Node, Pod
 from kubeqty.cluster._rules._selectors import matches, with_label_keys
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import PENDING, Ledger
@@ -26,10 +26,10 @@ class Scratch:
         """Nothing may change the ledger while this is in use."""
         self.ledger = ledger
         self.nodes: list[Node] = self.kept_of_nodes("nodes", _sorted_nodes, ledger).copy()
-        self.places: dict[str, int] = self.kept_of_nodes("places", _places, self.nodes).copy()
+        self.indexes: dict[str, int] = self.kept_of_nodes("indexes", _indexes, self.nodes).copy()
         self.added: list[tuple[Pod, Counts]] = []
         self.bound: set[str] = set()  # The keys of pending pods that are now among the added
-        self._held = len(self.nodes)
+        self._in_ledger = len(self.nodes)  # Added nodes come after these.
         self._free: dict[str, list[int]] = {}
         self._columns: dict[tuple[str, str], list[Any]] = {}
 
@@ -42,13 +42,13 @@ class Scratch:
 
     def fork(self) -> Scratch:
         twin = Scratch(self.ledger)
-        twin.nodes, twin.places = self.nodes.copy(), self.places.copy()
+        twin.nodes, twin.indexes = self.nodes.copy(), self.indexes.copy()
         twin.added, twin.bound = self.added.copy(), self.bound.copy()
         return twin
 
     def add_node(self, node: Node) -> int:
         """Filters that were made before this know nothing of the node."""
-        self.places[node.key] = len(self.nodes)
+        self.indexes[node.key] = len(self.nodes)
         self.nodes.append(node)
         for resource, free in self._free.items():
             free.append(_offer(node, resource))
@@ -59,16 +59,16 @@ class Scratch:
         if counts:
             self.added.append((pod, counts))
             for resource, free in self._free.items():
-                _take(free, taken_by(pod.usage, resource), counts)
+                _take(free, taken_by(pod.footprint, resource), counts)
 
     def free(self, resource: str) -> list[int]:
         if resource not in self._free:
             offered = self.allocatable(resource)
-            used = self.kept("used", _used, self.ledger, self.nodes[: self._held])
+            used = self.kept("used", _used, self.ledger, self.nodes[: self._in_ledger])
             free = self.kept(("free", resource), _free, offered, used, resource)
-            free = free + offered[self._held :]
+            free = free + offered[self._in_ledger :]
             for pod, counts in self.added:
-                _take(free, taken_by(pod.usage, resource), counts)
+                _take(free, taken_by(pod.footprint, resource), counts)
             self._free[resource] = free
         return self._free[resource]
 
@@ -77,8 +77,8 @@ class Scratch:
 
     def tainted(self) -> dict[tuple[Taint, ...], list[int]]:
         """The nodes that have taints, by those. Many nodes share few sets of them."""
-        held = self.kept_of_nodes("tainted", _tainted, self.nodes, 0, self._held)
-        added = _tainted(self.nodes, self._held, len(self.nodes))
+        held = self.kept_of_nodes("tainted", _tainted, self.nodes, 0, self._in_ledger)
+        added = _tainted(self.nodes, self._in_ledger, len(self.nodes))
         return held | {taints: held.get(taints, []) + nodes for taints, nodes in added.items()}
 
     def labels(self, key: str) -> list[str | None]:
@@ -87,9 +87,9 @@ class Scratch:
 
     def _column(self, kind: str, name: str, read: Callable[[Node, str], Any]) -> list[Any]:
         if (kind, name) not in self._columns:
-            nodes = self.nodes[: self._held]
+            nodes = self.nodes[: self._in_ledger]
             held = self.kept_of_nodes((kind, name), _read_each, nodes, name, read)
-            self._columns[kind, name] = held + _read_each(self.nodes[self._held :], name, read)
+            self._columns[kind, name] = held + _read_each(self.nodes[self._in_ledger :], name, read)
         return self._columns[kind, name]
 
     def residents(
@@ -106,7 +106,7 @@ class Scratch:
         for namespace in filter(is_in, grouped):
             for labels, pods in grouped[namespace].items():
                 if _match_all(selectors, labels.record().labels):
-                    _count(counts, self.places, pods, leaving)
+                    _count(counts, self.indexes, pods, leaving)
         for pod, added in self.added:
             if is_in(pod.namespace) and _match_all(selectors, pod.labels.record().labels):
                 for node, count in added.items():
@@ -117,7 +117,11 @@ class Scratch:
         """The residents' anti-affinity terms that match, with their pods' namespace and nodes."""
         for term, namespace, names in self.kept("repellers", _repellers, self.ledger):
             if matches(term.selector, labels):
-                yield term, namespace, [self.places[name] for name in names if name in self.places]
+                yield (
+                    term,
+                    namespace,
+                    [self.indexes[name] for name in names if name in self.indexes],
+                )
         for pod, added in self.added:
             for term in pod.anti_affinity.record().terms:
                 if matches(term.selector, labels):
@@ -127,7 +131,7 @@ class Scratch:
         """The pending pods that hold room against this one, whose key is given if it is pending."""
         found: dict[int, list[Pod]] = {}
         for each in self.kept("nominees", _nominees, self.ledger):
-            node = self.places.get(each.standing.nominated_node)
+            node = self.indexes.get(each.standing.nominated_node)
             if node is None or each.key == key or each.key in self.bound:
                 continue
             if each.priority >= pod.priority:
@@ -146,12 +150,12 @@ def _cached(cache: dict[Any, Any], key: object, work: Callable[..., Value], give
     return value
 
 
-def taken_by(usage: Usage, resource: str) -> int:
+def taken_by(footprint: Footprint, resource: str) -> int:
     if resource is SCORED_CPU:
-        return usage.request("cpu") + usage.assumed_cpu
+        return footprint.request("cpu") + footprint.assumed_cpu
     if resource is SCORED_MEMORY:
-        return usage.request("memory") + usage.assumed_memory
-    return usage.request(resource)
+        return footprint.request("memory") + footprint.assumed_memory
+    return footprint.request(resource)
 
 
 def _offer(node: Node, resource: str) -> int:
@@ -176,11 +180,11 @@ def _read_each(nodes: list[Node], name: str, read: Callable[[Node, str], Any]) -
     return [read(node, name) for node in nodes]
 
 
-def _used(ledger: Ledger, nodes: list[Node]) -> list[Usage]:
-    return [ledger.tenancy(node.key).usage for node in nodes]
+def _used(ledger: Ledger, nodes: list[Node]) -> list[Footprint]:
+    return [ledger.tenancy(node.key).footprint for node in nodes]
 
 
-def _free(offered: list[int], used: list[Usage], resource: str) -> list[int]:
+def _free(offered: list[int], used: list[Footprint], resource: str) -> list[int]:
     return [offered[node] - taken_by(used[node], resource) for node in range(len(used))]
 
 
@@ -194,7 +198,7 @@ def _sorted_nodes(ledger: Ledger) -> list[Node]:
     return [ledger.nodes[name] for name in sorted(ledger.nodes)]
 
 
-def _places(nodes: list[Node]) -> dict[str, int]:
+def _indexes(nodes: list[Node]) -> dict[str, int]:
     return {node.key: index for index, node in enumerate(nodes)}
 
 
@@ -205,9 +209,9 @@ def _match_all(selectors: list[Selector | None], labels: dict[str, str]) -> bool
     return True
 
 
-def _count(counts: Counts, places: dict[str, int], pods: list[Pod], leaving: bool) -> None:
+def _count(counts: Counts, indexes: dict[str, int], pods: list[Pod], leaving: bool) -> None:
     for pod in pods:
-        node = places.get(pod.node)
+        node = indexes.get(pod.node)
         if node is not None and (leaving or not pod.standing.terminating):
             counts[node] = counts.get(node, 0) + 1
 

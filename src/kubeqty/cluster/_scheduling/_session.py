@@ -8,21 +8,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from kubeqty.cluster._model._changes import Change
-from kubeqty.cluster._model._records import MOST_PODS, Pod, moved, outline_of
-from kubeqty.cluster._rules._status import controller_of
-from kubeqty.cluster._scheduling._demand import Demand, Quotas
-from kubeqty.cluster._scheduling._doubts import doubts
+from kubeqty.cluster._model._records import Pod, moved
+from kubeqty.cluster._rules._status import controller_of, labels_of_ordinal
+from kubeqty.cluster._scheduling._demand import Demand
 from kubeqty.cluster._scheduling._filters import node_filters
 from kubeqty.cluster._scheduling._filters._allotted import Allotted
 from kubeqty.cluster._scheduling._filters._filter import Question
 from kubeqty.cluster._scheduling._placer import Placer
+from kubeqty.cluster._scheduling._quotas import Quotas
 from kubeqty.cluster._scheduling._scratch import Counts, Scratch
-from kubeqty.cluster._store._ledger import Ledger
-
-POD_NAME_LABEL, POD_INDEX_LABEL = (
-    "statefulset.kubernetes.io/pod-name",
-    "apps.kubernetes.io/pod-index",
-)
+from kubeqty.cluster._scheduling._unchecked import unchecked_of
+from kubeqty.cluster._store._ledger import Ledger, check_pod_count
 
 # Below this many replicas, placing each by its score takes no time worth saving.
 _MANY = 10_000
@@ -58,7 +54,7 @@ class Session:
         """No pod is placed on the `barred` nodes."""
         self.scratch = Scratch(ledger)
         self.quotas = Quotas(ledger)
-        self._barred = {self.scratch.places[name] for name in barred}
+        self._barred = {self.scratch.indexes[name] for name in barred}
 
     def placer(self, demand: Demand, nodes: Iterable[int] | None = None) -> Placer:
         if nodes is None and self._barred:
@@ -88,16 +84,16 @@ class Session:
             placer.fill()
             if placer.placed > left:
                 placer = self.placer(outcome.demand, nodes)
-        nominated = self.scratch.places.get(outcome.demand.pod.standing.nominated_node)
+        nominated = self.scratch.indexes.get(outcome.demand.pod.standing.nominated_node)
         if (
             left
-            and outcome.demand.held
+            and outcome.demand.pending
             and nominated in placer.nodes
             and not placer.refusal(nominated)
         ):
             placer.add(nominated, 1)
         if left > placer.placed:
-            placer.place(left - placer.placed)
+            placer.place_by_score(left - placer.placed)
         self.bind(outcome, placer.counts)
         return placer
 
@@ -111,19 +107,18 @@ class Session:
         self.scratch.add_pods(outcome.demand.pod, counts)
         for node, count in counts.items():
             outcome.counts[node] = outcome.counts.get(node, 0) + count
-        self.scratch.bound.update(pod.key for pod in outcome.demand.held[: outcome.placed])
+        self.scratch.bound.update(pod.key for pod in outcome.demand.pending[: outcome.placed])
 
     def explain(self, outcome: Outcome, placer: Placer) -> None:
         """`placer` is the last that placed it."""
         is_short = outcome.placed < outcome.admitted
-        outcome.unchecked = tuple(doubts(outcome.demand, placer, is_short))
+        outcome.unchecked = tuple(unchecked_of(outcome.demand, placer, is_short))
         if is_short:
             outcome.reason = _why_not(placer)
 
     def ledger_after(self, outcomes: list[Outcome], new_nodes: Iterable[int] = ()) -> Ledger:
         ledger = self.scratch.ledger.copy()
-        if sum(each.placed for each in outcomes) > MOST_PODS:
-            raise ValueError(f"a state holds up to the limit of {MOST_PODS:,} pods")
+        check_pod_count(sum(each.placed for each in outcomes))
         changes: list[Change] = [self.scratch.nodes[node] for node in new_nodes]
         used = set(ledger.pods)
         for outcome in outcomes:
@@ -135,7 +130,7 @@ class Session:
 
 
 def question_of(scratch: Scratch, demand: Demand) -> Question:
-    own_key = demand.held[0].key if demand.held else ""
+    own_key = demand.pending[0].key if demand.pending else ""
     nominees = {} if demand.skips_scheduler else scratch.nominees(demand.pod, own_key)
     return Question(scratch, demand.pod, nominees, demand.wanted is None, demand.skips_scheduler)
 
@@ -160,19 +155,16 @@ def worded(tally: Counter[str]) -> str:
 
 def _bound(demand: Demand, nodes: list[str], used: set[str]) -> Iterator[Pod]:
     """The pending pods that the demand stands for, and then new ones under unused names."""
-    for pod, node in zip(demand.held, nodes, strict=False):
+    for pod, node in zip(demand.pending, nodes, strict=False):
         yield moved(pod, pod.name, node)
-    pod, record = demand.pod, demand.pod.labels.record()
-    owner = controller_of(record)
+    pod = demand.pod
+    owner = controller_of(pod.labels.record())
     numbers = itertools.count(0 if owner or len(nodes) > 1 else -1)
-    for node in nodes[len(demand.held) :]:
+    for node in nodes[len(demand.pending) :]:
         for number in numbers:
             name = f"{pod.name}-{number}" if number >= 0 else pod.name
             if f"{pod.namespace}/{name}" not in used:
                 break
         used.add(f"{pod.namespace}/{name}")
-        labels = None
-        if owner and owner.kind == "StatefulSet":
-            own = {POD_NAME_LABEL: name, POD_INDEX_LABEL: str(number)}
-            labels = outline_of(record._replace(labels=record.labels | own))
-        yield moved(pod, name, node, labels)
+        is_numbered = owner and owner.kind == "StatefulSet"
+        yield moved(pod, name, node, labels_of_ordinal(pod, number) if is_numbered else None)

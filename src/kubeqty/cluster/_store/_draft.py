@@ -98,9 +98,9 @@ class Draft:
                 self.unfiled_problems.add(change)
 
     def _add_pod(self, pod: Pod) -> None:
-        if pod.problem is not None:
+        if pod.problem is not None:  # It is kept whatever its phase, so that the report names it.
             self._tolerate(pod.problem)
-        elif pod.usage is None:
+        elif pod.footprint is None:  # A finished pod is not kept, and removes its earlier version.
             self._delete("Pod", pod.key, "")
             return
         self.pods.put(pod)

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from kubeqty.cluster._model._records cimport Node, Outline, Pod, Usage
+from kubeqty.cluster._model._records cimport Node, Outline, Pod, Footprint
 from kubeqty.cluster._store._draft cimport Draft, PodsByKey
 
 
@@ -10,7 +10,7 @@ cdef class Tenancy:
     cdef object owner
     cdef list _listed
     cdef dict _by_key
-    cdef readonly Usage usage
+    cdef readonly Footprint footprint
     cdef readonly int64_t bad_pods, lowest_priority
 
     cpdef list pods(self)
@@ -45,13 +45,13 @@ cdef class Ledger:
     cpdef Ledger samples(self)
     cpdef replace(self, kind, Ledger listed)
 
-    @cython.locals(pods=PodsByKey, pod=Pod)
+    @cython.locals(pods=PodsByKey, pod=Pod, is_first_load=bint)
     cdef _commit(self, Draft draft)
 
-    @cython.locals(tenancy=Tenancy, total=Usage)
+    @cython.locals(tenancy=Tenancy, total=Footprint)
     cdef _count(self, Pod pod, int sign)
 
-    @cython.locals(is_stored=bint, nodes=dict)
+    @cython.locals(nodes=dict)
     cdef _count_repeller(self, Pod pod, int sign)
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._model._changes import Change, Filed, Page, Position
+from kubeqty.cluster._model._fields import is_stored
 from kubeqty.cluster._model._policies import METRICS, POLICIES
-from kubeqty.cluster._model._records import MOST_PODS, Node, Outline, Pod, Problem, Usage
+from kubeqty.cluster._model._records import MOST_PODS, Footprint, Node, Outline, Pod, Problem
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._store._draft import Draft, PodsByKey, is_among, keyed
 from kubeqty.cluster._store._pages import Pages
@@ -27,7 +28,7 @@ class Tenancy:
 
     def __init__(self, owner: object) -> None:
         self.owner = owner  # Ledgers share a tenancy, until one of them changes it.
-        self.usage = Usage()
+        self.footprint = Footprint()
         self.bad_pods = 0
         self.lowest_priority = 2**62  # No pod's is lower, though the lowest may have left.
         # A list is quicker to fill. It gives way to a dict when a pod first leaves.
@@ -39,7 +40,7 @@ class Tenancy:
 
     def copy(self, owner: object) -> Tenancy:
         twin = Tenancy(owner)
-        twin._listed, twin.usage = self.pods(), self.usage.copy()
+        twin._listed, twin.footprint = self.pods(), self.footprint.copy()
         twin.bad_pods, twin.lowest_priority = self.bad_pods, self.lowest_priority
         return twin
 
@@ -53,7 +54,7 @@ class Tenancy:
         if pod.problem is not None:
             self.bad_pods += sign
         else:
-            self.usage.add(pod.usage, sign)
+            self.footprint.add(pod.footprint, sign)
             self.lowest_priority = min(self.lowest_priority, pod.priority)
 
 
@@ -72,7 +73,7 @@ class Ledger:
         self.version = 0
         self.nodes: dict[str, Node] = {}
         self.tenancies: dict[str, Tenancy] = {}
-        self.namespaces: dict[str, Usage] = {}  # Of bound pods
+        self.namespaces: dict[str, Footprint] = {}  # Of bound pods
         self.repellers: dict[Repeller, dict[str, int]] = {}  # How many are bound to each node
         self.bad_pods: dict[str, Pod] = {}
         self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
@@ -133,7 +134,7 @@ class Ledger:
             twin.skipped, twin.pages = self.skipped.copy(), self.pages.copy()
             twin.notices, twin.placements = self.notices.copy(), self.placements
             twin._pods, twin.node_cache = None, self.node_cache
-            self._token = object()
+            self._token = object()  # So that this ledger too copies a tenancy before changing it.
             self._shared_kinds, twin._shared_kinds = set(self.filed), set(self.filed)
         return twin
 
@@ -145,7 +146,7 @@ class Ledger:
         return twin
 
     def moment(self) -> Ledger:
-        """A copy that nothing changes, to be read with no lock."""
+        """A copy that no ingest changes, to be read with no lock. Only its caches grow."""
         with self.lock:
             if "moment" not in self.cache:
                 self.cache["moment"] = self.copy()
@@ -191,15 +192,15 @@ class Ledger:
 
     def _commit(self, draft: Draft) -> None:
         pods = self._by_key()
-        if len(pods) + len(draft.pods) > MOST_PODS:
-            raise IngestError(f"a state holds up to the limit of {MOST_PODS:,} pods")
+        check_pod_count(len(pods) + len(draft.pods))
         self._touch()
         for (kind, key), uids in draft.deleted.items():
             self._delete(kind, key, uids)
-        if not pods:
+        is_first_load = not pods
+        if is_first_load:  # The draft's index then serves as it is.
             self._pods = draft.pods
         for pod in draft.pods.values():
-            if pods is self._pods:
+            if not is_first_load:
                 if (replaced := pods.get(pod.key)) is not None:
                     self._count(replaced, -1)
                 pods.put(pod)
@@ -244,23 +245,23 @@ class Ledger:
         elif tenancy.owner is not self._token:
             tenancy = self.tenancies[pod.node] = tenancy.copy(self._token)
         tenancy.count(pod, sign)
-        if not tenancy.usage.pods and not tenancy.bad_pods:
+        if not tenancy.footprint.pods and not tenancy.bad_pods:
             del self.tenancies[pod.node]
         if pod.problem is not None:
             _index(self.bad_pods, pod, sign)
         elif pod.node:
             total = self.namespaces.get(pod.namespace)
             if total is None:
-                total = self.namespaces[pod.namespace] = Usage()
-            total.add(pod.usage, sign)
+                total = self.namespaces[pod.namespace] = Footprint()
+            total.add(pod.footprint, sign)
             if not total.pods:
                 del self.namespaces[pod.namespace]
             if pod.anti_affinity.data:
                 self._count_repeller(pod, sign)
 
     def _count_repeller(self, pod: Pod, sign: int) -> None:
-        is_stored = pod.uid or pod.standing.phase
-        alike = pod.anti_affinity, pod.namespace, None if is_stored else pod.labels
+        unmerged = None if is_stored(pod.uid, pod.standing.phase) else pod.labels
+        alike = pod.anti_affinity, pod.namespace, unmerged
         nodes = self.repellers.get(alike)
         if nodes is None:
             nodes = self.repellers[alike] = {}
@@ -269,6 +270,11 @@ class Ledger:
             del nodes[pod.node]
             if not nodes:
                 del self.repellers[alike]
+
+
+def check_pod_count(count: int) -> None:
+    if count > MOST_PODS:
+        raise IngestError(f"a state holds up to the limit of {MOST_PODS:,} pods")
 
 
 def _index(pods: dict[str, Pod], pod: Pod, sign: int) -> None:

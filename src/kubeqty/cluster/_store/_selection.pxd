@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._model._records cimport Outline, Pod, Usage
+from kubeqty.cluster._model._records cimport Outline, Pod, Footprint
 
 
 @cython.locals(pod=Pod)
@@ -23,12 +23,12 @@ cpdef list keys_of(list pods)
 cpdef dict totals_by_node(list pods)
 
 
-@cython.locals(pod=Pod, total=Usage, groups=dict, alike=list)
+@cython.locals(pod=Pod, total=Footprint, groups=dict, alike=list)
 cpdef dict totals_by_labels(list pods, key_of)
 
 
-@cython.locals(total=Usage)
-cdef Usage _total_of(dict totals, key)
+@cython.locals(total=Footprint)
+cdef Footprint _total_of(dict totals, key)
 
 
 @cython.locals(pod=Pod, last=Pod, groups=dict, alike=list)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from kubeqty.cluster._model._fields import Selector
-from kubeqty.cluster._model._records import Outline, Pod, Usage
+from kubeqty.cluster._model._records import Footprint, Outline, Pod
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._status import status_of
 
@@ -45,28 +45,28 @@ def keys_of(pods: list[Pod]) -> list[str]:
     return [pod.key for pod in pods]
 
 
-def totals_by_node(pods: list[Pod]) -> dict[str, Usage]:
-    totals: dict[str, Usage] = {}
+def totals_by_node(pods: list[Pod]) -> dict[str, Footprint]:
+    totals: dict[str, Footprint] = {}
     for pod in pods:
-        _total_of(totals, pod.node).add(pod.usage, 1)
+        _total_of(totals, pod.node).add(pod.footprint, 1)
     return totals
 
 
-def totals_by_labels(pods: list[Pod], key_of: Callable[[str, Any], str]) -> dict[str, Usage]:
+def totals_by_labels(pods: list[Pod], key_of: Callable[[str, Any], str]) -> dict[str, Footprint]:
     """`key_of` takes a namespace, and the outline of a pod's labels and owners."""
-    totals: dict[str, Usage] = {}
+    totals: dict[str, Footprint] = {}
     for namespace, groups in by_labels(pods).items():
         for labels, alike in groups.items():
             total = _total_of(totals, key_of(namespace, labels))
             for pod in alike:
-                total.add(pod.usage, 1)
+                total.add(pod.footprint, 1)
     return totals
 
 
-def _total_of(totals: dict[str, Usage], key: str) -> Usage:
+def _total_of(totals: dict[str, Footprint], key: str) -> Footprint:
     total = totals.get(key)
     if total is None:
-        total = totals[key] = Usage()
+        total = totals[key] = Footprint()
     return total
 
 

@@ -34,10 +34,12 @@ class Admission:
     def __init__(
         self,
         policies: Mapping[str, Mapping[str, Filed]],
+        kinds_in_state: set[str],
         knows_all_namespaces: bool,
         release: Release,
     ) -> None:
         self._policies = policies
+        self._kinds_in_state = kinds_in_state
         self._knows_all_namespaces = knows_all_namespaces
         self._release = release
 
@@ -52,11 +54,11 @@ class Admission:
         return Admitted(self._pod, "", self._unchecked)
 
     def _apply(self, lenient: bool) -> None:
-        ranges = in_namespace(self._policies, "LimitRange", self._pod.standing.namespace)
+        ranges = policies_in(self._policies, "LimitRange", self._pod.standing.namespace)
         if _limit_range.defaults_clash(ranges):
             self._unchecked.append("LimitRange")
         resources = with_defaults(self._pod.resources, self._release)
-        self._pod = self._pod._replace(resources=_limit_range.with_defaults(resources, ranges))
+        self._pod = self._pod._replace(resources=_limit_range.fill_in(resources, ranges))
         self._check_namespace()
         self._set_priority()
         self._tolerate_outages()
@@ -137,14 +139,16 @@ class Admission:
         if not name:
             return None
         held = self._policies.get(kind, {}).get(name)
+        # The manifests' own classes do not tell which others the cluster has.
+        is_unknown = held is None and kind not in self._kinds_in_state
+        if is_unknown or (held and held.problem):
+            self._unchecked.append(f"{kind[0].lower()}{kind[1:]}Name")
         if held is None and kind in self._policies:
             raise Refused(f"{kind} {name} does not exist")
-        if held is None or held.problem:
-            self._unchecked.append(f"{kind[0].lower()}{kind[1:]}Name")
         return held and held.content
 
 
-def in_namespace(
+def policies_in(
     policies: Mapping[str, Mapping[str, Filed]], kind: str, namespace: str
 ) -> dict[str, Any]:
     """By name, in order, and without those that could not be read."""

@@ -13,7 +13,7 @@ from kubeqty.cluster._rules._releases import Release
 Ranges = dict[str, LimitRange]
 
 
-def with_defaults(pod: PodResources, ranges: Ranges) -> PodResources:
+def fill_in(pod: PodResources, ranges: Ranges) -> PodResources:
     requests: Amounts = {}
     limits: Amounts = {}
     for default_requests, default_limits in map(_defaults, ranges.values()):

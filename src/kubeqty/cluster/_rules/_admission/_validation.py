@@ -13,6 +13,8 @@ from kubeqty.cluster._rules._releases import Release
 
 def check(pod: PodFacets, release: Release, *, lenient: bool) -> None:
     resources = pod.resources
+    if not resources.containers and not lenient:
+        raise Refused("a pod needs at least one container")
     for container in resources.init_containers + resources.containers:
         _check_amounts(named(container), container, lenient)
     if resources.requests or resources.limits:

@@ -12,7 +12,7 @@ from kubeqty.cluster._scheduling._filters._host_ports import HostPorts
 from kubeqty.cluster._scheduling._filters._node_affinity import NamedNodes, NodeAffinity
 from kubeqty.cluster._scheduling._filters._node_name import NodeName, OncePerNode
 from kubeqty.cluster._scheduling._filters._pod_affinity import PodAffinity
-from kubeqty.cluster._scheduling._filters._resources import Resources
+from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
 from kubeqty.cluster._scheduling._filters._spread import spread_filters
 from kubeqty.cluster._scheduling._filters._taints import Taints
 from kubeqty.cluster._scheduling._filters._uncertain import Uncertain
@@ -25,7 +25,7 @@ def filters_for(question: Question) -> list[Filter]:
         *node_filters(question),
         OncePerNode(question),
         HostPorts(question),
-        Resources(question),
+        ResourcesFit(question),
         *spread_filters(question),
         PodAffinity(question, with_nominees=True),
         PodAntiAffinity(question),

@@ -16,7 +16,7 @@ class Cordon(Fixed):
         if not is_tolerated(CORDON, question.constraints.tolerations):
             nodes = scratch.kept_of_nodes("cordoned", _cordoned, scratch.nodes)
         if question.skips_scheduler:
-            nodes = nodes - {scratch.places.get(pod.node)}
+            nodes = nodes - {scratch.indexes.get(pod.node)}
         super().__init__(dict.fromkeys(nodes, _REFUSAL))
 
 

@@ -37,7 +37,7 @@ class Question:
     nominees: dict[int, list[Pod]]
     is_daemon: bool = False
     skips_scheduler: bool = False  # It names its node, so that only the kubelet checks it.
-    doubts: dict[str, None] = field(default_factory=dict)  # For `unchecked`, in order
+    unchecked: dict[str, None] = field(default_factory=dict)  # For `unchecked`, in order
 
     def __post_init__(self) -> None:
         self.constraints: Constraints = self.pod.constraints.record()
@@ -54,7 +54,7 @@ class Question:
                 return True
             held = self.scratch.ledger.content("Namespace", namespace)
             if held is None:
-                self.doubts["namespaceSelector"] = None
+                self.unchecked["namespaceSelector"] = None
             # The API server gives every namespace this label.
             labels = {"kubernetes.io/metadata.name": namespace} | (held.labels if held else {})
             return matches(selector, labels)

@@ -25,7 +25,7 @@ class HostPort(NamedTuple):
 
 
 def ports_of(pod: Pod) -> tuple[HostPort, ...]:
-    resources = pod.resources.unfolded()
+    resources = pod.resources.record_once()
     on_host_network = pod.constraints.record().host_network
     return tuple(
         HostPort(number, port.protocol or "TCP", "" if port.host_ip == "0.0.0.0" else port.host_ip)

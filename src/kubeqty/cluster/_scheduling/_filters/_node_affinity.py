@@ -17,8 +17,8 @@ class NamedNodes(Filter):
         affinity = question.constraints.node_affinity
         named = [_names(term) for term in affinity.terms] if affinity else []
         self._applies = bool(named) and None not in named
-        places = question.scratch.places
-        self._nodes = {places.get(name) for names in named for name in names or ()}
+        indexes = question.scratch.indexes
+        self._nodes = {indexes.get(name) for names in named for name in names or ()}
 
     def __bool__(self) -> bool:
         return self._applies

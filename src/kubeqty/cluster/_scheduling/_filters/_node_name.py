@@ -10,7 +10,7 @@ _HAS_ITS_POD = Refusal("node_name", "has the DaemonSet's pod")
 class NodeName(Filter):
     def __init__(self, question: Question) -> None:
         self._name = question.pod.node
-        self._node = question.scratch.places.get(self._name)
+        self._node = question.scratch.indexes.get(self._name)
         self._refusal = Refusal("node_name", "the pod's nodeName is {}", self._name)
 
     def __bool__(self) -> bool:

@@ -25,13 +25,13 @@ def _described(resource: str, short: int) -> str:
     return f"insufficient {resource} ({describe_count(resource, short)} short)"
 
 
-class Resources(Filter):
+class ResourcesFit(Filter):
     def __init__(self, question: Question) -> None:
         self._needs: list[tuple[str, int, list[int]]] = []
-        for resource, need in question.pod.usage.requests().items():
+        for resource, need in question.pod.footprint.requests().items():
             free = question.scratch.free(resource).copy()
             for node, nominees in question.nominees.items():
-                free[node] -= sum([each.usage.request(resource) for each in nominees])
+                free[node] -= sum([each.footprint.request(resource) for each in nominees])
             self._needs.append((resource, need, free))
 
     def refusal(self, node: int) -> Refusal | None:

@@ -11,4 +11,4 @@ class Uncertain(Fixed):
     def __init__(self, question: Question) -> None:
         scratch = question.scratch
         names = scratch.kept("uncertain", scratch.ledger.uncertain_nodes)
-        super().__init__({scratch.places[name]: _REFUSAL for name in names})
+        super().__init__({scratch.indexes[name]: _REFUSAL for name in names})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from kubeqty.cluster._model._fields import is_stored
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._taints import is_tolerated
 from kubeqty.cluster._scheduling._demand import Demand
@@ -16,10 +17,10 @@ _NEGATIVE = ("NotIn", "DoesNotExist")
 _MENDED_BY_EVICTION = ("insufficient", "host_port", "pod_anti_affinity", "existing_anti_affinity")
 
 
-def doubts(demand: Demand, placer: Placer, is_short: bool) -> list[str]:
+def unchecked_of(demand: Demand, placer: Placer, is_short: bool) -> list[str]:
     """`is_short` says that fewer pods were placed than admission let through."""
     question = placer.question
-    found = [*_of_the_pod(demand, question), *question.doubts, *_of_the_state(question.scratch)]
+    found = [*_of_the_pod(demand, question), *question.unchecked, *_of_the_state(question.scratch)]
     found += _of_devices(demand, question)
     if is_short and _may_preempt(placer):
         found.append("preemption")
@@ -71,13 +72,12 @@ def _of_devices(demand: Demand, question: Question) -> Iterator[str]:
     scratch = question.scratch
     devices = [
         name
-        for name in question.pod.usage.requests()
+        for name in question.pod.footprint.requests()
         if is_extended(name) or name.startswith("deviceclass.resource.kubernetes.io/")
     ]
     if any(not any(scratch.allocatable(name)) for name in devices):
         yield "DeviceClass"
-    is_admitted = question.pod.standing.phase or question.pod.uid
-    if devices and (demand.is_new or not is_admitted):
+    if devices and (demand.is_new or not is_stored(question.pod.uid, question.pod.standing.phase)):
         taints = {each for held in scratch.tainted() for each in held if each.key in devices}
         tolerations = question.constraints.tolerations
         if any(
@@ -93,21 +93,21 @@ def _may_preempt(placer: Placer) -> bool:
     if question.constraints.preemption_policy == "Never":
         return False
     lower_added = [(pod, counts) for pod, counts in scratch.added if pod.priority < priority]
-    needs = question.pod.usage.requests()
+    needs = question.pod.footprint.requests()
     for node in placer.nodes:
-        held = scratch.nodes[node]
-        if not lower_added and scratch.ledger.tenancy(held.key).lowest_priority >= priority:
+        record = scratch.nodes[node]
+        if not lower_added and scratch.ledger.tenancy(record.key).lowest_priority >= priority:
             continue
         refusal = placer.refusal(node)
         if refusal is None or refusal.code not in _MENDED_BY_EVICTION:
             continue
-        if any(need > held.allocatable.get(name, 0) for name, need in needs.items()):
+        if any(need > record.allocatable.get(name, 0) for name, need in needs.items()):
             continue
         lower = [(pod, 1) for pod in scratch.pods_on(node) if pod.priority < priority]
         lower += [(pod, counts[node]) for pod, counts in lower_added if node in counts]
         short = refusal.subject if isinstance(refusal, Shortfall) else []
         if lower and all(
-            sum(count * pod.usage.request(name) for pod, count in lower) >= amount
+            sum(count * pod.footprint.request(name) for pod, count in lower) >= amount
             for name, amount in short
         ):
             return True

@@ -11,7 +11,7 @@ from kubeqty.cluster._model._fields import NODE, POD, Version
 from kubeqty.cluster._model._policies import METRICS, POLICIES
 from kubeqty.cluster._model._rows import ROWS, Form, Kind, Row, spellings
 
-KINDS = {kind.name: kind for kind in (POD, NODE, *POLICIES, *METRICS)}
+INGESTED_KINDS = {kind.name: kind for kind in (POD, NODE, *POLICIES, *METRICS)}
 
 
 @dataclass(eq=False, slots=True)
@@ -31,13 +31,13 @@ class Step:
 Level = dict[Any, Step]
 
 
-def facets_of(kind: Kind) -> tuple[Any, ...]:
+def facet_classes(kind: Kind) -> tuple[Any, ...]:
     return *kind.facets, Version
 
 
 @cache
-def by_name(kind: Kind) -> Level:
-    level = _tree(facets_of(kind), False)
+def steps_by_key(kind: Kind) -> Level:
+    level = _tree(facet_classes(kind), False)
     for key, form in [
         ("kind", Form.KIND),
         ("apiVersion", Form.API_VERSION),
@@ -52,8 +52,8 @@ def by_name(kind: Kind) -> Level:
 
 
 @cache
-def by_number(kind: Kind) -> Level:
-    return _tree(facets_of(kind), True)
+def steps_by_number(kind: Kind) -> Level:
+    return _tree(facet_classes(kind), True)
 
 
 def steps_of(level: Level) -> Iterator[Step]:

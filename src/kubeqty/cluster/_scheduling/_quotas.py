@@ -1,0 +1,43 @@
+"""How many pods of a demand the ResourceQuotas admit, after those that came before."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from kubeqty.cluster._model._changes import Filed
+from kubeqty.cluster._rules._admission import _quota, policies_in
+from kubeqty.cluster._scheduling._demand import Demand
+from kubeqty.cluster._store._ledger import Ledger
+
+
+class Quotas:
+    """The ledger's quotas, as the pods of one placement use them up."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._by_namespace: dict[str, dict[str, Any]] = {}
+
+    def allowance(self, demand: Demand) -> _quota.Allowance:
+        if demand.refusal:
+            return _quota.Allowance(0, demand.refusal)
+        quotas = self._of(demand.pod.namespace) if demand.is_new else {}
+        return _quota.allowance(quotas, demand.pod, self._ledger.release)
+
+    def charge(self, demand: Demand, count: int) -> None:
+        quotas = self._of(demand.pod.namespace) if demand.is_new else {}
+        for name, quota in quotas.items():
+            quotas[name] = _quota.charged(quota, [(demand.pod, count)], self._ledger.release)
+
+    def changes(self) -> list[Filed]:
+        return [
+            self._ledger.filed["ResourceQuota"][f"{namespace}/{name}"]._replace(content=quota)
+            for namespace, quotas in self._by_namespace.items()
+            for name, quota in quotas.items()
+        ]
+
+    def _of(self, namespace: str) -> dict[str, Any]:
+        if namespace not in self._by_namespace:
+            self._by_namespace[namespace] = policies_in(
+                self._ledger.filed, "ResourceQuota", namespace
+            )
+        return self._by_namespace[namespace]
