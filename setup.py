@@ -34,10 +34,11 @@ class BuildOrExplain(build_ext):
         if self.compiler.compiler_type != "msvc":
             # A fused multiply-add would make the packer's prices differ from pure Python's.
             extension.extra_compile_args = ["-ffp-contract=off", "-Wno-unused-function"]
-            if "CFLAGS" not in os.environ:  # These halve the time of a build, and cost no speed.
-                extension.extra_compile_args += ["-O2", "-g0"] + ["-fno-plt"] * (
-                    sys.platform == "linux"
-                )
+            if "CFLAGS" not in os.environ:
+                # These halve the time of a build. Only the loop over a column gains from -O3.
+                level = "-O3" if "columns" in extension.name else "-O2"
+                extension.extra_compile_args += [level, "-g0"]
+                extension.extra_compile_args += ["-fno-plt"] * (sys.platform == "linux")
         super().build_extension(extension)
 
 

@@ -20,6 +20,7 @@ cdef struct Batch:
     Echoes echoes
     Buffer outs[MOST_FACETS]
     Item items[BATCH_ITEMS]
+    uint64_t hashes[BATCH_ITEMS * MOST_FACETS]  # Of the outlines that the memo will be asked for
     Py_ssize_t count
     Sighting sighting
     const Tree* trees[MOST_KINDS + 1]  # The first is that of an object with no kind.

@@ -76,6 +76,22 @@ cdef class Memo:
         self.count += 1
         return outline
 
+    cdef void fetch(self, const uint64_t* hashes, Py_ssize_t count) noexcept:
+        """A lookup waits for memory three times in turn. This starts many of each wait at once."""
+        cdef Py_ssize_t n, last = self.size - 1
+        cdef PyObject* outline
+        if not self.size:
+            return
+        for n in range(count):
+            prefetch(&self.places[hashes[n] & last])
+        for n in range(count):
+            prefetch(self.places[hashes[n] & last].outline)
+        for n in range(count):
+            outline = self.places[hashes[n] & last].outline
+            if outline:
+                prefetch(<PyObject*>(<Outline>outline).data)
+                prefetch(<PyObject*>(<Outline>outline).derived)
+
     cdef int sweep(self) except -1:
         cdef Py_ssize_t n, place, held = 0, size = 16
         for n in range(self.size):

@@ -87,7 +87,7 @@ FORMS = tuple([
 ])
 
 cdef dict kind_steps = {}
-cdef object plans_lock = threading.Lock()
+cdef object steps_lock = threading.Lock()
 
 
 def use_form(str form not None):
@@ -102,7 +102,7 @@ use_form(FORMS[0])
 
 
 cdef KindSteps steps_of_kind(kind):
-    with plans_lock:
+    with steps_lock:
         if kind not in kind_steps:
             kind_steps[kind] = KindSteps(kind)
         return kind_steps[kind]
@@ -235,6 +235,7 @@ cdef class Walker:
     cdef int build_all(self, list found, list guessed) except -1:
         cdef Py_ssize_t n
         cdef const Item* item
+        self.fetch_outlines()
         for n in range(self.batch.count):
             item = &self.batch.items[n]
             if item.event.at:
@@ -243,10 +244,28 @@ cdef class Walker:
                 (guessed if item.is_guessed else found).append(self.build(n))
         return 0
 
-    cdef object build(self, Py_ssize_t item):
+    cdef void fetch_outlines(self) noexcept:
+        cdef uint64_t* hashes = self.batch.hashes
+        cdef Py_ssize_t item, count = 0
+        cdef int facet
+        cdef Span data
+        for item in range(1, self.batch.count):
+            layouts = (<KindSteps>self.kind_steps[self.place_of(item)]).layouts
+            for facet in range(1, self.batch.items[item].tree.facet_count - 1):
+                data = outline_in(self.batch, item, facet)
+                if not same(data, outline_in(self.batch, item - 1, facet)):
+                    hashes[count] = hashed(data, <size_t>PyTuple_GET_ITEM(layouts, facet))
+                    count += 1
+        self.memo.fetch(hashes, count)
+
+    cdef inline Py_ssize_t place_of(self, Py_ssize_t item) noexcept:
         cdef Py_ssize_t place = 0
         while self.batch.trees[place] != self.batch.items[item].tree:
             place += 1
+        return place
+
+    cdef object build(self, Py_ssize_t item):
+        cdef Py_ssize_t place = self.place_of(item)
         cdef KindSteps steps = <KindSteps>self.kind_steps[place]
         cdef Span identity = outline_in(self.batch, item, 0)
         name, uid = text_in(identity, 0), text_in(identity, 1)
