@@ -20,9 +20,11 @@ demo: $(BUILT)
 	@$(BIN)/kubeqty --version
 	@$(BIN)/kubeqty report examples/cluster/nodes.json examples/cluster/pods.json
 
-test: $(BUILT) $(VENV)/.group-test $(VENV)/.group-build
+test: $(BUILT) $(VENV)/.group-test
 	rm -rf build/uncompiled
-	KUBEQTY_PURE=1 $(BIN)/python setup.py --quiet build_py --build-lib build/uncompiled
+	mkdir -p build/uncompiled
+	cp -R src/kubeqty build/uncompiled
+	find build/uncompiled -name '*.so' -delete
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=line test-native test-uncompiled test-pure
 
 test-native:

@@ -22,6 +22,7 @@ ACYCLIC = ["_records.py", "_quantity.py", "_resources.py"]
 
 class BuildOrExplain(build_ext):
     def run(self) -> None:
+        self.parallel = self.parallel or os.cpu_count()
         try:
             super().run()
         except (BaseError, CCompilerError, OSError) as error:
@@ -72,8 +73,4 @@ def extensions() -> list[Extension]:
 
 
 if __name__ == "__main__":
-    setup(
-        ext_modules=extensions(),
-        cmdclass={"build_ext": BuildOrExplain},
-        options={"build_ext": {"parallel": os.cpu_count()}},
-    )
+    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildOrExplain})
