@@ -12,7 +12,7 @@ REGISTRATION_SECONDS = 300  # How long to wait for nodes that were ordered to ap
 
 
 def add_nodes(node_type, count):
-    print(f"add {count} of {node_type.name}", flush=True)
+    print(f"add {count} of {node_type.name}: {node_type.resources.to_dict()}", flush=True)
 
 
 def scale_up(watcher, pool_label, add_nodes=add_nodes):

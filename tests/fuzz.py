@@ -90,7 +90,7 @@ def is_valid_json(source):
 
 
 class PlainWalker(Walker):
-    def read_json(self, data, at, *_):
+    def read_json(self, data, at, *_, **__):
         return at, False
 
 

@@ -56,7 +56,8 @@ def describe(error: yaml.YAMLError, text: str = "") -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         number = error.problem_mark.line
         line = "".join(text.splitlines()[number : number + 1])
-        return f"line {number + 1}: {error.problem}" + (f", at {line[:60]!r}" if line else "")
+        problem = str(error.problem).replace("start any token", "start any token, such as a tab")
+        return f"line {number + 1}: {problem}" + (f", at {line[:60]!r}" if line else "")
     if isinstance(error, yaml.reader.ReaderError):
         return f"position {error.position}: not UTF-8 text ({error.reason})"
     return " ".join(str(error).split())

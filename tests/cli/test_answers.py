@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -96,3 +97,34 @@ def test_explain_answers_for_each_template_by_release(kubeqty, saved):
     found = [each["requests"]["cpu"]["amount"] for each in json.loads(out)["workloads"]]
     assert found == ["100m", "200m"]
     assert "a release such as" in kubeqty("explain", saved(ray), "--kubernetes", "latest")[2]
+
+
+@pytest.mark.parametrize(("name", "meant"), [("memroy", "memory"), ("gpu", "nvidia.com/gpu")])
+def test_a_misspelled_resource_is_not_passed_off_as_a_shortage(kubeqty, saved, name, meant):
+    manifest = saved(workload(containers=[container(**{name: "1"})]))
+    for arguments in ["fit", f"{name}=1"], ["place", "-f", manifest]:
+        status, _, err = kubeqty(*arguments, *CAPTURED)
+        assert (status, err) == (1, f"kubeqty: no node has {name}; did you mean {meant}?\n")
+
+
+def test_why_does_not_advise_asking_for_no_device_at_all(kubeqty, saved):
+    gpu = {"nvidia.com/gpu": "2"}
+    holder = pod(node="full", containers=[container(**gpu)])
+    state = saved(
+        ready_node("full", **gpu), holder, unschedulable("late", containers=[container(**gpu)])
+    )
+    assert "or add a node" in kubeqty("why", "--state", state)[1]
+
+
+def test_long_reasons_take_their_own_lines_on_a_terminal(kubeqty, saved, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("NO_COLOR", "1")
+    lines = kubeqty("place", "-f", saved(workload(cpu="999")), *CAPTURED)[1].splitlines()
+    assert lines[2].split() == ["Deployment", "web", "1", "0"] and max(map(len, lines)) <= 80
+    assert lines[3].startswith("  no node takes more")
+
+
+def test_a_label_of_pods_is_not_taken_for_a_missing_prefix(kubeqty, saved):
+    state = saved(ready_node("n1"), labelled(pod(), team="ml"))
+    assert "pods -l team=VALUE" in kubeqty("report", state, "--by", "label:team")[2]
+    assert "no unfinished pod" in kubeqty("pods", state, "-A", "-n", "shpo")[2]

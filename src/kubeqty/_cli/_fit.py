@@ -87,6 +87,7 @@ def fit(
         answers = [
             _Answer(" ".join(amounts), 1 if replicas is None else replicas, demand, found, [])
         ]
+    _inputs.mention_unknown_resources(state, [each.requests for each in answers])
     is_yes = all(each.fits for each in answers)
     if output == "json":
         entries = [

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from kubeqty._cli._terminal import complain, counted
+from kubeqty._cli._terminal import HEADLINE, complain, counted
 from kubeqty.cluster import (
     ClusterState,
     IngestError,
@@ -128,3 +129,13 @@ def workloads_in(names: Sequence[str]) -> list[Workload]:
 def mention_few_bytes(subject: str, requests: dict[str, int]) -> None:
     if 0 < (count := requests.get("memory", 0)) < SUSPICIOUSLY_FEW_BYTES:
         complain(f"{subject} asks for {counted(count, 'byte')} of memory; did you mean Mi?")
+
+
+def mention_unknown_resources(state: ClusterState, requests: Iterable[Iterable[str]]) -> None:
+    """A misspelled name would read as a shortage. A name with a domain may be a missing device."""
+    unusual = {name for each in requests for name in each if "/" not in name} - {*HEADLINE}
+    offered = state.report()["totals"]["allocatable"] if unusual else {}
+    for name in sorted(unusual - offered.keys()):
+        meant = [each for each in offered if each.endswith(f"/{name}")]
+        if meant := meant or get_close_matches(name, offered, 1, 0.8):
+            complain(f"no node has {name}; did you mean {' or '.join(meant)}?")

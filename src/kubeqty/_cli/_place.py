@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -9,8 +10,17 @@ from typing import Any
 import click
 
 from kubeqty._cli import _inputs, _options
-from kubeqty._cli._table import Column, lines_of, text_column
-from kubeqty._cli._terminal import NO, YES, counted, show, show_json, unchecked, wrapped
+from kubeqty._cli._table import Column, lines_of, text_column, width_of
+from kubeqty._cli._terminal import (
+    NO,
+    YES,
+    counted,
+    screen_width,
+    show,
+    show_json,
+    unchecked,
+    wrapped,
+)
 from kubeqty.cluster import Placed, Placement, Plan, Workload, read_node_types
 from kubeqty.packing import NodeType
 
@@ -18,7 +28,7 @@ MOST_NAMED = 8
 _NOT_MONEY = "Prices follow the nodes' size, and are not money. --types FILE takes real ones."
 
 
-@click.command()
+@click.command(context_settings={"allow_extra_args": True})
 @_options.manifests
 @click.option(
     "--drain", multiple=True, metavar="NODE", help="Empty this node first; may be repeated."
@@ -45,8 +55,8 @@ def place(
     helm template ./chart | kubeqty place -f - -n team-a
     kubeqty place --drain node-1 --drain node-2
     """
-    if not manifests and not drain:
-        raise click.UsageError("give -f MANIFEST, --drain NODE or both")
+    if not (manifests or drain) or click.get_current_context().args:
+        raise click.UsageError("give -f MANIFEST or --drain NODE, and --state before each file")
     _inputs.check_one_reads_standard_input(*manifests, *files)
     workloads = _inputs.workloads_in(manifests)
     state = _inputs.read_cluster(files, source, policies=True)
@@ -59,6 +69,7 @@ def place(
         list(dict.fromkeys(name for step in steps for name in step.unchecked)),
         steps[0].lost,
     )
+    _inputs.mention_unknown_resources(state, [each.requests for each in whole.workloads])
     if output == "json":
         show_json(_as_data(whole, workloads))
     else:
@@ -99,13 +110,14 @@ def plan(
     if by is not None and not (node_types := state.node_types(by)):
         raise ValueError("there is no node type to add; a label's key includes its prefix")
     made = state.plan(node_types, *workloads)
+    short = [each for each in made.placement.workloads if each.placed < each.wanted]
+    _inputs.mention_unknown_resources(state, [each.requests for each in short])
     if output == "json":
         entry = {"add": made.add, "cost": f"{made.cost:f}", "nodes": made.nodes}
         show_json(
             entry | {"cost_note": _NOT_MONEY if by else ""} | _as_data(made.placement, workloads)
         )
     else:
-        short = [each for each in made.placement.workloads if each.placed < each.wanted]
         lines = [*_purchases(made, node_types), *[_NOT_MONEY] * bool(by and made.add), ""]
         show(
             [*lines, _verdict(made.placement), *_table(short), *_remarks(made.placement, workloads)]
@@ -146,9 +158,16 @@ def _table(workloads: list[Placed]) -> list[str]:
         Column("WANTED", [str(each.wanted) for each in workloads]),
         Column("PLACED", [str(each.placed) for each in workloads]),
     ]
-    if any(each.reason for each in workloads):
-        columns.append(text_column("WHY NOT", [each.reason for each in workloads]))
-    return lines_of(columns) if workloads else []
+    if not any(each.reason for each in workloads):
+        return lines_of(columns) if workloads else []
+    whole = [*columns, text_column("WHY NOT", [each.reason for each in workloads])]
+    if not sys.stdout.isatty() or width_of(whole) <= screen_width():
+        return lines_of(whole)
+    # A terminal would break the long rows in the middle of words.
+    lines, *rows = [[line] for line in lines_of(columns)]
+    for row, each in zip(rows, workloads, strict=True):
+        lines += row + wrapped(each.reason, "  ")
+    return lines
 
 
 def _remarks(placement: Placement, workloads: list[Workload]) -> Iterator[str]:

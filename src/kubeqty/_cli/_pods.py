@@ -29,6 +29,7 @@ _SIDES = ("requests", "limits", "usage")
 @click.command()
 @_options.files
 @click.option("-n", "--namespace", metavar="NAME", help="Only this namespace's. [default: all]")
+@click.option("-A", "--all-namespaces", is_flag=True, expose_value=False, hidden=True)  # A habit
 @click.option("--node", metavar="NAME", help="Only this node's.")
 @click.option("-l", "--selector", metavar="SELECTOR", help="Only the pods with these labels.")
 @click.option("--pending", is_flag=True, help="Only the pods that have no node.")
@@ -57,6 +58,8 @@ def pods(
     entries = list(map(_entry, chosen.values()))
     if node is not None and not entries and node not in state.nodes:
         complain(f"there is no node {node}")
+    if namespace is not None and not entries and not state.pods.where(namespace=namespace):
+        complain(f"the namespace {namespace} has no unfinished pod")
     if usage and entries and not any(each["usage"] for each in entries):
         complain("no pod has a sample of usage")
     if sort is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -56,12 +57,18 @@ def report(
     if watch and files:
         raise click.UsageError("--watch follows a live cluster, and takes no FILE")
     if watch:
+        import asyncio  # It would slow every other command's start.
+
         with Watcher(**source, usage=usage) as watcher:
-            _follow(watcher, wish, output)
+            asyncio.run(_follow(watcher, wish, output))
         return
-    view = view_of(read_cluster(files, source, usage=usage), wish)
-    if list(view.rows) == [NO_LABEL]:
-        complain(f"no node has the {by}; a key includes its prefix, as in example.com/pool")
+    state = read_cluster(files, source, usage=usage)
+    view = view_of(state, wish)
+    if by and list(view.rows) == [NO_LABEL]:
+        hint = "a key includes its prefix, as in example.com/pool"
+        if state.pods.totals(by).keys() - {""}:
+            hint = f"pods have it, so try `kubeqty pods -l {by.removeprefix('label:')}=VALUE`"
+        complain(f"no node has the {by}; {hint}")
     if selector is not None and not view.report["nodes"]:
         complain(f"no node matches {selector}")
     if usage and not any(row["usage"] for row in view.rows.values()):
@@ -69,13 +76,13 @@ def report(
     _show(view, output)
 
 
-def _show(view: View, output: str, indent: int | None = 2, height: int | None = None) -> None:
+def _show(view: View, output: str, indent: int | None = 2) -> None:
     if output == "json":
         show_json(view.report, indent)
     elif output == "csv":
         _csv.show(_csv_rows(view))
     else:
-        show(_report_text.lines(view, height))
+        show(_report_text.lines(view))
 
 
 def _csv_rows(view: View) -> Iterator[list[object]]:
@@ -88,21 +95,30 @@ def _csv_rows(view: View) -> Iterator[list[object]]:
             yield [name, resource, view.report["units"].get(resource, "count"), *amounts]
 
 
-def _follow(watcher: Watcher, wish: Wish, output: str) -> None:
+async def _follow(watcher: Watcher, wish: Wish, output: str) -> None:
+    from asyncio import get_running_loop
+
     is_screen = output == "table" and (sys.stdout.isatty() or "LINES" in os.environ)
     shown, said = None, list[str]()
-    for state in watcher.changes():
+    async for state in watcher.changes():
         view, health = view_of(state, wish), watcher.health
         news = [f"stale since {health.since:%H:%M:%S} UTC: {health.reason}"] if health.since else []
         news += view.report["warnings"]
-        redraws = view != shown or (is_screen and news != said)
-        if redraws:
-            if is_screen:
-                click.clear()
-            # Each piece of news may take a few lines.
-            height = shutil.get_terminal_size().lines - 1 - 3 * len(news) if is_screen else None
-            _show(view, output, None, height)
-        if news != said or (redraws and is_screen):
-            for line in news or ["in sync again"] * (not is_screen):
+        if is_screen and (view != shown or news != said):
+            _draw(view, news)
+            if sys.stdout.isatty() and hasattr(signal, "SIGWINCH"):
+                get_running_loop().add_signal_handler(signal.SIGWINCH, _draw, view, news)
+        elif not is_screen:
+            if view != shown:
+                _show(view, output, indent=None)
+            for line in (news or ["in sync again"]) if news != said else ():
                 complain(line)
         shown, said = view, news
+
+
+def _draw(view: View, news: list[str]) -> None:
+    click.clear()
+    # Each piece of news may take a few lines.
+    show(_report_text.lines(view, shutil.get_terminal_size().lines - 1 - 3 * len(news)))
+    for line in news:
+        complain(line)

@@ -75,7 +75,8 @@ def _remedy(
         return "the scheduler leaves it alone until its scheduling gates are removed"
     if found:
         return ""
-    if found.nearest:
+    # To ask for none of something at all is no remedy.
+    if found.nearest and all(pod.requests.get(name) != n for name, n in found.nearest[1].items()):
         return _fit.remedy(*found.nearest)
     keys = {taint["key"] for node in nodes.values() for taint in node.taints} | {_CORDON}
     tolerant = state.fit(pod, tolerate=keys)
@@ -86,7 +87,7 @@ def _remedy(
         steps = ["uncordoning"] * (not nodes[name].schedulable)
         steps += [f"tolerating {key}" for key in dict.fromkeys(taints) if key != _CORDON]
         return f"after {' and '.join(steps)}, it fits {name}"
-    return "neither smaller requests nor a toleration alone; `kubeqty plan` tries new nodes"
+    return "change the pod's constraints, or add a node; `kubeqty plan` says whether one would help"
 
 
 def _lines(pods: list[PodState], found: ClusterFit, remedy: str) -> Iterator[str]:

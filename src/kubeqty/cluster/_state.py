@@ -90,9 +90,12 @@ class ClusterState:
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.nodes):,} nodes and {len(self.pods):,} pods>"
+
     def __reduce__(self) -> NoReturn:
         raise TypeError(
-            "a ClusterState cannot be pickled: store its report() or its sources, or use copy()"
+            "a ClusterState cannot be pickled: keep its sources or its report(), or use copy()"
         )
 
     @property
@@ -165,7 +168,8 @@ class ClusterState:
     def plan(self, node_types: Iterable[NodeType], *manifests: object) -> Plan:
         """Which nodes to add for the pending pods and the manifests, at near the least cost.
 
-        Room on existing and starting nodes is used first. This state is not changed.
+        The types may come from `node_types` or from `read_node_types`. Room on existing and
+        starting nodes is used first. This state is not changed.
         """
         ledger, demands = self._demands(manifests, "default", ())
         return _plan.plan(ledger, node_types, demands, self._of)

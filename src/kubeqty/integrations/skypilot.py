@@ -117,7 +117,8 @@ def _read(source: object, label: str, *, is_task: bool = False) -> _Amounts:
     elif any(hasattr(source, field) for field in _FIELDS):
         cpus, memory, accelerators = (getattr(source, field, None) for field in _FIELDS)
     else:
-        raise TypeError(f"{label}: {quote(source)} has no cpus, memory or accelerators")
+        problem = f"{quote(source)} has no cpus, memory or accelerators"
+        raise in_field(label, source, TypeError(problem))
 
     cores = None if cpus is None else _number(f"{label}.cpus", cpus)
     gib = None if memory is None else _number(f"{label}.memory", memory, is_memory=True)

@@ -32,13 +32,13 @@ def best_purchases(shapes: list[Shape], machines: list[Machine]) -> list[Purchas
     best: dict[int, tuple[int, int, list[Purchase]]] = {0: (0, 0, [])}  # Cost, nodes, purchases
     for machine in machines:
         alone = _on_one_type(machine, shapes, parts, within)
+        counts = {number: _count(each) for number, each in alone.items()}
         before = best.copy()
         for whole, inner in enumerate(within):
             for own in inner:
                 if own in alone and whole - own in before:
                     cost, nodes, purchases = before[whole - own]
-                    bought = len(alone[own])
-                    found = cost + bought * machine.cost, nodes + bought
+                    found = cost + counts[own] * machine.cost, nodes + counts[own]
                     if whole not in best or found < best[whole][:2]:
                         best[whole] = *found, purchases + alone[own]
     return best[min(best, key=lambda number: (-sum(parts[number]), *best[number][:2]))][2]
@@ -71,9 +71,11 @@ def _on_one_type(
                 rest = fewest[whole - own]
                 if whole not in fewest or len(rest) + 1 < len(fewest[whole]):
                     fewest[whole] = [one_node[own], *rest]
-    empty = Purchase(machine, {}, 1)
-    return {
-        number: nodes + [empty] * (-len(nodes) % machine.group)
-        for number, nodes in fewest.items()
-        if len(nodes) + -len(nodes) % machine.group <= machine.limit
-    }
+    for nodes in fewest.values():
+        if lacking := -len(nodes) % machine.group:
+            nodes.append(Purchase(machine, {}, lacking))
+    return {number: each for number, each in fewest.items() if _count(each) <= machine.limit}
+
+
+def _count(purchases: list[Purchase]) -> int:
+    return sum([each.nodes for each in purchases])

@@ -67,6 +67,8 @@ class NodeType:
 
 
 def distinct(node_types: Iterable[NodeType]) -> list[NodeType]:
+    if isinstance(node_types, str | bytes | Mapping) or not isinstance(node_types, Iterable):
+        raise TypeError(f"expected a list of NodeType objects, not {quote(node_types)}")
     types: dict[str, NodeType] = {}
     for each in node_types:
         if not isinstance(each, NodeType):

@@ -122,3 +122,10 @@ def test_an_unquoted_no_is_false():
 def test_yaml_is_read_as_kubectl_reads_it(requests, cores):
     spec = f"{{containers: [{{resources: {{requests: {requests}}}}}]}}"
     assert pod_requests(manifest(spec))["cpu"].to() == cores
+
+
+def test_a_key_in_the_right_place_is_called_misspelled():
+    with pytest.raises(IngestError, match="is misspelled: it belongs here, as replicas"):
+        pod_requests(
+            {"kind": "Deployment", "spec": {"replica": 3, "template": {"spec": {"containers": []}}}}
+        )

@@ -248,6 +248,8 @@ def test_types_from_a_file():
         (TYPES_FILE.replace("NoSchedule", "noschedule"), "an effect of NoSchedule"),
         (TYPES_FILE.replace("cpu: 8", "cpu: 8 cores"), "resources: cpu: '8 cores'"),
         (TYPES_FILE.replace("null", "many"), "'many' is not a count"),
+        (TYPES_FILE.replace("cpu: 8", "memroy: 8Gi"), "did you mean memory"),
+        (TYPES_FILE.replace("  cost", "\tcost"), "a tab"),
         (TYPES_FILE * 2, "given twice"),
         ("- name: a", "has no resources"),
         ("[]", "must list"),
@@ -257,3 +259,19 @@ def test_types_from_a_file():
 def test_a_bad_file_of_types_is_refused(text, message):
     with pytest.raises(IngestError, match=message):
         read_node_types(text.encode())
+
+
+def test_a_type_with_a_few_bytes_of_memory_is_mentioned():
+    with pytest.warns(UserWarning, match="256 bytes of memory"):
+        read_node_types(TYPES_FILE.replace("cpu: 8", "memory: 256").encode())
+
+
+@pytest.mark.parametrize("types", ["label:pool", SMALL, {"small": SMALL}])
+def test_types_must_come_in_a_list(types):
+    with pytest.raises(TypeError, match="a list of NodeType"):
+        ClusterState().plan(types)
+
+
+def test_a_group_past_the_limit_is_refused_before_it_is_made():
+    with pytest.raises(ValueError, match="limit of 100,000 nodes"):
+        state_of(*waiting(1)).plan([replace(SMALL, group_size=10**12)])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable
+from os import PathLike
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -26,14 +27,12 @@ class Access:
         client = getattr(client, "api_client", client)  # As a CoreV1Api has
         self.pool = getattr(getattr(client, "rest_client", None), "pool_manager", None)
         if not isinstance(self.pool, urllib3.PoolManager):
+            hint = "; give a path as kubeconfig=" * isinstance(client, str | PathLike)
             raise TypeError(
-                f"expected the official client's ApiClient, not a {type(client).__name__}"
+                f"expected the official client's ApiClient, not a {type(client).__name__}{hint}"
             )
         self.server = str(client.configuration.host or "").rstrip("/")
-        if self.server in (
-            "",
-            "http://localhost",
-        ):  # What the client holds when it was told nothing
+        if self.server in ("", "http://localhost"):  # As the client has when told nothing
             raise IngestError("no cluster is configured: the client has no server address")
         self._client, self._impersonation = client, impersonation or []
         self._renewing = threading.Lock()

@@ -27,6 +27,7 @@ _OPAQUE |= {"evictionResponders"}
 _COMMON = {"name", "kind", "type", "key", "value", "values", "operator", "effect", "action", "uid"}
 _COMMON |= {"spec", "metadata", "status", "protocol", "apiVersion", "items", "object", PREFERRED}
 _COMMON |= {"restartPolicy", "activeDeadlineSeconds", "annotations", "creationTimestamp"}
+_ELSEWHERE = "in another part of the workload"
 _RESOURCE_NAMES = ("cpu", "memory", "ephemeral-storage")
 # Valid keys that are a letter or two from one that matters.
 _LOOKALIKES = {"hostIPC", "hostPID", "generation", "selector", "command"}
@@ -54,7 +55,7 @@ def check_within(value: Any, valid: Collection[str], elsewhere: Collection[str])
 
 class _Check:
     def __init__(self, kind: Kind, elsewhere: Collection[str]) -> None:
-        others = dict.fromkeys(sorted({*elsewhere} - _COMMON), "in another part of the workload")
+        others = dict.fromkeys(sorted({*elsewhere} - _COMMON), _ELSEWHERE)
         self._homes = others | _homes(kind)
 
     def mapping(self, value: Any, level: Level, name: str) -> None:
@@ -80,7 +81,10 @@ class _Check:
         stem = key.lower().removesuffix("s")
         for other, home in self._homes.items():
             if other.lower().removesuffix("s") == stem and (key == other or len(stem) > 4):
-                raise BadField(key, f"belongs {home}, as {other}")
+                if other not in here:
+                    raise BadField(key, f"belongs {home}, as {other}")
+                place = "here" if home == _ELSEWHERE else home
+                raise BadField(key, f"is misspelled: it belongs {place}, as {other}")
         if meant := meant_by(key, here):
             raise BadField(key, f"is no field of Kubernetes; did you mean {meant}?")
         if _is_resource_name(key):

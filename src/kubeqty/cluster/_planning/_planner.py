@@ -225,8 +225,7 @@ class Planner:
                 tally = Counter(code for each in refusals.values() if each for code in each.codes())
                 outcome.reason = f"no node type takes it: {worded(tally)}"
             elif capped := [each.type.name for each in able if each not in on_offer]:
-                outcome.reason = f"max_nodes is reached for {', '.join(capped[:5])}" + ", ..." * (
-                    len(capped) > 5
-                )
+                named = ", ".join(capped[:5] + ["..."] * (len(capped) > 5))
+                outcome.reason = f"max_nodes is reached for {named}"
             else:
                 outcome.reason += "; and no new node would mend that"

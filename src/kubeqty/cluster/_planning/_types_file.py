@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import fields
 from typing import Any
 
-from kubeqty._errors import quote
+from kubeqty._errors import FEW_BYTES, quote
 from kubeqty._spelling import meant_by
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._ingest import name_of, read_documents
@@ -50,4 +51,13 @@ def _node_type(number: int, entry: Any) -> NodeType:
             given[key] = as_count(given[key])
         except BadField as bad:
             raise ValueError(f"{where}: {key}: {bad.cause}") from None
-    return Blueprint(NodeType(**given)).type  # A blueprint checks the taints.
+    made = Blueprint(NodeType(**given)).type  # A blueprint checks the taints.
+    for name in made.resources:
+        if (meant := meant_by(name, ("cpu", "memory", "pods"))) not in (None, name):
+            raise ValueError(f"{where}: {quote(name)} is no resource; did you mean {meant}?")
+    if 0 < made.resources.get("memory", 0) < FEW_BYTES:
+        warnings.warn(
+            f"{where} has {made.resources['memory']} bytes of memory; did you mean Gi?",
+            stacklevel=1,
+        )
+    return made

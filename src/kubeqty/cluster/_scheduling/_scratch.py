@@ -28,6 +28,7 @@ class Scratch:
         self.nodes: list[Node] = self.kept_of_nodes("nodes", _sorted_nodes, ledger).copy()
         self.indexes: dict[str, int] = self.kept_of_nodes("indexes", _indexes, self.nodes).copy()
         self.added: list[tuple[Pod, Counts]] = []
+        self._added_repellers: list[tuple[Pod, Counts]] = []
         self.bound: set[str] = set()  # The keys of pending pods that are now among the added
         self._in_ledger = len(self.nodes)  # Added nodes come after these.
         self._free: dict[str, list[int]] = {}
@@ -44,6 +45,7 @@ class Scratch:
         twin = Scratch(self.ledger)
         twin.nodes, twin.indexes = self.nodes.copy(), self.indexes.copy()
         twin.added, twin.bound = self.added.copy(), self.bound.copy()
+        twin._added_repellers = self._added_repellers.copy()
         return twin
 
     def add_node(self, node: Node) -> int:
@@ -58,6 +60,8 @@ class Scratch:
     def add_pods(self, pod: Pod, counts: Counts) -> None:
         if counts:
             self.added.append((pod, counts))
+            if pod.anti_affinity.data:
+                self._added_repellers.append((pod, counts))
             for resource, free in self._free.items():
                 _take(free, taken_by(pod.footprint, resource), counts)
 
@@ -122,7 +126,7 @@ class Scratch:
                     namespace,
                     [self.indexes[name] for name in names if name in self.indexes],
                 )
-        for pod, added in self.added:
+        for pod, added in self._added_repellers:
             for term in pod.anti_affinity.record().terms:
                 if matches(term.selector, labels):
                     yield term, pod.namespace, added

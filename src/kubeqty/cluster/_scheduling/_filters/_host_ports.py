@@ -15,11 +15,6 @@ class HostPort(NamedTuple):
     protocol: str
     address: str  # Empty for every address
 
-    def clashes_with(self, other: HostPort) -> bool:
-        if self[:2] != other[:2]:
-            return False
-        return self.address == other.address or not self.address or not other.address
-
     def __str__(self) -> str:
         return f"{self.number}/{self.protocol}"
 
@@ -67,12 +62,22 @@ class HostPorts(Filter):
     def _clash(self, pod: Pod) -> Refusal | None:
         shape = pod.resources, pod.constraints
         if shape not in self._by_shape:
-            held = self._scratch.kept(shape, ports_of, pod)
-            clashes = (
-                [port for port in self._wanted if any(map(port.clashes_with, held))] if held else []
-            )
+            held = self._scratch.kept(shape, _addresses_held, pod)
+            clashes = [port for port in self._wanted if _clashes(port, held)] if held else []
             self._by_shape[shape] = _taken(clashes[0]) if clashes else None
         return self._by_shape[shape]
+
+
+def _addresses_held(pod: Pod) -> dict[tuple[int, str], set[str]]:
+    held: dict[tuple[int, str], set[str]] = {}
+    for port in ports_of(pod):
+        held.setdefault(port[:2], set()).add(port.address)
+    return held
+
+
+def _clashes(port: HostPort, held: dict[tuple[int, str], set[str]]) -> bool:
+    addresses = held.get(port[:2], ())
+    return port.address in addresses or "" in addresses or bool(addresses and not port.address)
 
 
 def _taken(port: HostPort) -> Refusal:
