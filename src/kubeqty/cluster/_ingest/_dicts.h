@@ -5,6 +5,7 @@
 
 #if PY_VERSION_HEX < 0x030E0000 && !defined(Py_GIL_DISABLED) && defined(__GNUC__)
 #define KNOWS_DICTS 1
+#undef _PyGC_FINALIZED /* Python 3.12 has it as a public macro, and as an internal function. */
 #define Py_BUILD_CORE 1
 #include "internal/pycore_dict.h"
 #undef Py_BUILD_CORE
