@@ -13,6 +13,7 @@ from kubeqty import format_quantity, parse_quantity
 from tests.scanner.strategies import texts
 from tests.support import quantity_rows
 
+pytest.importorskip("kubernetes", minversion="37")  # Earlier ones parse a little differently.
 client = pytest.importorskip("kubernetes.utils.quantity")
 
 

@@ -100,7 +100,7 @@ def test_decoded_objects(source):
 
 
 def test_client_models_and_their_dumps():
-    client = pytest.importorskip("kubernetes.client")
+    client = pytest.importorskip("kubernetes", minversion="37").client  # It has every field.
     model = client.V1PodList.from_json(PODS.read_text(encoding="utf-8"))
     events = [event("ADDED", item) for item in model.items]
     dump = json.dumps(model.to_dict(), default=str).encode()

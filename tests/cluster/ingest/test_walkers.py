@@ -72,6 +72,8 @@ def test_the_clients_models_give_equal_records(seed, monkeypatch):
     for kind, items in lists(seed).items():
         model = client.ApiClient()._ApiClient__deserialize(listed(kind, items), f"V1{kind}List")
         expected = records(listed(kind, items))
+        if "scheduling_group" not in client.V1PodSpec.attribute_map:  # An old client drops it.
+            expected = records(client.ApiClient().sanitize_for_serialization(model))
         assert records(model.to_dict() | {"kind": f"{kind}List"}) == expected
         monkeypatch.delattr(getattr(client, f"V1{kind}"), "to_dict")
         assert records(model) == expected

@@ -288,19 +288,21 @@ def unfold(message: Any, data: Sequence[Any]) -> Any:
 
 
 def _decoded(text: bytes, kind: Kind) -> dict[str, Any] | None:
+    decoder, errors = _decoder(kind)
     try:
-        item: dict[str, Any] = _decoder(kind).decode(text)
-    except (ValueError, RecursionError):
+        item: dict[str, Any] = decoder.decode(text)
+    except errors:
         return None
     return item
 
 
 @cache
-def _decoder(kind: Kind) -> Any:
+def _decoder(kind: Kind) -> tuple[Any, tuple[type[Exception], ...]]:
     """Decodes only the keys that the table lists, which takes a third of the time."""
     import msgspec
 
-    return msgspec.json.Decoder(_wanted(steps_by_key(kind)))
+    errors = msgspec.DecodeError, ValueError, RecursionError
+    return msgspec.json.Decoder(_wanted(steps_by_key(kind))), errors
 
 
 def _wanted(level: Level) -> Any:
