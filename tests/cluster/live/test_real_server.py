@@ -256,7 +256,8 @@ def test_an_unknown_certificate_is_refused(plane, tmp_path):
 def test_the_commands(plane):
     churn(plane, random.Random(5), 60)
     hungry = {"name": "c", "image": "none", "resources": {"requests": {"cpu": "99"}}}
-    plane.call("POST", PODS, {"metadata": {"name": "big"}, "spec": {"containers": [hungry]}})
+    spec = {"containers": [hungry], "tolerations": [{"operator": "Exists"}]}  # Churn taints nodes.
+    plane.call("POST", PODS, {"metadata": {"name": "big"}, "spec": spec})
 
     command, live = [sys.executable, "-m", "kubeqty"], ["--kubeconfig", plane.kubeconfig]
     assert subprocess.run([*command, "fit", "cpu=99", *live], capture_output=True).returncode == 1
