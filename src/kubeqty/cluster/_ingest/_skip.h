@@ -84,7 +84,8 @@ static Skip skip_named(const char *form) {
 #ifdef AVX2
     if (!strcmp(form, "avx2") && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
         return skip_avx2;
-    if (!strcmp(form, "avx512") && __builtin_cpu_supports("avx512bw")) return skip_avx512;
+    /* CPUs from before VBMI2 slow their clock for AVX-512, and so are faster with AVX2. */
+    if (!strcmp(form, "avx512") && __builtin_cpu_supports("avx512vbmi2")) return skip_avx512;
 #endif
 #ifdef HAS_SSE2
     if (!strcmp(form, "sse2")) return skip_sse2;
