@@ -113,13 +113,6 @@ def read_list(Walker walker, window, str kind, size):
     yield [Page(heading[0], heading[1], kind, count, heading[2])]
 
 
-cdef inline void fetch_ahead(Span rest, Py_ssize_t size) noexcept nogil:
-    """Start loading the next item, since the processor cannot foresee the walk's jumps."""
-    cdef Py_ssize_t n
-    for n in range(0, min(size, size_of(rest)), 64):
-        prefetch(rest.at + n)
-
-
 cdef Py_ssize_t read_list_fields(
     Walker walker, str kind, bytes data, Py_ssize_t start, Py_ssize_t stop, list changes,
     list heading,
@@ -136,7 +129,6 @@ cdef Py_ssize_t read_list_fields(
                 break
             if size_of(field.body) > LARGEST:
                 break
-            fetch_ahead(ahead, size_of(field.body))
             if walk_protobuf_object(field.body, batch, tree, whole.end) != DONE:
                 break
             rest = ahead

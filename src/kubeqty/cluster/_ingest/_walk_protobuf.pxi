@@ -7,6 +7,7 @@ cdef enum:  # A map is repeated entries, and a quantity is a message that holds 
 
 cdef struct Wire:
     const uint8_t* limit  # Of the bytes that may be read.
+    const uint8_t* fetched  # How far past this object the bytes have been asked for.
     Echoes* echoes
 
 cdef struct Field:
@@ -86,6 +87,16 @@ cdef inline bint find_child(Span message, uint64_t number, Span* body) noexcept 
     return True
 
 
+cdef inline void fetch_ahead(Wire* wire) noexcept nogil:
+    """Load a little of the next object, since the processor cannot foresee the walk's jumps.
+
+    Asking for all of it at once would stall the walk.
+    """
+    prefetch(wire.fetched)
+    prefetch(wire.fetched + 64)
+    wire.fetched += 128
+
+
 cdef Outcome walk_fields(
     Span message, const Level* level, Buffer* outs, const Step* chooser, Wire* wire
 ) noexcept nogil:
@@ -102,6 +113,7 @@ cdef Outcome walk_fields(
     cdef Outcome outcome
     cdef bint kept = chooser == NULL
     while at < end:
+        fetch_ahead(wire)
         # The walk's time goes into passing fields. Nearly all have a header of two or three bytes.
         tag, value = at[0], at[1]
         if (tag | value) < 0x80:
@@ -242,6 +254,6 @@ cdef Outcome copy_other(Span body, uint64_t value, const Step* step, Buffer* out
 cdef inline Outcome walk_protobuf_object(
     Span message, Batch* batch, const Tree* tree, const uint8_t* limit
 ) noexcept nogil:
-    cdef Wire wire = Wire(limit, &batch.echoes)
+    cdef Wire wire = Wire(limit, message.end, &batch.echoes)
     begin_item(batch, tree)
     return end_item(batch, walk_fields(message, tree.numbered, batch.outs, NULL, &wire), tree)
