@@ -7,6 +7,7 @@ cdef enum:
 cdef struct Item:
     const Tree* tree
     bint is_guessed
+    unsigned repeats  # A bit for each facet that is known to be the same as the last item's.
     Span event
     Py_ssize_t ends[MOST_FACETS]  # In each facet's buffer.
 
@@ -90,7 +91,7 @@ cdef inline Outcome end_item(Batch* batch, Outcome outcome, const Tree* expected
         return UNUSUAL
     if sighting.api_version.at and not same(sighting.api_version, sighting.tree.api_version):
         return UNUSUAL
-    item.tree, item.event = sighting.tree, Span(NULL, NULL)
+    item.tree, item.repeats, item.event = sighting.tree, 0, Span(NULL, NULL)
     for facet in range(MOST_FACETS):
         item.ends[facet] = batch.outs[facet].size
     batch.count += 1

@@ -246,14 +246,19 @@ cdef class Walker:
 
     cdef void fetch_outlines(self) noexcept:
         cdef uint64_t* hashes = self.batch.hashes
+        cdef Item* items = self.batch.items
         cdef Py_ssize_t item, count = 0
         cdef int facet
         cdef Span data
         for item in range(1, self.batch.count):
+            if items[item].tree != items[item - 1].tree:
+                continue
             layouts = (<KindSteps>self.kind_steps[self.place_of(item)]).layouts
-            for facet in range(1, self.batch.items[item].tree.facet_count - 1):
+            for facet in range(1, items[item].tree.facet_count - 1):
                 data = outline_in(self.batch, item, facet)
-                if not same(data, outline_in(self.batch, item - 1, facet)):
+                if same(data, outline_in(self.batch, item - 1, facet)):
+                    items[item].repeats |= 1 << facet
+                else:
                     hashes[count] = hashed(data, <size_t>PyTuple_GET_ITEM(layouts, facet))
                     count += 1
         self.memo.fetch(hashes, count)
@@ -272,18 +277,19 @@ cdef class Walker:
         cdef PyObject* arguments[MOST_FACETS + 1]
         arguments[0], arguments[1] = <PyObject*>name, <PyObject*>uid
         cdef int facet
-        cdef PyObject* layout
-        cdef PyObject* last
-        cdef Span data
         for facet in range(1, steps.tree.facet_count - 1):
-            layout = PyTuple_GET_ITEM(steps.layouts, facet)
-            last = PyTuple_GET_ITEM(self.last, facet)
-            data = outline_in(self.batch, item, facet)
-            if not holds(<Outline>last, <Layout>layout, data):  # Like objects mostly come in a row.
-                set_item(self.last, facet, self.memo.outline(<Layout>layout, data))
-                Py_XDECREF(last)
+            if not self.batch.items[item].repeats & 1 << facet:
+                self.make_last(steps, facet, outline_in(self.batch, item, facet))
             arguments[facet + 1] = PyTuple_GET_ITEM(self.last, facet)
         return PyObject_Vectorcall(self.builders[place], arguments, steps.tree.facet_count, NULL)
+
+    cdef inline int make_last(self, KindSteps steps, int facet, Span data) except -1:
+        cdef PyObject* layout = PyTuple_GET_ITEM(steps.layouts, facet)
+        cdef PyObject* last = PyTuple_GET_ITEM(self.last, facet)
+        if not holds(<Outline>last, <Layout>layout, data):  # Like objects mostly come in a row.
+            set_item(self.last, facet, self.memo.outline(<Layout>layout, data))
+            Py_XDECREF(last)
+        return 0
 
     cdef str version(self, Py_ssize_t item):
         cdef int facet = self.batch.items[item].tree.facet_count - 1
