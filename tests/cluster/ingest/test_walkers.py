@@ -177,6 +177,12 @@ def test_like_pods_share_their_records_from_one_ingest_to_the_next():
         assert getattr(first, part) is getattr(second, part)
 
 
+def test_the_pods_of_a_node_share_its_name():
+    items = [pod(f"p{n}", f"node-{n % 50}", cpu=f"{n}m") for n in range(500)]
+    state = ClusterState.load(json.dumps(listed("Pod", items)).encode())
+    assert len({id(each.node) for each in state._ledger.pods.values()}) == 50
+
+
 def test_every_kind_has_a_builder_for_its_facets():
     for name in INGESTED_KINDS:
         assert ClusterState.load({"kind": name, "metadata": {"name": "x"}}).skipped == {}

@@ -58,7 +58,7 @@ class Builder:
     ) -> Pod:
         if binding.derived is None:
             binding.derived = binding.record_once().node
-        node, last = binding.derived, self._last
+        last = self._last
         # A workload's pods come in a row, and the last one's amounts then serve again.
         if (
             last is not None
@@ -68,8 +68,8 @@ class Builder:
             and last.resources is resources
             and last.standing is standing.record()
         ):
-            return last.sibling(name, uid, node, labels, constraints, anti_affinity)
-        stands = standing.record()
+            return last.sibling(name, uid, binding, labels, constraints, anti_affinity)
+        node, stands = binding.derived, standing.record()
         phase = stands.phase
         footprint: Footprint | None = None
         try:
@@ -86,6 +86,7 @@ class Builder:
         pod = new_pod(
             name, uid, node, stands, footprint, resources, labels, constraints, anti_affinity
         )
+        pod.binding = binding
         if fault is not None:
             pod.problem = _problem("Pod", pod.key, fault)
         self._last = pod if fault is None else None

@@ -49,11 +49,12 @@ cdef class Pod:
     cdef readonly object standing
     cdef readonly Footprint footprint
     cdef public object problem
+    cdef public Outline binding
     cdef readonly Outline resources, labels, constraints, anti_affinity
 
     @cython.locals(pod=Pod)
     cpdef Pod sibling(
-        self, str name, str uid, str node, Outline labels, Outline constraints,
+        self, str name, str uid, Outline binding, Outline labels, Outline constraints,
         Outline anti_affinity,
     )
 

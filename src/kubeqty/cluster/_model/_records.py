@@ -181,7 +181,7 @@ class Pod:
 
     __slots__ = (
         *("key", "uid", "node", "namespace", "priority", "standing", "footprint", "problem"),
-        *("resources", "labels", "constraints", "anti_affinity"),
+        *("binding", "resources", "labels", "constraints", "anti_affinity"),
     )
     kind = "Pod"
 
@@ -193,6 +193,7 @@ class Pod:
     standing: Standing
     footprint: Any
     problem: Problem | None
+    binding: Outline | None  # Held only so that the walker remembers it, for the node's next pod.
     resources: Outline
     labels: Outline
     constraints: Outline
@@ -206,14 +207,15 @@ class Pod:
         self,
         name: str,
         uid: str,
-        node: str,
+        binding: Outline,
         labels: Outline,
         constraints: Outline,
         anti_affinity: Outline,
     ) -> Pod:
         """Another pod with this one's standing and resources."""
         pod = Pod.__new__(Pod)
-        pod.key, pod.uid, pod.node = f"{self.namespace}/{name}", uid, node
+        pod.key, pod.uid = f"{self.namespace}/{name}", uid
+        pod.binding, pod.node = binding, binding.derived
         pod.namespace, pod.standing, pod.priority = self.namespace, self.standing, self.priority
         pod.resources, pod.footprint, pod.problem = self.resources, self.footprint, None
         pod.labels, pod.constraints, pod.anti_affinity = labels, constraints, anti_affinity
@@ -236,7 +238,7 @@ def new_pod(
     pod.key = f"{pod.namespace}/{name}"
     pod.uid, pod.node, pod.footprint, pod.problem = uid, node, footprint, None
     pod.standing, pod.priority = standing, standing.priority or 0
-    pod.resources, pod.labels = resources, labels
+    pod.binding, pod.resources, pod.labels = None, resources, labels
     pod.constraints, pod.anti_affinity = constraints, anti_affinity
     return pod
 
