@@ -120,7 +120,7 @@ $(VENV)/.group-%: pyproject.toml $(VENV)/.made
 	touch $@
 
 $(BUILT): $(VENV)/.made pyproject.toml $(SOURCES)
-	KUBEQTY_PURE= $(PIP) install --editable '.[cli,arrow,pydantic]'
+	KUBEQTY_PURE= $(PIP) install --editable '.[cli,arrow,prometheus,pydantic]'
 	touch $@
 
 $(VENV)/oldest-client: $(VENV)/.made
