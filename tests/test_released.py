@@ -1,4 +1,4 @@
-"""What release 0.1.0 offered and wrote still works."""
+"""What each release offered and wrote still works."""
 
 import base64
 import csv
@@ -15,14 +15,25 @@ from kubeqty.cluster import ClusterState
 from tests.cluster.objects import NODES, PODS, read_json
 from tests.support import DATA
 
-RELEASED = DATA / "released-0.1.0"
-SIGNATURES = read_json(RELEASED / "signatures.json")
-PICKLES = read_json(RELEASED / "pickles.json")
+RELEASES = ["0.1.0", "0.2.0"]
+OUTPUTS = [("0.1.0", "report"), ("0.2.0", "report"), ("0.2.0", "pods")]
 
 
-@pytest.mark.parametrize("name", SIGNATURES)
-def test_every_name_takes_its_old_arguments(name):
-    target, old = pkgutil.resolve_name(name), SIGNATURES[name]
+def released(release, name):
+    return DATA / f"released-{release}" / name
+
+
+def entries(name, *releases):
+    return [
+        pytest.param(key, value, id=f"{release} {key}")
+        for release in releases
+        for key, value in read_json(released(release, name)).items()
+    ]
+
+
+@pytest.mark.parametrize(("name", "old"), entries("signatures.json", *RELEASES))
+def test_every_name_takes_its_old_arguments(name, old):
+    target = pkgutil.resolve_name(name)
     if old is None:
         return
     now = [each for each in inspect.signature(target).parameters.values() if each.name != "self"]
@@ -35,14 +46,19 @@ def test_every_name_takes_its_old_arguments(name):
     assert all(added.default is not added.empty for added in by_name.values())
 
 
+def loaded_and_stored_again(entry):
+    value = pickle.loads(base64.b64decode(entry["pickle"]))
+    return value, pickle.loads(pickle.dumps(value))
+
+
 def reprs(value, names):
     return {name: repr(getattr(value, name)) for name in names}
 
 
-@pytest.mark.parametrize("name", PICKLES)
-def test_every_pickle_loads_whole(name):
-    value, holds = pickle.loads(base64.b64decode(PICKLES[name]["pickle"])), PICKLES[name]["holds"]
-    for each in value, pickle.loads(pickle.dumps(value)):
+@pytest.mark.parametrize(("name", "entry"), entries("pickles.json", "0.1.0"))
+def test_every_pickle_of_the_first_release_loads_whole(name, entry):
+    (value, again), holds = loaded_and_stored_again(entry), entry["holds"]
+    for each in value, again:
         if name == "Quantity":
             assert [[str(q), q.nanos, q.format, q.saturated] for q in each] == holds
             continue
@@ -57,6 +73,26 @@ def test_every_pickle_loads_whole(name):
             assert repr(each) == holds
 
 
+def assert_holds(value, holds):
+    if isinstance(holds, list):
+        for pair in zip(value, holds, strict=True):
+            assert_holds(*pair)
+    elif isinstance(holds, dict):
+        assert repr(value) and holds.get("str", str(value)) == str(value)
+        for name, inner in holds["@"].items():
+            assert_holds(getattr(value, name), inner)
+    else:
+        assert repr(value) == holds
+
+
+@pytest.mark.parametrize(("name", "entry"), entries("pickles.json", "0.2.0"))
+def test_every_pickle_loads_whole(name, entry):
+    value, again = loaded_and_stored_again(entry)
+    assert_holds(value, entry["holds"])
+    assert_holds(again, entry["holds"])
+    assert isinstance(value, Exception) or value == again
+
+
 def assert_kept(old, new):
     if isinstance(old, dict):
         for key in old:
@@ -68,14 +104,18 @@ def assert_kept(old, new):
         assert (type(old), old) == (type(new), new)
 
 
-def test_the_json_report_keeps_every_key_and_value(capsys):
-    assert run(["report", str(NODES), str(PODS), "-o", "json"]) == 0
-    for report in json.loads(capsys.readouterr().out), ClusterState.load(NODES, PODS).report():
-        assert_kept(read_json(RELEASED / "report.json"), report)
+@pytest.mark.parametrize(("release", "command"), OUTPUTS)
+def test_json_keeps_every_key_and_value(release, command, capsys):
+    assert run([command, str(NODES), str(PODS), "-o", "json"]) == 0
+    old = read_json(released(release, f"{command}.json"))
+    assert_kept(old, json.loads(capsys.readouterr().out))
+    if command == "report":
+        assert_kept(old, json.loads(json.dumps(ClusterState.load(NODES, PODS).report())))
 
 
-def test_the_csv_report_keeps_every_column_and_value(capsys):
-    assert run(["report", str(NODES), str(PODS), "-o", "csv"]) == 0
+@pytest.mark.parametrize(("release", "command"), OUTPUTS)
+def test_csv_keeps_every_column_and_value(release, command, capsys):
+    assert run([command, str(NODES), str(PODS), "-o", "csv"]) == 0
     new = csv.reader(io.StringIO(capsys.readouterr().out))
-    old = list(csv.reader((RELEASED / "report.csv").read_text().splitlines()))
+    old = list(csv.reader(released(release, f"{command}.csv").read_text().splitlines()))
     assert [row[: len(old[0])] for row in new] == old
