@@ -1,21 +1,22 @@
-import threading
-
 import pytest
+
+from tests.cluster.live.certificates import make_certificate
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    return make_certificate(tmp_path_factory.mktemp("stub"))
 
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
+def server(tmp_path, monkeypatch, certificate):
     from kubeqty.cluster._live import _retry
-    from tests.cluster.live.control_plane import write_kubeconfig
     from tests.cluster.live.stub import Stub
 
     monkeypatch.setattr(_retry, "FIRST_DELAY", 0.01)
-    with Stub() as stub:
-        stub.kubeconfig = write_kubeconfig(tmp_path / "config", stub.url, {"token": "s3cret"})
-        threading.Thread(target=stub.serve_forever, args=[0.01]).start()
+    with Stub(*certificate) as stub:
+        stub.kubeconfig = stub.write_kubeconfig(tmp_path / "config", {"token": "s3cret"})
         yield stub
-        stub.finished.set()
-        stub.shutdown()
 
 
 @pytest.fixture(scope="session")

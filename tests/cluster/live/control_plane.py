@@ -15,9 +15,10 @@ from pathlib import Path
 
 import urllib3
 
+from tests.cluster.live.certificates import make_certificate
 from tests.support import ROOT
 
-PROGRAMS = ["etcd", "kube-apiserver", "kube-scheduler"]
+PROGRAMS = ["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl"]
 TOOLS = ROOT / ".tools" / "control-plane"
 
 
@@ -29,7 +30,7 @@ def find_programs():
             raise RuntimeError(
                 f"put {PROGRAMS} on PATH or in KUBEBUILDER_ASSETS, or get micromamba"
             )
-        packages = ["etcd", "kubernetes-server=1.34"]
+        packages = ["etcd", "kubernetes-server=1.34", "kubernetes-client=1.34"]
         subprocess.run(
             ["micromamba", "create", "-qy", "-p", TOOLS, "-c", "conda-forge", *packages], check=True
         )
@@ -49,13 +50,14 @@ def wait_for(condition, seconds=60):
     return result
 
 
-def write_kubeconfig(path, server, user, **cluster):
+def write_kubeconfig(path, server, user, namespace=None, **cluster):
+    context = {"cluster": "test", "user": "test", "namespace": namespace}
     config = {
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": "test", "cluster": {"server": server, **cluster}}],
         "users": [{"name": "test", "user": user}],
-        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "contexts": [{"name": "test", "context": context}],
         "current-context": "test",
     }
     path.write_text(json.dumps(config))
@@ -88,12 +90,8 @@ class ControlPlane:
         self._etcd = f"http://127.0.0.1:{free_port()}"
         self._port = free_port()
         self.server = f"https://127.0.0.1:{self._port}"
-        self.certificate, self._key = folder / "tls.crt", folder / "tls.key"
+        self.certificate, self._key = make_certificate(folder)
         self._tls = {"tls-cert-file": self.certificate, "tls-private-key-file": self._key}
-        request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test"
-        names = ["-addext", "subjectAltName=IP:127.0.0.1"]
-        files = ["-keyout", self._key, "-out", self.certificate]
-        subprocess.run([*request.split(), *names, *files], check=True, capture_output=True)
         groups = {"admin": "system:masters"}
         (folder / "tokens.csv").write_text(
             "".join(

@@ -2,12 +2,14 @@
 
 import json
 import queue
+import ssl
 import threading
 import time
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from tests.cluster.live.control_plane import write_kubeconfig
 from tests.cluster.objects import event, node, pod
 
 
@@ -23,6 +25,7 @@ def line(event_type, item, version):
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_GET(self):
         url = urlsplit(self.path)
@@ -32,7 +35,7 @@ class Handler(BaseHTTPRequestHandler):
             "metrics " * ("metrics" in url.path) + route + " probe" * (query.get("limit") == "1")
         )
         self.server.requests[route].append(
-            query | {"at": time.monotonic(), "headers": self.headers}
+            query | {"at": time.monotonic(), "headers": self.headers, "client": self.client_name()}
         )
         try:
             reply = self.server.replies[route].get_nowait()
@@ -40,6 +43,10 @@ class Handler(BaseHTTPRequestHandler):
             otherwise = {"then": "stall"} if "watch" in query else {"status": 404}
             reply = self.server.usual.get(route, otherwise)
         self.reply(**reply)
+
+    def client_name(self):
+        presented = self.server.tls and self.connection.getpeercert()
+        return presented and presented["subject"][0][0][1]
 
     def reply(self, status=200, body=b"", then="end", **headers):
         self.send_response(status)
@@ -66,14 +73,35 @@ def pod_count(state):
 
 
 class Stub(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, certificate=None, key=None):
         super().__init__(("127.0.0.1", 0), Handler)
+        self.certificate, self.tls = certificate, None
+        if certificate:
+            self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            self.tls.load_cert_chain(certificate, key)
         self.replies, self.requests = defaultdict(queue.Queue), defaultdict(list)
         self.finished = threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
         self.usual = {"version": {"body": b'{"gitVersion": "v1.34.3-gke.100"}'}}
         for route, item in ("nodes", node()), ("pods", pod()):
             self.usual[route] = self.usual[f"{route} probe"] = {"body": page(item)}
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01]).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.finished.set()
+        self.shutdown()
+        self.server_close()
+
+    def finish_request(self, request, address):
+        with self.tls.wrap_socket(request, server_side=True) if self.tls else request as connection:
+            super().finish_request(connection, address)
+
+    def write_kubeconfig(self, path, user, **more):
+        authority = {"certificate-authority": self.certificate and str(self.certificate)}
+        return write_kubeconfig(path, more.pop("url", self.url), user, **authority | more)
 
     def will(self, route, **reply):
         self.replies[route].put(reply)

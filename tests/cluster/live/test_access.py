@@ -9,7 +9,8 @@ import pytest
 from kubeqty.cluster import IngestError, Watcher, snapshot
 
 client = pytest.importorskip("kubernetes.client")
-from tests.cluster.live.control_plane import wait_for, write_kubeconfig
+from tests.cluster.live.control_plane import wait_for
+from tests.cluster.live.stub import Stub
 
 PLUGIN = """
 import json, os, sys
@@ -21,8 +22,15 @@ print(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": sta
 """
 
 
-def headers_sent(server, user, url=None, **cluster):
-    snapshot(kubeconfig=write_kubeconfig(server.kubeconfig, url or server.url, user, **cluster))
+@pytest.fixture
+def plain_server(tmp_path):
+    with Stub() as stub:
+        stub.kubeconfig = tmp_path / "plain"
+        yield stub
+
+
+def headers_sent(server, user, **more):
+    snapshot(kubeconfig=server.write_kubeconfig(server.kubeconfig, user, **more))
     return server.requests["pods"][-1]["headers"]
 
 
@@ -51,11 +59,14 @@ def test_a_token_file_is_trimmed_and_found_beside_its_kubeconfig(server, tmp_pat
     assert headers_sent(server, {"tokenFile": "token"})["Authorization"] == "Bearer s3cret"
 
 
-def test_a_proxy_is_used_or_refused(server, monkeypatch):
+def test_a_proxy_is_used_or_refused(plain_server, monkeypatch):
+    server = plain_server
     monkeypatch.setenv("NO_PROXY", "*")
     proxy = {"proxy-url": server.url.replace("//", "//me:pass@")}
     behind = f"http://localhost:{server.server_port}"
-    assert headers_sent(server, {}, behind, **proxy)["Proxy-Authorization"] == "Basic bWU6cGFzcw=="
+    assert (
+        headers_sent(server, {}, url=behind, **proxy)["Proxy-Authorization"] == "Basic bWU6cGFzcw=="
+    )
     monkeypatch.setitem(sys.modules, "socks", None)
     with pytest.raises(IngestError, match="socks5 needs"):
         headers_sent(server, {}, **{"proxy-url": server.url.replace("http", "socks5")})
@@ -66,7 +77,7 @@ def test_nothing_is_sent_while_the_credential_plugin_fails(server, tmp_path):
     plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable}
     user = {"exec": plugin | {"args": ["-c", PLUGIN, str(down)]}}
     server.will("pods watch", then="idle")
-    with Watcher(kubeconfig=write_kubeconfig(server.kubeconfig, server.url, user)) as watcher:
+    with Watcher(kubeconfig=server.write_kubeconfig(server.kubeconfig, user)) as watcher:
         down.touch()
         wait_for(lambda: "the login service is down" in (watcher.health.reason or ""))
         with pytest.raises(IngestError, match="credential plugin failed"):
@@ -79,6 +90,7 @@ def test_nothing_is_sent_while_the_credential_plugin_fails(server, tmp_path):
 
 def test_the_callers_client(server, monkeypatch):
     configuration = client.Configuration(host=server.url, api_key={"authorization": "Bearer mine"})
+    configuration.ssl_ca_cert = str(server.certificate)
     monkeypatch.setattr(client.Configuration, "auth_settings", lambda _: {})  # As in 36.0.0
     assert list(snapshot(client.CoreV1Api(client.ApiClient(configuration))).nodes) == ["n1"]
     assert server.requests["pods"][0]["headers"]["Authorization"] == "Bearer mine"
@@ -110,14 +122,14 @@ def test_a_rotated_token_is_picked_up(server):
     server.will("pods watch", then="idle")
     server.will("pods watch", status=401)
     with Watcher(kubeconfig=server.kubeconfig):
-        write_kubeconfig(server.kubeconfig, server.url, {"token": "rotated"})
+        server.write_kubeconfig(server.kubeconfig, {"token": "rotated"})
         wait_for(lambda: len(server.requests["pods watch"]) == 3)
     assert server.requests["pods watch"][2]["headers"]["Authorization"] == "Bearer rotated"
 
 
 def test_configuration_errors_quote_no_credential(server, tmp_path):
     (tmp_path / "broken").write_text("users: [{token: s3cret: x}]")
-    write_kubeconfig(tmp_path / "two-lines", server.url, {"token": "s3cret\nx"})
+    server.write_kubeconfig(tmp_path / "two-lines", {"token": "s3cret\nx"})
     for options, message in [
         ({}, "no cluster is configured"),
         ({"api_client": client.ApiClient(client.Configuration())}, "no cluster is configured"),
