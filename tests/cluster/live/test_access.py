@@ -2,6 +2,7 @@
 
 import json
 import os
+import ssl
 import sys
 
 import pytest
@@ -9,9 +10,11 @@ import pytest
 from kubeqty.cluster import IngestError, Watcher, snapshot
 
 client = pytest.importorskip("kubernetes.client")
+from tests.cluster.live.certificates import make_certificate
 from tests.cluster.live.control_plane import wait_for
 from tests.cluster.live.stub import Stub
 
+VERSION = "client.authentication.k8s.io/v1"
 PLUGIN = """
 import json, os, sys
 if os.path.exists(sys.argv[1]):
@@ -59,6 +62,32 @@ def test_a_token_file_is_trimmed_and_found_beside_its_kubeconfig(server, tmp_pat
     assert headers_sent(server, {"tokenFile": "token"})["Authorization"] == "Bearer s3cret"
 
 
+def test_what_is_null_or_empty_is_absent(server):
+    user = {"token": "t", "exec": None, "auth-provider": None, "client-certificate": ""}
+    cluster = {"certificate-authority-data": "", "proxy-url": None, "tls-server-name": ""}
+    assert headers_sent(server, user, **cluster)["Authorization"] == "Bearer t"
+
+
+def test_each_path_is_relative_to_the_file_that_holds_it(server, tmp_path, monkeypatch):
+    (folder := tmp_path / "users").mkdir()
+    server.tls.verify_mode = ssl.CERT_OPTIONAL
+    server.tls.load_verify_locations(make_certificate(folder, "me")[0])
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(["users/config", "config"]))
+    monkeypatch.chdir(tmp_path)
+
+    def request_as(user):
+        (folder / "config").write_text(json.dumps({"users": [{"name": "test", "user": user}]}))
+        snapshot()
+        return server.requests["pods"][-1]
+
+    assert request_as({"client-certificate": "me.crt", "client-key": "me.key"})["client"] == "me"
+    if os.name == "posix":
+        (folder / "plugin").write_text(f"#!{sys.executable}\n{PLUGIN}")
+        (folder / "plugin").chmod(0o700)
+        user = {"exec": {"apiVersion": VERSION, "command": "./plugin", "args": ["no"], "env": None}}
+        assert request_as(user)["headers"]["Authorization"] == "Bearer fresh"
+
+
 def test_a_proxy_is_used_or_refused(plain_server, monkeypatch):
     server = plain_server
     monkeypatch.setenv("NO_PROXY", "*")
@@ -74,7 +103,7 @@ def test_a_proxy_is_used_or_refused(plain_server, monkeypatch):
 
 def test_nothing_is_sent_while_the_credential_plugin_fails(server, tmp_path):
     down = tmp_path / "down"
-    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable}
+    plugin = {"apiVersion": VERSION, "command": sys.executable}
     user = {"exec": plugin | {"args": ["-c", PLUGIN, str(down)]}}
     server.will("pods watch", then="idle")
     with Watcher(kubeconfig=server.write_kubeconfig(server.kubeconfig, user)) as watcher:

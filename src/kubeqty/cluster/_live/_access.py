@@ -67,9 +67,9 @@ def configured_access(kubeconfig: Kubeconfig | None) -> Access:
             config.load_incluster_config(configuration)
             return Access(_client_of(configuration))
         _loader(kubeconfig).load_and_set(configuration)
-        if proxy := kubeconfig.cluster.settings.get("proxy-url"):
+        if proxy := kubeconfig.cluster.get("proxy-url"):
             _use_proxy(configuration, proxy)
-        return Access(_client_of(configuration), _impersonation(kubeconfig.user.settings))
+        return Access(_client_of(configuration), _impersonation(kubeconfig.user))
     except IngestError as error:
         error.source = source
         raise
@@ -80,14 +80,13 @@ def configured_access(kubeconfig: Kubeconfig | None) -> Access:
 
 
 def _loader(kubeconfig: Kubeconfig) -> Any:
-    from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
+    from kubernetes.config.kube_config import KubeConfigLoader
 
     chosen = {"cluster": kubeconfig.cluster, "user": kubeconfig.user}
     config: dict[str, Any] = {"contexts": [{"name": "-", "context": dict.fromkeys(chosen, "-")}]}
-    for kind, (settings, path) in chosen.items():
-        config[f"{kind}s"] = [ConfigNode(kind, {"name": "-", kind: settings}, path or None)]
-    loader = KubeConfigLoader(config, "-", config_base_path=None)
-    if "exec" in kubeconfig.user.settings:
+    config |= {f"{kind}s": [{"name": "-", kind: settings}] for kind, settings in chosen.items()}
+    loader = KubeConfigLoader(config, "-")
+    if "exec" in kubeconfig.user:
         run_plugin = loader._load_from_exec_plugin
         loader._load_from_exec_plugin = lambda: _insisting_on(run_plugin)
     return loader

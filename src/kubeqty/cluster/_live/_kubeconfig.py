@@ -16,17 +16,17 @@ _NO_CONFIGURATION = (
     "no cluster is configured: there is no kubeconfig at {}, and this is no pod with a service "
     "account"
 )
-
-
-class Entry(NamedTuple):
-    settings: dict[str, Any]
-    path: str  # Of its file, which its own paths are relative to
+_PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
 class Kubeconfig(NamedTuple):
+    """One context. Its settings hold no relative path, and nothing that is null or empty."""
+
     source: str
-    cluster: Entry
-    user: Entry
+    context: str
+    namespace: str
+    cluster: dict[str, Any]
+    user: dict[str, Any]
 
 
 def find_kubeconfig(given: str | os.PathLike[str] | None, context: str | None) -> Kubeconfig | None:
@@ -45,9 +45,13 @@ def find_kubeconfig(given: str | os.PathLike[str] | None, context: str | None) -
         name = context or next(filter(None, current), None)
         if not name:
             raise IngestError("no cluster is configured: there is no current-context", source)
-        chosen = _first(files, "context", name).settings
-        user = _first(files, "user", chosen["user"]) if chosen.get("user") else Entry({}, "")
-        return Kubeconfig(source, _first(files, "cluster", chosen["cluster"]), user)
+        chosen = _first(files, "context", name)
+        user = _first(files, "user", chosen["user"]) if "user" in chosen else {}
+        cluster = _first(files, "cluster", chosen["cluster"])
+        if "server" in cluster:
+            scheme, _, address = cluster["server"].rpartition("://")
+            cluster["server"] = f"{scheme.lower() or 'http'}://{address}"
+        return Kubeconfig(source, name, str(chosen.get("namespace", "")), cluster, user)
     except (AttributeError, KeyError, TypeError) as error:
         raise IngestError(f"is not a valid kubeconfig ({type(error).__name__})", source) from None
 
@@ -61,11 +65,28 @@ def _read(path: str) -> Any:
         raise IngestError(f"is not YAML, at {describe(error).partition(':')[0]}", path) from None
 
 
-def _first(files: dict[str, Any], kind: str, name: str) -> Entry:
+def _first(files: dict[str, Any], kind: str, name: str) -> dict[str, Any]:
     for path, config in files.items():
         for entry in config.get(f"{kind}s") or ():
             if entry["name"] == name:
-                return Entry({**(entry.get(kind) or {})}, path)
+                return _resolved(
+                    _set_in(entry.get(kind) or {}), os.path.dirname(os.path.abspath(path))
+                )
     if kind == "user":  # As for kubectl proxy, which needs no credentials.
-        return Entry({}, "")
+        return {}
     raise IngestError(f"has no {kind} {quote(name)}", os.pathsep.join(files))
+
+
+def _set_in(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value not in (None, "")}
+
+
+def _resolved(settings: dict[str, Any], folder: str) -> dict[str, Any]:
+    """A path is relative to the file that holds it. A command with no folder is found on PATH."""
+    for key in settings.keys() & _PATHS:
+        settings[key] = os.path.join(folder, settings[key])
+    if "exec" in settings:
+        plugin = settings["exec"] = _set_in(settings["exec"])
+        if os.path.dirname(plugin["command"]):
+            plugin["command"] = os.path.join(folder, plugin["command"])
+    return settings
