@@ -1,9 +1,11 @@
 """The cluster and the user must be those that kubectl would take."""
 
+import base64
 import json
 import os
 import ssl
 import sys
+import time
 
 import pytest
 
@@ -115,6 +117,76 @@ def test_nothing_is_sent_while_the_credential_plugin_fails(server, tmp_path):
         wait_for(lambda: not watcher.health.stale)
     sent = [each for requests in server.requests.values() for each in requests]
     assert {each["headers"]["Authorization"] for each in sent} == {"Bearer fresh"}
+
+
+@pytest.mark.parametrize("scheme", ["http://", "HTTP://", ""])
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"token": "s3cret"},
+        {"username": "me", "password": "s3cret"},
+        {"exec": {"apiVersion": VERSION, "command": "is-never-run"}},
+    ],
+)
+def test_no_credential_is_sent_without_tls(plain_server, scheme, user):
+    url = plain_server.url.replace("http://", scheme)
+    headers = headers_sent(plain_server, user | {"as": "other"}, url=url)
+    assert "Authorization" not in headers and headers["Impersonate-User"] == "other"
+    plain_server.will("nodes", status=401)
+    with pytest.raises(IngestError, match="no credentials are sent to a server without https"):
+        snapshot(kubeconfig=plain_server.kubeconfig)
+
+
+def test_nor_is_one_of_the_callers_client(plain_server):
+    configuration = client.Configuration(plain_server.url, api_key={"authorization": "s3cret"})
+    snapshot(client.ApiClient(configuration, "X-Api-Key", "s3cret", cookie="id=s3cret"))
+    assert "s3cret" not in str(plain_server.requests["pods"][0]["headers"])
+
+
+def test_a_token_file_wins_over_a_token_and_that_over_a_plugin(server, tmp_path):
+    user = {"token": "old", "tokenFile": "token", "exec": {"command": "is-never-run"}}
+    assert headers_sent(server, user)["Authorization"] == "Bearer old"
+    (tmp_path / "token").write_text("new")
+    assert headers_sent(server, user)["Authorization"] == "Bearer new"
+
+
+def test_an_oidc_refresh_token_is_never_spent(server):
+    def user(seconds_left):
+        claims = base64.urlsafe_b64encode(b'{"exp": %d}' % (time.time() + seconds_left))
+        config = {"id-token": f"e30.{claims.decode().rstrip('=')}.x", "refresh-token": "once"}
+        config |= {"idp-issuer-url": server.url, "client-id": "i", "client-secret": "s"}
+        return {"auth-provider": {"name": "oidc", "config": config}}
+
+    # The official client would renew one that has under five minutes left.
+    assert headers_sent(server, user(60))["Authorization"].startswith("Bearer e30.")
+    with pytest.raises(IngestError, match="has expired .* run any kubectl command"):
+        headers_sent(server, user(-60))
+    assert "openid-configuration" not in server.requests
+
+
+def test_a_plugins_certificate_is_renewed_when_it_expires(server, tmp_path):
+    def issue(name, expiry):
+        certificate, key = make_certificate(tmp_path, name)
+        server.tls.load_verify_locations(certificate)
+        status = {
+            "clientCertificateData": certificate.read_text(),
+            "clientKeyData": key.read_text(),
+        }
+        status["expirationTimestamp"] = f"{expiry}-01-01T00:00:00Z"
+        credential = {"apiVersion": VERSION, "kind": "ExecCredential", "status": status}
+        (tmp_path / "next").write_text(json.dumps(credential))
+        (tmp_path / "next").replace(tmp_path / "credential")
+
+    server.tls.verify_mode = ssl.CERT_REQUIRED
+    issue("first", 2020)
+    server.usual["pods watch"] = {"then": "idle"}
+    script = tmp_path / "plugin.py"
+    script.write_text(f"print(open({str(tmp_path / 'credential')!r}).read())")
+    user = {"exec": {"apiVersion": VERSION, "command": sys.executable, "args": [str(script)]}}
+    with Watcher(kubeconfig=server.write_kubeconfig(server.kubeconfig, user)):
+        issue("second", 2100)
+        wait_for(lambda: server.requests["pods watch"][-1]["client"] == "second")
+    assert server.requests["pods"][0]["client"] == "first"
 
 
 def test_the_callers_client(server, monkeypatch):

@@ -5,23 +5,23 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable
+from math import inf
 from os import PathLike
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from kubeqty import _errors
 from kubeqty.cluster._errors import IngestError
+from kubeqty.cluster._live._credentials import CredentialError, credentials_of, uses_tls
 from kubeqty.cluster._live._kubeconfig import Kubeconfig
 
 Headers = list[tuple[str, str]]
 
 
-class CredentialError(IngestError):
-    """A credential plugin failed. It may work the next time."""
-
-
 class Access:
-    def __init__(self, client: Any, impersonation: Headers | None = None) -> None:
+    def __init__(
+        self, client: Any, impersonation: Headers | None = None, expiry: float = inf
+    ) -> None:
         import urllib3
 
         client = getattr(client, "api_client", client)  # As a CoreV1Api has
@@ -34,6 +34,7 @@ class Access:
         self.server = str(client.configuration.host or "").rstrip("/")
         if self.server in ("", "http://localhost"):  # As the client has when told nothing
             raise IngestError("no cluster is configured: the client has no server address")
+        self.expiry = expiry  # Of its credentials, in Unix time
         self._client, self._impersonation = client, impersonation or []
         self._renewing = threading.Lock()
 
@@ -51,6 +52,8 @@ class Access:
         if token:
             scheme, _, secret = token.partition(" ")
             headers["authorization"] = f"{scheme} {secret.strip()}".strip()
+        if not uses_tls(self.server):  # As for kubectl: anyone on the way could read them.
+            headers = {name: headers[name] for name in headers.keys() & {"user-agent"}}
         found = [*headers.items(), *self._impersonation]
         if any("\n" in value or "\r" in value for _, value in found):
             raise IngestError("the token or another header holds a line break")
@@ -66,10 +69,15 @@ def configured_access(kubeconfig: Kubeconfig | None) -> Access:
         if kubeconfig is None:
             config.load_incluster_config(configuration)
             return Access(_client_of(configuration))
-        _loader(kubeconfig).load_and_set(configuration)
+        user, expiry = credentials_of(kubeconfig)
+        loader = _loader(kubeconfig.cluster, user)
+        loader.load_and_set(configuration)
+        # The client renews only tokens. A new Access also brings a plugin's new certificate.
+        configuration.refresh_api_key_hook = None
+        expiry = loader.expiry.timestamp() if hasattr(loader, "expiry") else expiry
         if proxy := kubeconfig.cluster.get("proxy-url"):
             _use_proxy(configuration, proxy)
-        return Access(_client_of(configuration), _impersonation(kubeconfig.user))
+        return Access(_client_of(configuration), _impersonation(kubeconfig.user), expiry)
     except IngestError as error:
         error.source = source
         raise
@@ -79,14 +87,14 @@ def configured_access(kubeconfig: Kubeconfig | None) -> Access:
         raise IngestError(f"is not a valid kubeconfig ({type(error).__name__})", source) from None
 
 
-def _loader(kubeconfig: Kubeconfig) -> Any:
+def _loader(cluster: dict[str, Any], user: dict[str, Any]) -> Any:
     from kubernetes.config.kube_config import KubeConfigLoader
 
-    chosen = {"cluster": kubeconfig.cluster, "user": kubeconfig.user}
+    chosen = {"cluster": cluster, "user": user}
     config: dict[str, Any] = {"contexts": [{"name": "-", "context": dict.fromkeys(chosen, "-")}]}
     config |= {f"{kind}s": [{"name": "-", kind: settings}] for kind, settings in chosen.items()}
     loader = KubeConfigLoader(config, "-")
-    if "exec" in kubeconfig.user:
+    if "exec" in user:
         run_plugin = loader._load_from_exec_plugin
         loader._load_from_exec_plugin = lambda: _insisting_on(run_plugin)
     return loader

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 import re
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -21,6 +23,7 @@ from kubeqty.cluster._ingest._source import unpacked
 from kubeqty.cluster._ingest._values import dig
 from kubeqty.cluster._ingest._window import Window
 from kubeqty.cluster._live._access import Access, configured_access
+from kubeqty.cluster._live._credentials import CredentialError, uses_tls
 from kubeqty.cluster._live._kubeconfig import find_kubeconfig
 from kubeqty.cluster._model._rows import Kind
 
@@ -56,8 +59,9 @@ class Api:
         if api_client is not None and (kubeconfig or context):
             raise ValueError("give either api_client, or kubeconfig and context")
         self._is_borrowed = api_client is not None
-        self._find_kubeconfig = partial(find_kubeconfig, kubeconfig, context)
-        self._kubeconfig = None if self._is_borrowed else self._find_kubeconfig()
+        self._path = kubeconfig
+        self._kubeconfig = None if self._is_borrowed else find_kubeconfig(kubeconfig, context)
+        self._renewing = threading.Lock()
         self._access: Any = Access(api_client) if self._is_borrowed else None
         self._responses: set[Any] = set()
         self._closed = False
@@ -80,15 +84,20 @@ class Api:
             query["fieldSelector"] = _UNFINISHED
         with self._answer(_path_of(kind), query, self.accept) as response:
             if response.status != 200:
-                raise _failure(response, reader)
+                failure = _failure(response, reader)
+                if failure.code in (401, 403) and not uses_tls(self._access.server):
+                    failure.message += "; no credentials are sent to a server without https"
+                raise failure
             yield _batches(response, reader, watch="watch" in query)
 
     def renew_credentials(self) -> None:
-        """Read the kubeconfig again: the client refreshes only tokens that state an expiry."""
+        """Read the kubeconfig's context again, and run its plugin."""
         if not self._is_borrowed:
-            renewed = configured_access(self._find_kubeconfig())
-            if renewed.server == self._access.server:  # Else the current context has moved.
-                self._access = renewed
+            chosen = self._kubeconfig and find_kubeconfig(self._path, self._kubeconfig.context)
+            renewed = configured_access(chosen)
+            if renewed.server != self._access.server:
+                raise CredentialError("the kubeconfig's context now names another server")
+            self._access = renewed
 
     def close(self) -> None:
         """Also wakes any thread that waits for a body."""
@@ -105,6 +114,9 @@ class Api:
 
         url = self._access.server + path
         with named_in_errors(re.sub("//[^/]*@", "//", url)), _network_errors_translated():
+            with self._renewing:
+                if time.time() >= self._access.expiry:
+                    self.renew_credentials()
             headers = urllib3.HTTPHeaderDict(self._access.headers())
             headers["accept"] = accept
             headers["accept-encoding"] = "identity" if "watch" in query else "gzip"
