@@ -13,3 +13,7 @@ def _extension_exists() -> bool:
 NATIVE: bool = os.environ.get("KUBEQTY_PURE") != "1" and _extension_exists()
 BACKEND: str = "native" if NATIVE else "python"
 """Which backend is in use: "native" for the compiled one, or "python"."""
+
+
+def answer_signals() -> None:
+    """A compiled loop calls this, since only the interpreter runs the handler of Ctrl-C."""

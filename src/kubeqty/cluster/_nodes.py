@@ -14,6 +14,7 @@ from kubeqty.cluster._report import AMOUNTS, amounts_of, is_available
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
+from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.cluster._store._samples import node_usage
 
@@ -21,7 +22,7 @@ from kubeqty.cluster._store._samples import node_usage
 class Nodes(Mapping[str, NodeState]):
     """Nodes by name, in sorted order. It follows the state, and `items()` is of one moment."""
 
-    def __init__(self, _ledger: Ledger, _tests: tuple[Selector | bool, ...] = ()) -> None:
+    def __init__(self, _ledger: CurrentLedger, _tests: tuple[Selector | bool, ...] = ()) -> None:
         self._ledger = _ledger
         self._tests = _tests
 
@@ -39,7 +40,7 @@ class Nodes(Mapping[str, NodeState]):
 
         Each amount is an int64 column in scheduler units, such as `free.cpu`.
         """
-        ledger = self._ledger.moment()
+        ledger = self._ledger.frozen()
         nodes = self._chosen(ledger)
         plain: dict[str, tuple[str, list[Any]]] = {
             "name": ("string", [node.key for node in nodes]),
@@ -56,17 +57,19 @@ class Nodes(Mapping[str, NodeState]):
 
     def __getitem__(self, name: str) -> NodeState:
         with self._ledger.lock:
-            node = self._ledger.nodes[name]
-            if not self._passes(self._ledger, node):
+            ledger = self._ledger.latest()
+            node = ledger.nodes[name]
+            if not self._passes(ledger, node):
                 raise KeyError(name)
-            return node_state(self._ledger, node)
+            return node_state(ledger, node)
 
     def __iter__(self) -> Iterator[str]:
         with self._ledger.lock:
-            return iter([node.key for node in self._chosen(self._ledger)])
+            return iter([node.key for node in self._chosen(self._ledger.latest())])
 
     def __len__(self) -> int:
-        return sum(1 for _ in self) if self._tests else len(self._ledger.nodes)
+        with self._ledger.lock:
+            return sum(1 for _ in self) if self._tests else len(self._ledger.latest().nodes)
 
     def items(self) -> ItemsView[str, NodeState]:
         """Each name with its node, all of one moment."""
@@ -80,7 +83,7 @@ class Nodes(Mapping[str, NodeState]):
         return f"<{len(self):,} nodes>"
 
     def _now(self) -> dict[str, NodeState]:
-        ledger = self._ledger.moment()
+        ledger = self._ledger.frozen()
         return {node.key: node_state(ledger, node) for node in self._chosen(ledger)}
 
     def _chosen(self, ledger: Ledger) -> list[Node]:

@@ -90,7 +90,6 @@ def place(ledger: Ledger, demands: list[Demand], restate: Restate) -> Placement:
 
 
 def drain(ledger: Ledger, names: tuple[str, ...], restate: Restate) -> Placement:
-    ledger = ledger.copy()
     changes: list[Change] = []
     evicted, lost = [], []
     for name in dict.fromkeys(names):
@@ -112,7 +111,7 @@ def drain(ledger: Ledger, names: tuple[str, ...], restate: Restate) -> Placement
             else:  # The controller of a terminating pod has already made its successor.
                 changes.append(Deletion(pod))
                 lost += [] if pod.standing.terminating else [pod.key]
-    ledger.apply([changes, [*evicted]], True)
+    ledger = ledger.after([*changes, *evicted])
     demands = demands_of(ledger, evicted)
     session, outcomes = _run(ledger, largest_first(ledger.nodes.values(), demands), names)
     placement = placement_of(session, grouped_by_name(outcomes), restate, sorted(lost))

@@ -23,6 +23,7 @@ from kubeqty.cluster._rules._status import (
 )
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
 from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 from kubeqty.cluster._store._samples import pod_usage
 
@@ -78,7 +79,7 @@ class Pods(Mapping[str, PodState]):
     """
 
     def __init__(
-        self, _ledger: Ledger, _node: str | None = None, _steps: tuple[Narrow, ...] = ()
+        self, _ledger: CurrentLedger, _node: str | None = None, _steps: tuple[Narrow, ...] = ()
     ) -> None:
         self._ledger = _ledger
         self._node = _node  # If set, only this node's pods are looked at.
@@ -131,7 +132,7 @@ class Pods(Mapping[str, PodState]):
     def alike(self) -> list[list[PodState]]:
         """The pods in groups that the scheduler's filters cannot tell apart, largest first."""
         with self._ledger.lock:
-            pods, ledger = self._chosen(), self._ledger.moment()
+            pods, ledger = self._chosen(), self._ledger.frozen()
         describe = _Describer(ledger)
         return [list(map(describe, group)) for group in alike(pods, label_keys_read(ledger, pods))]
 
@@ -166,10 +167,11 @@ class Pods(Mapping[str, PodState]):
 
     def __getitem__(self, key: str) -> PodState:
         with self._ledger.lock:
-            pod = self._ledger.pods[key]
-            if self._node not in (None, pod.node) or not self._narrowed([pod]):
+            ledger = self._ledger.latest()
+            pod = ledger.pods.get(key) if isinstance(key, str) else None
+            if pod is None or self._node not in (None, pod.node) or not self._narrowed([pod]):
                 raise KeyError(key)
-            return _Describer(self._ledger)(pod)
+            return _Describer(ledger)(pod)
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(_selection.keys_of(self._chosen())))
@@ -177,7 +179,8 @@ class Pods(Mapping[str, PodState]):
     def __len__(self) -> int:
         with self._ledger.lock:
             if self._node is None and not self._steps:
-                return sum(each.footprint.pods for each in self._ledger.tenancies.values())
+                ledger = self._ledger.latest()
+                return len(ledger.pods) - len(ledger.bad_pods)
         return len(self._chosen())
 
     def items(self) -> ItemsView[str, PodState]:
@@ -198,22 +201,20 @@ class Pods(Mapping[str, PodState]):
 
     def _sorted(self) -> tuple[list[Pod], Ledger]:
         """The pods, and a ledger that has their samples of usage."""
-        with self._ledger.lock:
-            pods, samples = self._all(), self._ledger.samples()
-        return sorted(self._narrowed(pods), key=_key), samples
+        ledger = self._ledger.frozen()
+        return sorted(self._narrowed(self._all(ledger)), key=_key), ledger
 
     def _chosen(self) -> list[Pod]:
         with self._ledger.lock:
             version, (last_version, last) = self._ledger.version, self._last
             if version == last_version:
                 return last
-            pods = self._all()
+            pods = self._all(self._ledger.latest())
         self._last = version, (chosen := self._narrowed(pods))
         return chosen
 
-    def _all(self) -> list[Pod]:
-        ledger = self._ledger
-        return ledger.all_pods() if self._node is None else ledger.tenancy(self._node).pods()
+    def _all(self, ledger: Ledger) -> list[Pod]:
+        return ledger.pods.values() if self._node is None else ledger.tenancy(self._node).pods()
 
     def _narrowed(self, pods: list[Pod]) -> list[Pod]:
         pods = _selection.readable(pods)

@@ -25,6 +25,7 @@ from kubeqty.cluster._report import build_report
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._rules._taints import tolerations_of
 from kubeqty.cluster._scheduling._demand import Demand, DemandMaker, footprint_of_amounts
+from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.packing import NodeType
 
@@ -40,18 +41,18 @@ class ClusterState:
     """
 
     def __init__(self, *, kubernetes: str = DEFAULT) -> None:
-        self._hold(Ledger(release_named(kubernetes)))
+        self._hold(CurrentLedger(Ledger(release_named(kubernetes))))
 
-    def _hold(self, ledger: Ledger) -> Self:
+    def _hold(self, ledger: CurrentLedger) -> Self:
         self._ledger = ledger
         self._reader: Reader | None = None
         # Held while input is read. The ledger's own lock is not, so readers need not wait.
-        self._writer = threading.Lock()
+        self._writer = threading.RLock()
         return self
 
     @classmethod
     def _of(cls, ledger: Ledger) -> Self:
-        return cls.__new__(cls)._hold(ledger)
+        return cls.__new__(cls)._hold(CurrentLedger(ledger))
 
     @classmethod
     def load(
@@ -74,15 +75,19 @@ class ClusterState:
         the report's `problems` instead, and its node is marked uncertain.
         """
         check_choice("errors", errors, ("raise", "collect"))
+        if self._writer._is_owned():  # type: ignore[attr-defined]
+            raise RuntimeError("a source cannot call ingest() on the state that is reading it")
         with named_in_errors(source), self._writer:
-            self._reader = self._reader or Reader(self._ledger.release)
-            self._ledger.apply(read_source(source, self._reader), errors == "collect")
+            # A reader that was interrupted is not used again.
+            reader, self._reader = self._reader or Reader(self._ledger.release), None
+            self._ledger.apply(read_source(source, reader), errors == "collect")
+            self._reader = reader
 
     def copy(self) -> Self:
         """An independent state. It is quick, since the two share what neither has changed."""
         twin = type(self).__new__(type(self))
         vars(twin).update(vars(self))
-        return twin._hold(self._ledger.copy())
+        return twin._hold(CurrentLedger(self._ledger.frozen()))
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -112,11 +117,11 @@ class ClusterState:
     def skipped(self) -> dict[str, int]:
         """How many objects of each other kind the sources held."""
         with self._ledger.lock:
-            return dict(self._ledger.skipped)
+            return dict(self._ledger.latest().skipped)
 
     def report(self) -> dict[str, Any]:
         """Plain JSON data, with every amount an integer in scheduler units."""
-        return build_report(self._ledger.moment())
+        return build_report(self._ledger.frozen())
 
     def fit(
         self, demand: object, *, namespace: str = "default", tolerate: Iterable[str] = ()
@@ -127,7 +132,7 @@ class ClusterState:
         one pod template. `namespace` is for a manifest that names none. `tolerate` holds taints
         as kubectl writes them, such as "key" or "key=value:NoSchedule".
         """
-        ledger, tolerations = self._ledger.moment(), tolerations_of(tolerate)
+        ledger, tolerations = self._ledger.frozen(), tolerations_of(tolerate)
         if isinstance(demand, PodState):
             maker = DemandMaker(ledger, (), namespace, tolerations)
             return fit_cluster(ledger, _of_pod_state(maker, demand))
@@ -152,7 +157,7 @@ class ClusterState:
 
     def drain(self, *nodes: str) -> Placement:
         """Where the pods of these nodes would go if the nodes were cordoned and emptied."""
-        return _placement.drain(self._ledger, nodes, self._of)
+        return _placement.drain(self._ledger.frozen(), nodes, self._of)
 
     def node_types(
         self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
@@ -163,7 +168,7 @@ class ClusterState:
         labels and taints. `cost` gives the price of a node by its pool's name, or by its type's.
         With no `cost`, prices follow size, and are not money.
         """
-        return _pools.node_types(self._ledger.moment(), by, cost, time.time())
+        return _pools.node_types(self._ledger.frozen(), by, cost, time.time())
 
     def plan(self, node_types: Iterable[NodeType], *manifests: object) -> Plan:
         """Which nodes to add for the pending pods and the manifests, at near the least cost.
@@ -186,7 +191,7 @@ class ClusterState:
             else:
                 bundle.add(manifest)
                 asked += bundle.workloads[before:]
-        ledger, tolerations = self._ledger.moment(), tolerations_of(tolerate)
+        ledger, tolerations = self._ledger.frozen(), tolerations_of(tolerate)
         maker = DemandMaker(ledger, bundle.policies.values(), namespace, tolerations)
         demands = [
             _of_pod_state(maker, each) if isinstance(each, PodState) else maker.of_workload(each)

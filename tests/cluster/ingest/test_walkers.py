@@ -172,7 +172,7 @@ def test_like_pods_share_their_records_from_one_ingest_to_the_next():
         item = pod(name, tolerations=[{"key": "k"}])
         item["metadata"]["labels"] = {"app": "web"}
         state.ingest(item)
-    first, second = state._ledger.pods.values()
+    first, second = state._ledger.frozen().pods.values()
     for part in "resources", "footprint", "labels", "constraints", "standing":
         assert getattr(first, part) is getattr(second, part)
 
@@ -180,7 +180,7 @@ def test_like_pods_share_their_records_from_one_ingest_to_the_next():
 def test_the_pods_of_a_node_share_its_name():
     items = [pod(f"p{n}", f"node-{n % 50}", cpu=f"{n}m") for n in range(500)]
     state = ClusterState.load(json.dumps(listed("Pod", items)).encode())
-    assert len({id(each.node) for each in state._ledger.pods.values()}) == 50
+    assert len({id(each.node) for each in state._ledger.frozen().pods.values()}) == 50
 
 
 def test_every_kind_has_a_builder_for_its_facets():

@@ -52,6 +52,49 @@ def test_churn_leaves_nothing_behind():
             state.ingest(item)
             state.ingest(event("DELETED", item))
         state.ingest([pod(cpu="bad"), event("DELETED", pod())], errors="collect")
-    ledger = state._ledger
+    ledger = state._ledger.frozen()
     tables = ledger.pods, ledger.nodes, ledger.tenancies, ledger.namespaces, ledger.bad_pods
     assert not any(tables) and state.report() == ClusterState().report()
+
+
+def sample(name, cpu):
+    containers = [{"name": "app", "usage": {"cpu": cpu}}]
+    metadata = {"name": name, "namespace": "shop"}
+    return {"kind": "PodMetrics", "metadata": metadata, "containers": containers}
+
+
+namesakes = st.builds(pod, st.sampled_from("ab"), uid=uids)
+samples = st.builds(sample, st.sampled_from("ab"), st.sampled_from("123"))
+steps = st.lists(namesakes | samples | st.builds(event, st.just("DELETED"), namesakes), max_size=8)
+
+
+@given(steps, steps)
+def test_one_ingest_keeps_the_samples_that_several_would(earlier, later):
+    one, several = ClusterState.load(earlier, later), ClusterState.load(*earlier, *later)
+    for state in one, several:
+        state.ingest([pod(name) for name in "ab" if f"shop/{name}" not in state.pods])
+    assert dict(one.pods) == dict(several.pods)
+
+
+def test_a_namesake_does_not_inherit_a_sample():
+    for between in [], [event("DELETED", pod(uid="old"))]:
+        state = ClusterState.load([pod(uid="old"), sample("web", "1"), *between, pod(uid="new")])
+        assert state.pods["shop/web"].usage is None
+
+
+@given(st.lists(st.lists(events, max_size=6), min_size=1, max_size=5))
+def test_a_copy_never_changes(batches):
+    state, copies = ClusterState(), []
+    for batch in batches:
+        state.ingest(batch, errors="collect")
+        copies.append((state.copy(), state.report(), dict(state.pods)))
+    assert all((each.report(), dict(each.pods)) == tuple(held) for each, *held in copies)
+
+
+def test_pods_are_found_by_key_across_many_copies():
+    state = ClusterState.load([pod(f"p{n}") for n in range(100)])
+    for n in range(100):
+        before = state.copy()
+        state.ingest([event("DELETED", pod(f"p{n}")), pod(f"q{n}")])
+        assert f"shop/p{n}" in before.pods and f"shop/p{n}" not in state.pods
+        assert f"shop/q{n}" in state.pods and len(state.pods) == len(list(state.pods)) == 100

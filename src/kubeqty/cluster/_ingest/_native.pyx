@@ -7,6 +7,7 @@ JSON or in an object is left to _pure.py, which reads it or raises the error.
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
@@ -185,6 +186,7 @@ cdef class Walker:
             if checked(walk_object(self.objects, values[start], self.batch, tree)) != DONE:
                 break
             found.append(self.build(0))
+            PyErr_CheckSignals()
             start += 1
         return start
 
@@ -235,6 +237,7 @@ cdef class Walker:
     cdef int build_all(self, list found, list guessed) except -1:
         cdef Py_ssize_t n
         cdef const Item* item
+        PyErr_CheckSignals()
         self.fetch_outlines()
         for n in range(self.batch.count):
             item = &self.batch.items[n]

@@ -18,6 +18,7 @@ from kubeqty.cluster._live._retry import Backoff
 from kubeqty.cluster._model._changes import Position
 from kubeqty.cluster._model._policies import METRICS
 from kubeqty.cluster._model._rows import Kind
+from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import Ledger
 
 # An idle watch sends nothing. The server ends each one after this long, which is sooner than a
@@ -40,7 +41,7 @@ class Outage(NamedTuple):
 
 
 class Follower(threading.Thread):
-    def __init__(self, api: Api, kind: Kind, ledger: Ledger, stop: threading.Event) -> None:
+    def __init__(self, api: Api, kind: Kind, ledger: CurrentLedger, stop: threading.Event) -> None:
         super().__init__(name=f"kubeqty {kind.name} watch", daemon=True)
         self._api, self._kind, self._ledger, self._stopping = api, kind, ledger, stop
         self._reader = Reader(ledger.release)
@@ -131,7 +132,11 @@ class Follower(threading.Thread):
 
     def _note_milestone(self, *, is_idle: bool) -> None:
         latest = read_page(
-            self._api, self._kind, Ledger(self._ledger.release), self._reader, limit=1
+            self._api,
+            self._kind,
+            CurrentLedger(Ledger(self._ledger.release)),
+            self._reader,
+            limit=1,
         )
         self._milestone = latest.version, time.monotonic()
         # After etcd is restored from a backup, a watch from a later version is merely silent.

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 import threading
 
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._current import CurrentLedger
 
-_followed: set[Ledger] = set()
+_followed: set[CurrentLedger] = set()
 _guard = threading.RLock()
 
 
-def protect(ledger: Ledger) -> None:
+def protect(ledger: CurrentLedger) -> None:
     with _guard:
         _followed.add(ledger)
 
 
-def forget(ledger: Ledger) -> None:
+def forget(ledger: CurrentLedger) -> None:
     with _guard:
         _followed.discard(ledger)
 

@@ -16,6 +16,7 @@ from kubeqty.cluster._model._policies import METRICS, POLICIES
 from kubeqty.cluster._model._rows import Kind
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
 from kubeqty.cluster._state import ClusterState
+from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import Ledger
 
 PAGE_SIZE = 2500
@@ -53,25 +54,25 @@ def snapshot(
                     if backoff.gives_up_on(error):
                         raise
                     time.sleep(backoff.after(error))
-    return ClusterState._of(ledger)
+    return ClusterState._of(ledger.frozen())
 
 
 def kinds_read(policies: bool, usage: bool) -> tuple[Kind, ...]:
     return (NODE, POD, *(POLICIES if policies else ()), *(METRICS if usage else ()))
 
 
-def connected_ledger(api: Api, release: Release | None) -> Ledger:
+def connected_ledger(api: Api, release: Release | None) -> CurrentLedger:
     """An empty one. With no release given, it has the server's."""
     api.connect()
     try:
-        return Ledger(release or release_named(api.version()))
+        ledger = Ledger(release or release_named(api.version()))
     except TlsError:
         raise
     except ValueError as error:
         ledger = Ledger(release_named(DEFAULT))
         warning = f"the server's version is not known, so the rules of {DEFAULT} apply: {error}"
-        ledger.notify("version", warning)
-        return ledger
+        ledger.notices = {"version": warning}
+    return CurrentLedger(ledger)
 
 
 def can_do_without(kind: Kind, error: Exception) -> bool:
@@ -80,19 +81,19 @@ def can_do_without(kind: Kind, error: Exception) -> bool:
     return kind in METRICS or (kind in POLICIES and is_refused)
 
 
-def do_without(kind: Kind, error: Exception, ledger: Ledger) -> None:
-    if kind.name in ledger.filed:
+def do_without(kind: Kind, error: Exception, ledger: CurrentLedger) -> None:
+    if kind.name in ledger.frozen().filed:
         ledger.replace(kind.name, Ledger(ledger.release))
     loss = "its usage is not known" if kind in METRICS else "it is not applied"
     ledger.notify(kind.name, f"no {kind.name} could be read, so {loss}: {error}")
 
 
-def relist(api: Api, kind: Kind, ledger: Ledger, reader: Reader) -> str:
+def relist(api: Api, kind: Kind, ledger: CurrentLedger, reader: Reader) -> str:
     """Replace all of one kind in the ledger, and return the version to watch from.
 
     After a failure the caller starts again: pages of two different lists would not add up.
     """
-    listed = Ledger(ledger.release)
+    listed = CurrentLedger(Ledger(ledger.release))
     page = read_page(api, kind, listed, reader, limit=PAGE_SIZE)
     followed = set()
     while page.next_page:
@@ -100,11 +101,13 @@ def relist(api: Api, kind: Kind, ledger: Ledger, reader: Reader) -> str:
             raise IngestError(f"the pages of the {kind.name}List go round in a circle")
         followed.add(page.next_page)
         page = read_page(api, kind, listed, reader, limit=PAGE_SIZE, **{"continue": page.next_page})
-    ledger.replace(kind.name, listed)
+    ledger.replace(kind.name, listed.frozen())
     return page.version
 
 
-def read_page(api: Api, kind: Kind, ledger: Ledger, reader: Reader, **query: str | int) -> Page:
+def read_page(
+    api: Api, kind: Kind, ledger: CurrentLedger, reader: Reader, **query: str | int
+) -> Page:
     with api.get(kind, reader, **query) as batches:
         # One tenant's unreadable pod must not hide the rest of the cluster.
         page = ledger.apply(batches, True)

@@ -86,7 +86,7 @@ class Watcher:
             self.__exit__()
             raise
         _forks.protect(ledger)
-        self._state, self._not_running = ClusterState._of(ledger), None
+        self._state, self._not_running = ClusterState.__new__(ClusterState)._hold(ledger), None
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -76,11 +76,10 @@ class Planner:
             for name, node in sorted(ledger.nodes.items())
             if (blueprint := starting_as(node, blueprints, now))
         }
-        self._ledger = ledger.copy() if starting else ledger
         started: list[Node] = [
             once_started(ledger, ledger.nodes[name], starting[name]) for name in starting
         ]
-        self._ledger.apply([[*started]], True)
+        self._ledger = ledger.after([*started]) if started else ledger
         self._down = tuple(
             name for name, node in ledger.nodes.items() if not node.ready and name not in starting
         )

@@ -215,14 +215,12 @@ def _with_policies(ledger: Ledger, policies: list[dict[str, Any]], namespace: st
             changes[index] = each._replace(
                 content=_quota.enforced(each.content, counted, ledger.release)
             )
-    ledger = ledger.copy()
-    ledger.apply([changes], False)
-    return ledger
+    return ledger.after(changes)
 
 
 def _counted_pods(ledger: Ledger, namespace: str) -> list[tuple[Pod, int]]:
     """One pod of each shape in the namespace, and how many there are."""
-    pods = _selection.readable(_selection.in_namespace(ledger.all_pods(), namespace))
+    pods = _selection.readable(_selection.in_namespace(ledger.pods.values(), namespace))
     shapes = [(pod.resources, pod.constraints, pod.anti_affinity) for pod in pods]
     examples = dict(zip(shapes, pods, strict=True))
     return [(examples[shape], count) for shape, count in Counter(shapes).items()]

@@ -221,7 +221,7 @@ def _count(counts: Counts, indexes: dict[str, int], pods: list[Pod], leaving: bo
 
 
 def _by_labels(ledger: Ledger) -> _selection.ByLabels:
-    return _selection.by_labels(_selection.readable(ledger.all_pods()))
+    return _selection.by_labels(_selection.readable(ledger.pods.values()))
 
 
 def _repellers(ledger: Ledger) -> list[tuple[PodTerm, str, Iterable[str]]]:

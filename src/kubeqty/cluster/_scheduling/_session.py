@@ -117,14 +117,14 @@ class Session:
             outcome.reason = _why_not(placer)
 
     def ledger_after(self, outcomes: list[Outcome], new_nodes: Iterable[int] = ()) -> Ledger:
-        ledger = self.scratch.ledger.copy()
+        ledger = self.scratch.ledger
         check_pod_count(sum(each.placed for each in outcomes))
         changes: list[Change] = [self.scratch.nodes[node] for node in new_nodes]
-        used = set(ledger.pods)
+        used = {pod.key for pod in ledger.pods.values()}
         for outcome in outcomes:
             nodes = [self.scratch.nodes[node].key for node in Counter(outcome.counts).elements()]
             changes += _bound(outcome.demand, nodes, used)
-        ledger.apply([changes + self.quotas.changes()], True)
+        ledger = ledger.after(changes + self.quotas.changes())
         ledger.placements += 1
         return ledger
 

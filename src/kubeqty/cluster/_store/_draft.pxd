@@ -1,20 +1,24 @@
 cimport cython
 
 from kubeqty.cluster._model._records cimport Pod
+from kubeqty.cluster._store._shared_dict cimport SharedDict
 
 
 @cython.final
 cdef class PodsByKey:
     cdef list _listed
     cdef str _last_key
-    cdef dict _index
+    cdef SharedDict _index
 
     cpdef list values(self)
-    cpdef dict index(self)
     cpdef Pod get(self, str key)
-    cpdef put(self, Pod pod)
-    cpdef remove(self, str key)
-    cdef dict _to_change(self)
+
+    @cython.locals(twin=PodsByKey)
+    cpdef PodsByKey copy(self)
+
+    @cython.locals(index=SharedDict)
+    cpdef Pod put(self, str key, Pod pod)
+    cdef SharedDict _indexed(self)
 
 
 @cython.locals(pod=Pod)
@@ -23,13 +27,15 @@ cpdef dict keyed(list pods)
 
 @cython.final
 cdef class Draft:
-    cdef bint _collect
+    cdef object _stored
+    cdef bint _has_samples, _collect
     cdef readonly PodsByKey pods
-    cdef readonly dict others, deleted, skipped
-    cdef readonly set unfiled_problems
+    cdef readonly dict others, skipped
+    cdef readonly set deleted, unfiled_problems
     cdef readonly list pages
     cdef readonly object position
 
     cpdef add(self, list batch)
     cdef _add_pod(self, Pod pod)
     cdef _delete(self, str kind, str key, str uid)
+    cdef _held(self, str kind, str key)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._model._changes import Deletion, Filed, Page, Position, Skipped
 from kubeqty.cluster._model._records import Node, Pod, Problem
+from kubeqty.cluster._store._shared_dict import SharedDict
+
+SAMPLE_KINDS = {"Pod": "PodMetrics", "Node": "NodeMetrics"}
 
 
 class PodsByKey:
@@ -16,39 +20,42 @@ class PodsByKey:
     """
 
     def __init__(self) -> None:
-        self._listed: list[Pod] = []
+        self._listed: list[Pod] | None = []
         self._last_key = ""
-        self._index: dict[str, Pod] | None = None
+        self._index: SharedDict | None = None
 
     def __len__(self) -> int:
-        return len(self._listed if self._index is None else self._index)
+        return len(self._indexed() if self._listed is None else self._listed)
 
     def values(self) -> list[Pod]:
-        return self._listed.copy() if self._index is None else list(self._index.values())
-
-    def index(self) -> dict[str, Pod]:
-        if self._index is None:
-            self._index = keyed(self._listed)
-        return self._index
+        if self._listed is None:
+            return list(self._indexed().entries().values())
+        return self._listed.copy()
 
     def get(self, key: str) -> Pod | None:
-        return None if self._index is None and key > self._last_key else self.index().get(key)
+        return None if self._index is None and key > self._last_key else self._indexed().get(key)
 
-    def put(self, pod: Pod) -> None:
-        if self._index is None and pod.key > self._last_key:
-            self._listed.append(pod)
-            self._last_key = pod.key
-        else:
-            self._to_change()[pod.key] = pod
+    def copy(self) -> PodsByKey:
+        twin = PodsByKey()
+        twin._listed, twin._index = None, self._indexed().copy()
+        return twin
 
-    def remove(self, key: str) -> None:
-        del self._to_change()[key]
+    def put(self, key: str, pod: Pod | None) -> Pod | None:
+        """None removes the pod. Returns the one that the key held before."""
+        if self._index is None and self._listed is not None and key > self._last_key:
+            if pod is not None:
+                self._last_key = key
+                self._listed.append(pod)
+            return None
+        index = self._indexed()
+        self._listed = None
+        held: Pod | None = index.put(key, pod)
+        return held
 
-    def _to_change(self) -> dict[str, Pod]:
-        index = self.index()
-        if self._listed:
-            self._listed = []
-        return index
+    def _indexed(self) -> SharedDict:
+        if self._index is None:
+            self._index = SharedDict(keyed(self._listed or []))
+        return self._index
 
 
 def keyed(pods: list[Pod]) -> dict[str, Pod]:
@@ -59,13 +66,16 @@ def keyed(pods: list[Pod]) -> dict[str, Pod]:
 
 
 class Draft:
-    """The last word on each object that an input names. Deletions are made first."""
+    """The last word on each object that an input names. To commit it twice changes no more.
 
-    def __init__(self, collect: bool) -> None:
-        self._collect = collect
+    `stored` finds an object in the ledger by its kind and key.
+    """
+
+    def __init__(self, stored: Callable[[str, str], Any], has_samples: bool, collect: bool) -> None:
+        self._stored, self._has_samples, self._collect = stored, has_samples, collect
         self.pods = PodsByKey()
         self.others: dict[tuple[str, str], Any] = {}
-        self.deleted: dict[tuple[str, str], set[str]] = {}  # The uids; an empty one is any.
+        self.deleted: set[tuple[str, str]] = set()  # These go first.
         self.unfiled_problems: set[Problem] = set()
         self.skipped: dict[str, int] = {}
         self.pages: list[Page] = []
@@ -83,8 +93,8 @@ class Draft:
             elif type(change) is Position:
                 self.position = change
             elif type(change) is Node or type(change) is Filed:
-                if change.problem is not None:
-                    self._tolerate(change.problem)
+                self._has_samples |= change.kind in SAMPLE_KINDS.values()
+                self._make_way(change)
                 self.others[change.kind, change.key] = change
             elif type(change) is Deletion:
                 self._delete(change.of.kind, change.of.key, change.of.uid)
@@ -98,30 +108,45 @@ class Draft:
                 self.unfiled_problems.add(change)
 
     def _add_pod(self, pod: Pod) -> None:
-        if pod.problem is not None:  # It is kept whatever its phase, so that the report names it.
-            self._tolerate(pod.problem)
-        elif pod.footprint is None:  # A finished pod is not kept, and removes its earlier version.
+        # A finished pod removes its earlier version. A bad one is kept, for the report to name.
+        if pod.footprint is None and pod.problem is None:
             self._delete("Pod", pod.key, "")
             return
-        self.pods.put(pod)
+        if self._has_samples or pod.problem is not None:
+            self._make_way(pod)
+        self.pods.put(pod.key, pod)
+
+    def _make_way(self, new: Any) -> None:
+        """A namesake must not inherit the sample of usage."""
+        if new.problem is not None:
+            self._tolerate(new.problem)
+        if self._has_samples and _are_namesakes(self._held(new.kind, new.key), new.uid):
+            self._delete(new.kind, new.key, "")
 
     def _delete(self, kind: str, key: str, uid: str) -> None:
+        if _are_namesakes(self._held(kind, key), uid):  # The name has since gone to a new object.
+            return
+        if kind == "Pod":
+            self.pods.put(key, None)
+        else:
+            self.others.pop((kind, key), None)
+        if self._stored(kind, key) is not None:
+            self.deleted.add((kind, key))
+        if self._has_samples and kind in SAMPLE_KINDS:
+            self._delete(SAMPLE_KINDS[kind], key, "")
+
+    def _held(self, kind: str, key: str) -> Any:
         drafted = self.pods.get(key) if kind == "Pod" else self.others.get((kind, key))
-        if drafted is not None:
-            if not is_among(drafted.uid, {uid}):
-                return
-            if kind == "Pod":
-                self.pods.remove(key)
-            else:
-                del self.others[kind, key]
-            uid = ""  # What the ledger holds was replaced, and so goes too.
-        self.deleted.setdefault((kind, key), set()).add(uid)
+        return (
+            self._stored(kind, key)
+            if drafted is None and (kind, key) not in self.deleted
+            else drafted
+        )
 
     def _tolerate(self, problem: Problem) -> None:
         if not self._collect:
             raise IngestError(problem.message, "", problem.object, problem.field)
 
 
-def is_among(held_uid: str, deleted_uids: set[str]) -> bool:
-    """Another uid means that the name has since gone to a new object."""
-    return held_uid in deleted_uids or not held_uid or "" in deleted_uids
+def _are_namesakes(held: Any, uid: str) -> bool:
+    return bool(held is not None and uid and held.uid and held.uid != uid)

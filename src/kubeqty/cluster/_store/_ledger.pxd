@@ -20,20 +20,21 @@ cdef class Tenancy:
     cdef count(self, Pod pod, int sign)
 
 
+cdef Py_ssize_t _PODS_BETWEEN_SIGNALS
+
+
 @cython.final
 cdef class Ledger:
-    cdef readonly object release, pages
-    cdef public object lock
-    cdef public object version, placements
-    cdef readonly dict nodes, tenancies, namespaces, repellers, bad_pods, filed, skipped, notices
+    cdef readonly object release
+    cdef public object default_namespace, pages, placements, unfiled_problems
+    cdef public dict skipped, notices
+    cdef readonly dict nodes, tenancies, namespaces, repellers, bad_pods, filed
     cdef readonly dict cache, node_cache
-    cdef readonly set unfiled_problems
-    cdef PodsByKey _pods
+    cdef readonly PodsByKey pods
     cdef object _token
-    cdef set _shared_kinds
+    cdef dict _own_namespaces
+    cdef set _own_kinds
 
-    @cython.locals(pods=PodsByKey)
-    cdef PodsByKey _by_key(self)
     cpdef Tenancy tenancy(self, node)
     cpdef bint is_uncertain(self, Node node) except -1
     cpdef list uncertain_nodes(self)
@@ -42,11 +43,19 @@ cdef class Ledger:
     cpdef Ledger copy(self)
 
     @cython.locals(twin=Ledger)
-    cpdef Ledger samples(self)
-    cpdef replace(self, kind, Ledger listed)
+    cpdef Ledger recounted(self)
 
-    @cython.locals(pods=PodsByKey, pod=Pod, is_first_load=bint)
-    cdef _commit(self, Draft draft)
+    @cython.locals(twin=Ledger)
+    cpdef Ledger with_kind(self, kind, Ledger listed)
+
+    @cython.locals(pods=list, pod=Pod, number=Py_ssize_t)
+    cpdef commit(self, Draft draft)
+
+    @cython.locals(twin=Ledger)
+    cdef Ledger _without_pods(self)
+
+    @cython.locals(pod=Pod, number=Py_ssize_t)
+    cdef _put_pods(self, list pods)
 
     @cython.locals(tenancy=Tenancy, total=Footprint)
     cdef _count(self, Pod pod, int sign)

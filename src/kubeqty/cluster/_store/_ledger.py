@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any
 
+from kubeqty._backend import answer_signals
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._model._changes import Change, Filed, Page, Position
+from kubeqty.cluster._model._changes import Change, Filed
 from kubeqty.cluster._model._fields import is_stored
 from kubeqty.cluster._model._policies import METRICS, POLICIES
-from kubeqty.cluster._model._records import MOST_PODS, Footprint, Node, Outline, Pod, Problem
+from kubeqty.cluster._model._records import (
+    DEFAULT_NAMESPACE,
+    MOST_PODS,
+    Footprint,
+    Node,
+    Outline,
+    Pod,
+    Problem,
+)
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._store._draft import Draft, PodsByKey, is_among, keyed
+from kubeqty.cluster._store._draft import SAMPLE_KINDS, Draft, PodsByKey, keyed
 from kubeqty.cluster._store._pages import Pages
 
 PENDING = ""  # Stands for the node of a pod that has none.
 FILED_KINDS = [kind.name for kind in POLICIES + METRICS]
+_PODS_BETWEEN_SIGNALS = 4096
 
 # Pods with one anti-affinity and namespace. The labels are there only for a manifest's pods, whose
 # label keys the API server has not merged into their selectors.
@@ -40,7 +49,8 @@ class Tenancy:
 
     def copy(self, owner: object) -> Tenancy:
         twin = Tenancy(owner)
-        twin._listed, twin.footprint = self.pods(), self.footprint.copy()
+        twin._listed, twin.footprint = self._listed.copy(), self.footprint.copy()
+        twin._by_key = None if self._by_key is None else self._by_key.copy()
         twin.bad_pods, twin.lowest_priority = self.bad_pods, self.lowest_priority
         return twin
 
@@ -62,50 +72,37 @@ VACANT = Tenancy(None)
 
 
 class Ledger:
-    """Hold `lock` to read one that others may change, or read its `moment()`.
+    """One version of a state. Once it has been copied, or handed to a reader, it must not change.
 
     An entry that falls to zero is dropped, so churn leaves no trace.
     """
 
     def __init__(self, release: Release) -> None:
         self.release = release
-        self.lock = threading.RLock()
-        self.version = 0
+        self.default_namespace = DEFAULT_NAMESPACE  # For a manifest that names none
+        self.pods = PodsByKey()
         self.nodes: dict[str, Node] = {}
         self.tenancies: dict[str, Tenancy] = {}
         self.namespaces: dict[str, Footprint] = {}  # Of bound pods
         self.repellers: dict[Repeller, dict[str, int]] = {}  # How many are bound to each node
         self.bad_pods: dict[str, Pod] = {}
         self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
-        self.unfiled_problems: set[Problem] = set()
+        self.unfiled_problems: frozenset[Problem] = frozenset()
         self.skipped: dict[str, int] = {}
         self.pages = Pages()
         self.notices: dict[str, str] = {}  # Warnings from live access, by their subject
         self.placements = 0  # How many placements led to this state
-        self.cache: dict[Any, Any] = {}  # Of what was worked out since the last change
+        self.cache: dict[Any, Any] = {}  # Of what was worked out from this version
         self.node_cache: dict[Any, Any] = {}  # The same of the nodes alone. Copies share it.
-        self._pods: PodsByKey | None = PodsByKey()
+        # A copy shares each of these with its original, until it first changes that one.
         self._token = object()
-        self._shared_kinds: set[str] = set()
+        self._own_namespaces: dict[str, Footprint] = {}
+        self._own_kinds: set[str] = set()
 
-    @property
-    def pods(self) -> dict[str, Pod]:
-        """By key."""
-        return self._by_key().index()
-
-    def _by_key(self) -> PodsByKey:
-        """A copy makes this only if it is asked for."""
-        if self._pods is None:
-            pods = PodsByKey()
-            for pod in self.all_pods():
-                pods.put(pod)
-            self._pods = pods
-        return self._pods
-
-    def all_pods(self) -> list[Pod]:
-        if self._pods is not None:
-            return self._pods.values()
-        return [pod for tenancy in self.tenancies.values() for pod in tenancy.pods()]
+    def get(self, kind: str, key: str) -> Any:
+        if kind == "Pod":
+            return self.pods.get(key)
+        return self.nodes.get(key) if kind == "Node" else self.filed.get(kind, {}).get(key)
 
     def tenancy(self, node: str) -> Tenancy:
         return self.tenancies.get(node, VACANT)
@@ -124,118 +121,93 @@ class Ledger:
 
     def copy(self) -> Ledger:
         """Takes time in proportion to the nodes, and not to the pods."""
-        twin = Ledger(self.release)
-        with self.lock:
-            twin.nodes, twin.tenancies = self.nodes.copy(), self.tenancies.copy()
-            twin.namespaces = {name: used.copy() for name, used in self.namespaces.items()}
-            twin.repellers = {alike: nodes.copy() for alike, nodes in self.repellers.items()}
-            twin.bad_pods = self.bad_pods.copy()
-            twin.filed, twin.unfiled_problems = self.filed.copy(), self.unfiled_problems.copy()
-            twin.skipped, twin.pages = self.skipped.copy(), self.pages.copy()
-            twin.notices, twin.placements = self.notices.copy(), self.placements
-            twin._pods, twin.node_cache = None, self.node_cache
-            self._token = object()  # So that this ledger too copies a tenancy before changing it.
-            self._shared_kinds, twin._shared_kinds = set(self.filed), set(self.filed)
+        twin = self._without_pods()
+        twin.pods, twin.tenancies = self.pods.copy(), self.tenancies.copy()
+        twin.namespaces, twin.bad_pods = self.namespaces.copy(), self.bad_pods.copy()
+        twin.repellers = {alike: nodes.copy() for alike, nodes in self.repellers.items()}
         return twin
 
-    def samples(self) -> Ledger:
-        """A ledger that has only this one's policies and samples of usage, as they are now."""
-        twin = Ledger(self.release)
-        with self.lock:
-            twin.filed, self._shared_kinds = self.filed.copy(), set(self.filed)
+    def recounted(self) -> Ledger:
+        """A copy whose totals are made afresh, for when a commit was interrupted."""
+        twin = self._without_pods()
+        twin._put_pods(self.pods.values())
         return twin
 
-    def moment(self) -> Ledger:
-        """A copy that no ingest changes, to be read with no lock. Only its caches grow."""
-        with self.lock:
-            if "moment" not in self.cache:
-                self.cache["moment"] = self.copy()
-            moment: Ledger = self.cache["moment"]
-            return moment
+    def after(self, changes: list[Change]) -> Ledger:
+        twin, draft = self.copy(), self.draft(self.get, True)
+        draft.add(changes)
+        twin.commit(draft)
+        return twin
 
-    def apply(self, batches: Iterable[list[Change]], collect: bool) -> Position | Page | None:
-        """Apply every change or, if reading them fails, none. Return the last position."""
-        draft = Draft(collect)
-        for batch in batches:
-            draft.add(batch)
-        if draft.has_changes():
-            with self.lock:
-                self._commit(draft)
-        return draft.position
+    def draft(self, stored: Callable[[str, str], Any], collect: bool) -> Draft:
+        return Draft(stored, not self.filed.keys().isdisjoint(SAMPLE_KINDS.values()), collect)
 
-    def replace(self, kind: str, listed: Ledger) -> None:
-        """Take all objects of one kind from another ledger, in one step. That one is used up."""
-        with self.lock:
-            self._touch()
-            if kind == "Node":
-                self.nodes, self.node_cache = listed.nodes, {}
-            elif kind == "Pod":
-                self._pods, self._token = listed._pods, listed._token
-                self.tenancies, self.namespaces = listed.tenancies, listed.namespaces
-                self.repellers, self.bad_pods = listed.repellers, listed.bad_pods
-            elif kind in listed.filed:
-                self.filed[kind] = listed.filed[kind]
-                self.pages.listed_whole(kind)
-            else:
-                self.filed.pop(kind, None)
+    def with_kind(self, kind: str, listed: Ledger) -> Ledger:
+        """A copy that has all objects of one kind from another ledger."""
+        twin = self.copy()
+        if kind == "Node":
+            twin.nodes, twin.node_cache = listed.nodes, {}
+        elif kind == "Pod":
+            twin.pods, twin._token = listed.pods, listed._token
+            twin.tenancies, twin.namespaces = listed.tenancies, listed.namespaces
+            twin.repellers, twin.bad_pods = listed.repellers, listed.bad_pods
+        elif kind in listed.filed:
+            twin.filed[kind] = listed.filed[kind]
+            twin.pages = twin.pages.with_whole(kind)
+        else:
+            twin.filed.pop(kind, None)
+            twin.pages = twin.pages.without(kind)
+        return twin
 
-    def notify(self, subject: str, warning: str) -> None:
-        """Set a warning, or with empty text take it back."""
-        with self.lock:
-            if self.notices.get(subject, "") != warning:
-                self._touch()
-                self.notices[subject] = warning
-
-    def _touch(self) -> None:
-        self.version += 1
-        self.cache = {}
-
-    def _commit(self, draft: Draft) -> None:
-        pods = self._by_key()
-        check_pod_count(len(pods) + len(draft.pods))
-        self._touch()
-        for (kind, key), uids in draft.deleted.items():
-            self._delete(kind, key, uids)
-        is_first_load = not pods
-        if is_first_load:  # The draft's index then serves as it is.
-            self._pods = draft.pods
-        for pod in draft.pods.values():
-            if not is_first_load:
-                if (replaced := pods.get(pod.key)) is not None:
-                    self._count(replaced, -1)
-                pods.put(pod)
-            self._count(pod, 1)
+    def commit(self, draft: Draft) -> None:
+        for kind, key in draft.deleted:
+            if kind != "Pod":
+                self._of(kind).pop(key, None)
+            elif (held := self.pods.put(key, None)) is not None:
+                self._count(held, -1)
+        pods = draft.pods.values()
+        if len(self.pods):
+            self._put_pods(pods)
+        elif pods:  # The draft's index then serves as it is.
+            self.pods = draft.pods
+            for number, pod in enumerate(pods):
+                self._count(pod, 1)
+                if not number % _PODS_BETWEEN_SIGNALS:
+                    answer_signals()
         for (kind, key), record in draft.others.items():
             self._of(kind)[key] = record
         for page in draft.pages:
-            self.pages.add(page)
             if page.kind in FILED_KINDS:
                 self._of(page.kind)
-        self.unfiled_problems |= draft.unfiled_problems
-        for kind, count in draft.skipped.items():
-            self.skipped[kind] = self.skipped.get(kind, 0) + count
 
-    def _delete(self, kind: str, key: str, uids: set[str]) -> None:
-        others: Any = None if kind == "Pod" else self._of(kind)
-        held = self._by_key().get(key) if others is None else others.get(key)
-        if held is None or not is_among(held.uid, uids):
-            return
-        if others is None:
-            self._by_key().remove(key)
-            self._count(held, -1)
-        else:
-            del others[key]
-        if key in self.filed.get(f"{kind}Metrics", ()):  # A namesake must not inherit it.
-            del self._of(f"{kind}Metrics")[key]
+    def _without_pods(self) -> Ledger:
+        twin = Ledger(self.release)
+        twin.nodes, twin.filed, twin.node_cache = (
+            self.nodes.copy(),
+            self.filed.copy(),
+            self.node_cache,
+        )
+        twin.unfiled_problems, twin.skipped = self.unfiled_problems, self.skipped
+        twin.pages, twin.notices, twin.placements = self.pages, self.notices, self.placements
+        twin.default_namespace = self.default_namespace
+        return twin
+
+    def _put_pods(self, pods: list[Pod]) -> None:
+        for number, pod in enumerate(pods, 1):
+            if (replaced := self.pods.put(pod.key, pod)) is not None:
+                self._count(replaced, -1)
+            self._count(pod, 1)
+            if not number % _PODS_BETWEEN_SIGNALS:
+                answer_signals()
 
     def _of(self, kind: str) -> dict[str, Any]:
         """The objects of one kind, to be changed."""
         if kind == "Node":
             self.node_cache = {}
             return self.nodes
-        if kind in self._shared_kinds or kind not in self.filed:
-            self._shared_kinds.discard(kind)
+        if kind not in self._own_kinds:
             self.filed[kind] = self.filed.get(kind, {}).copy()
+            self._own_kinds.add(kind)
         return self.filed[kind]
 
     def _count(self, pod: Pod, sign: int) -> None:
@@ -250,12 +222,13 @@ class Ledger:
         if pod.problem is not None:
             _index(self.bad_pods, pod, sign)
         elif pod.node:
-            total = self.namespaces.get(pod.namespace)
+            total = self._own_namespaces.get(pod.namespace)
             if total is None:
-                total = self.namespaces[pod.namespace] = Footprint()
+                total = self.namespaces.get(pod.namespace, VACANT.footprint).copy()
+                self.namespaces[pod.namespace] = self._own_namespaces[pod.namespace] = total
             total.add(pod.footprint, sign)
             if not total.pods:
-                del self.namespaces[pod.namespace]
+                del self.namespaces[pod.namespace], self._own_namespaces[pod.namespace]
             if pod.anti_affinity.data:
                 self._count_repeller(pod, sign)
 

@@ -14,27 +14,30 @@ class _Listing(NamedTuple):
 
 
 class Pages:
-    def __init__(self) -> None:
-        self._listings: dict[str, _Listing] = {}
+    """It never changes, so ledgers may share one."""
 
-    def copy(self) -> Pages:
-        twin = Pages()
-        twin._listings = {
+    def __init__(self, listings: dict[str, _Listing] | None = None) -> None:
+        self._listings = listings or {}
+
+    def with_pages(self, pages: list[Page]) -> Pages:
+        listings = {
             kind: listing._replace(sizes=listing.sizes.copy())
             for kind, listing in self._listings.items()
         }
-        return twin
+        for page in pages:
+            listing = listings.get(page.kind)
+            if not listing or (page.version and listing.version not in ("", page.version)):
+                listing = _Listing(page.version, {}, 0)
+            listing.sizes[page.next_page] = max(page.size, listing.sizes.get(page.next_page, 0))
+            wanted = max(listing.wanted, page.size + page.remaining)
+            listings[page.kind] = listing._replace(wanted=wanted)
+        return Pages(listings)
 
-    def add(self, page: Page) -> None:
-        listing = self._listings.get(page.kind)
-        if not listing or (page.version and listing.version not in ("", page.version)):
-            listing = _Listing(page.version, {}, 0)
-        listing.sizes[page.next_page] = max(page.size, listing.sizes.get(page.next_page, 0))
-        wanted = max(listing.wanted, page.size + page.remaining)
-        self._listings[page.kind] = listing._replace(wanted=wanted)
+    def with_whole(self, kind: str) -> Pages:
+        return Pages(self._listings | {kind: _Listing("", {"": 0}, 0)})
 
-    def listed_whole(self, kind: str) -> None:
-        self._listings[kind] = _Listing("", {"": 0}, 0)
+    def without(self, kind: str) -> Pages:
+        return Pages({name: each for name, each in self._listings.items() if name != kind})
 
     def is_whole(self, kind: str) -> bool:
         return kind in self._listings and not self._gap(kind)
