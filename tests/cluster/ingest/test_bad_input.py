@@ -169,3 +169,15 @@ def test_misuse():
         ClusterState.load(None)
     with pytest.raises(ValueError, match="errors must be"):
         ClusterState.load(pod(), errors="ignore")
+
+
+@native_only
+def test_protobuf_text_that_is_cut_within_a_character_is_read_as_the_servers_json_gives_it():
+    cut = "disk €".encode()[:-1]
+    ready = {"type": "Ready", "status": "True", "message": cut}
+    refusal = {"type": "PodScheduled", "status": "False", "message": cut}
+    nodes = wire.listed("Node", [node() | {"status": {"conditions": [ready]}}])
+    state = ClusterState.load(
+        nodes, wire.listed("Pod", [pod(node="", status={"conditions": [refusal]})])
+    )
+    assert state.nodes["n1"].ready and state.pods["shop/web"].message == "disk \ufffd\ufffd"

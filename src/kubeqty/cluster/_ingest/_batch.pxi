@@ -122,3 +122,15 @@ cdef inline Span outline_in(const Batch* batch, Py_ssize_t item, int facet) noex
     cdef const uint8_t* data = batch.outs[facet].data
     cdef Py_ssize_t start = batch.items[item - 1].ends[facet] if item else 0
     return Span(data + start, data + batch.items[item].ends[facet])
+
+
+cdef int check_utf8(const Batch* batch) except -1:
+    """JSON that is not UTF-8 was saved wrongly, so it is refused."""
+    cdef int facet
+    cdef Span written
+    for facet in range(MOST_FACETS if batch.count else 0):
+        written.at = batch.outs[facet].data
+        written.end = written.at + batch.items[batch.count - 1].ends[facet]
+        if not is_ascii(written):
+            PyUnicode_DecodeUTF8(<const char*>written.at, size_of(written), NULL)
+    return 0

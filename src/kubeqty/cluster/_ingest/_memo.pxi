@@ -68,9 +68,6 @@ cdef class Memo:
                 return <Outline>self.places[n].outline
             n = (n + 1) & (self.size - 1)
         outline = new_outline(layout, PyBytes_FromStringAndSize(<char*>data.at, size_of(data)))
-        if not is_ascii(data):
-            with suppress(BadField):  # Text that is not UTF-8 must fail now, and not later.
-                layout.record_of(data)
         Py_INCREF(outline)
         self.places[n] = Place(hash, <PyObject*>outline)
         self.count += 1

@@ -23,7 +23,6 @@ from kubeqty.cluster._model._records cimport Outline
 import itertools
 import os
 import threading
-from contextlib import suppress
 from datetime import datetime
 
 from kubeqty.cluster._errors import BadField, IngestError, api_error
@@ -205,6 +204,7 @@ cdef class Walker:
         with nogil:
             outcome = walk_json(&rest, self.batch, listed, tree)
         checked(outcome)
+        check_utf8(self.batch)
         self.build_all(found, guessed)
         return at + (rest.at - whole.at), outcome == CUT_OFF
 

@@ -19,6 +19,8 @@ cdef enum Outcome:
     CORRUPT
     NO_MEMORY
 
+cdef dict REPLACEMENTS = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
+
 cdef struct Buffer:
     uint8_t* data
     Py_ssize_t size, capacity
@@ -98,8 +100,10 @@ cdef inline uint8_t next_entry(Span* rest, Span* content) noexcept nogil:
 
 
 cdef inline str decoded(Span span):
+    """The server stores text that is cut within a character, and its JSON replaces each byte."""
     if size_of(span) < 2 or not is_ascii(span):
-        return PyUnicode_DecodeUTF8(<const char*>span.at, size_of(span), NULL)
+        text = PyUnicode_DecodeUTF8(<const char*>span.at, size_of(span), "surrogateescape")
+        return text if text.isprintable() else text.translate(REPLACEMENTS)
     text = PyUnicode_New(size_of(span), 0x7F)
     memcpy(<void*>PyUnicode_1BYTE_DATA(text), span.at, size_of(span))
     return <str>text
