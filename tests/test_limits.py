@@ -97,3 +97,14 @@ def test_limit(name):
     assert result.stdout == "read\n", result.stderr
     last = result.stderr.splitlines()[-1]
     assert ("limit" in last or "maximum nesting depth" in last) and len(last) < 250, result.stderr
+
+
+@native_only
+def test_a_protobuf_map_in_many_parts_takes_linear_time():
+    code = """
+def entry(number, n): return wire.field(number, wire.field(1, f"k{n}") + wire.field(2, "v"))
+parts = b"".join(entry(11, n) + wire.field(13, wire.field(1, "Job")) for n in range(100_000))
+raw = wire.field(1, wire.field(1, "p") + wire.field(5, "u") + parts)
+print(len(ClusterState.load(wire.body("Pod", raw)).pods["default/p"].labels))
+"""
+    assert run_python(PRELUDE + code).stdout == "100000\n"

@@ -193,32 +193,46 @@ cdef class Layout:
         cdef Py_ssize_t slot, count = len(self.defaults)
         cdef Span content
         cdef PyObject* earlier
+        cdef uint64_t whole = 0  # A bit for each slot whose entries have all been taken
         record = PyType_GenericAlloc(<PyTypeObject*>self.message, count)
         PyObject_GC_UnTrack(<PyObject*>record)  # No record is part of a cycle.
         while rest.at != rest.end:
             slot = rest.at[0]
             earlier = PyTuple_GET_ITEM(record, slot)
-            if self.repeated[slot] and earlier:
+            if whole & 1ULL << slot:
                 next_entry(&rest, &content)
                 continue
             if self.repeated[slot]:
                 value = self.unfold_list(slot, &rest, recent)
+                whole |= 1ULL << slot
+            elif earlier and LABELS <= self.forms[slot] <= AMOUNTS:
+                value = self.unfold_parts(slot, dict(<object>earlier), rest, recent)
+                whole |= 1ULL << slot
             else:
                 next_entry(&rest, &content)
-                try:
-                    value = self.unfold_value(slot, content, recent)
-                except BadField as bad:
-                    raise bad.within(self.rows[slot].where) from None
-                if earlier and LABELS <= self.forms[slot] <= AMOUNTS:
-                    value = dict(<object>earlier) | value  # Protobuf may give a map in parts.
-                if self.forms[slot] == PAIRS:
-                    value = tuple(sorted(value.items()))
+                value = self.unfold_field(slot, content, recent)
+            if self.forms[slot] == PAIRS:
+                value = tuple(sorted(value.items()))
             set_item(record, slot, value)
             Py_XDECREF(earlier)
         for slot in range(count):
             if not PyTuple_GET_ITEM(record, slot):
                 set_item(record, slot, <object>PyTuple_GET_ITEM(self.defaults, slot))
         return record
+
+    cdef inline object unfold_field(self, Py_ssize_t slot, Span content, Recent* recent):
+        try:
+            return self.unfold_value(slot, content, recent)
+        except BadField as bad:
+            raise bad.within(self.rows[slot].where) from None
+
+    cdef dict unfold_parts(self, Py_ssize_t slot, dict merged, Span rest, Recent* recent):
+        """Protobuf may give a map in parts, with other fields between them."""
+        cdef Span content
+        while rest.at != rest.end:
+            if next_entry(&rest, &content) == slot:
+                merged.update(self.unfold_field(slot, content, recent))
+        return merged
 
     cdef tuple unfold_list(self, Py_ssize_t slot, Span* rest, Recent* recent):
         """Takes all of the slot's entries at once, as protobuf may put others between them."""
