@@ -121,6 +121,28 @@ def test_the_example_orders_nodes_once(server, events):
     assert orders == [("cpu", 2)]
 
 
+def test_a_change_that_was_cancelled_in_flight_comes_next_time(server):
+    async def cancel_and_ask_again(watcher):
+        changes = watcher.changes(every=0)
+        with watcher._state._ledger.lock, pytest.raises(TimeoutError):
+            await asyncio.wait_for(anext(changes), 0.05)
+        await asyncio.sleep(0.05)
+        return await asyncio.wait_for(anext(changes), 5)
+
+    with Watcher(kubeconfig=server.kubeconfig) as watcher:
+        assert pod_count(asyncio.run(cancel_and_ask_again(watcher))) == 1
+
+
+def test_namespaces_that_can_no_longer_be_read_refuse_no_pod(server, monkeypatch):
+    monkeypatch.setattr(_follower, "POLL_SECONDS", 0.05)
+    server.usual["namespaces"] = listed("Namespace", {"metadata": {"name": "shop"}})
+    server.usual["namespaces watch"] = {"status": 403}
+    with Watcher(kubeconfig=server.kubeconfig, policies=True) as watcher:
+        assert "does not exist" in watcher.fit(workload(namespace="d")).rejected["n1"]
+        server.usual["namespaces"] = {"status": 403}
+        wait_for(lambda: watcher.fit(workload(namespace="d")).replicas)
+
+
 def test_prometheus(server):
     prometheus = pytest.importorskip("prometheus_client")
     from kubeqty.integrations.prometheus import Collector

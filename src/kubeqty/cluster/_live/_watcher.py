@@ -182,7 +182,7 @@ class _Changes:
     def __next__(self) -> ClusterState:
         while not self._watcher._stop.is_set():
             if self._is_due():
-                return self._take()
+                return self._delivered(*self._take())
             time.sleep(GLANCE_SECONDS)
         raise StopIteration
 
@@ -194,7 +194,8 @@ class _Changes:
 
         while not self._watcher._stop.is_set():
             if self._is_due():
-                return await asyncio.to_thread(self._take)  # It may wait for an update to end.
+                # It may wait for an update to end. If that is cancelled, the change stays due.
+                return self._delivered(*await asyncio.to_thread(self._take))
             await asyncio.sleep(GLANCE_SECONDS)
         raise StopAsyncIteration
 
@@ -206,8 +207,10 @@ class _Changes:
             raise RuntimeError(f"no change will come: {_FORKED}")
         return time.monotonic() >= self._not_before and self._now() != self._seen
 
-    def _take(self) -> ClusterState:
+    def _take(self) -> tuple[object, ClusterState]:
         with self._watcher._synced_state()._ledger.lock:
-            self._seen, state = self._now(), self._watcher.snapshot()
-        self._not_before = time.monotonic() + self._every
+            return self._now(), self._watcher.snapshot()
+
+    def _delivered(self, seen: object, state: ClusterState) -> ClusterState:
+        self._seen, self._not_before = seen, time.monotonic() + self._every
         return state
