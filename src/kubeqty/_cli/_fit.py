@@ -57,7 +57,7 @@ def fit(
     amounts: tuple[str, ...],
     manifests: tuple[str, ...],
     replicas: int | None,
-    namespace: str,
+    namespace: str | None,
     tolerate: tuple[str, ...],
     all_nodes: bool,
     files: tuple[str, ...],

@@ -22,7 +22,10 @@ manifests = click.option(
     help="A file or a folder of workloads; may be repeated.",
 )
 namespace = click.option(
-    "-n", "--namespace", default="default", metavar="NAME", help="For a manifest that names none."
+    "-n",
+    "--namespace",
+    metavar="NAME",
+    help="For a manifest that names none. [default: the live context's]",
 )
 tolerate = click.option(
     "--tolerate",

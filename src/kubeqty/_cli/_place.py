@@ -41,7 +41,7 @@ _NOT_MONEY = "Prices follow the nodes' size, and are not money. --types FILE tak
 def place(
     manifests: tuple[str, ...],
     drain: tuple[str, ...],
-    namespace: str,
+    namespace: str | None,
     tolerate: tuple[str, ...],
     files: tuple[str, ...],
     output: str,
@@ -81,6 +81,7 @@ def place(
 @click.option("--by", metavar="label:KEY", help="Copy a type from each pool that this label names.")
 @click.option("--types", metavar="FILE", help="A YAML or JSON list of node types.")
 @_options.manifests
+@_options.namespace
 @_options.state
 @_options.output()
 @_options.cluster
@@ -88,6 +89,7 @@ def plan(
     by: str | None,
     types: str | None,
     manifests: tuple[str, ...],
+    namespace: str | None,
     files: tuple[str, ...],
     output: str,
     **source: Any,
@@ -109,7 +111,7 @@ def plan(
     state = _inputs.read_cluster(files, source, policies=True)
     if by is not None and not (node_types := state.node_types(by)):
         raise ValueError("there is no node type to add; a label's key includes its prefix")
-    made = state.plan(node_types, *workloads)
+    made = state.plan(node_types, *workloads, namespace=namespace)
     short = [each for each in made.placement.workloads if each.placed < each.wanted]
     _inputs.mention_unknown_resources(state, [each.requests for each in short])
     if output == "json":

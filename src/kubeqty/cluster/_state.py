@@ -124,13 +124,14 @@ class ClusterState:
         return build_report(self._ledger.frozen())
 
     def fit(
-        self, demand: object, *, namespace: str = "default", tolerate: Iterable[str] = ()
+        self, demand: object, *, namespace: str | None = None, tolerate: Iterable[str] = ()
     ) -> ClusterFit:
         """Where one pod fits, and how many times.
 
         `demand` is a mapping of quantities, a pod, a `PodState`, a `Workload`, or a manifest with
-        one pod template. `namespace` is for a manifest that names none. `tolerate` holds taints
-        as kubectl writes them, such as "key" or "key=value:NoSchedule".
+        one pod template. `namespace` is for a manifest that names none, and is by default a live
+        context's own. `tolerate` holds taints as kubectl writes them,
+        such as "key" or "key=value:NoSchedule".
         """
         ledger, tolerations = self._ledger.frozen(), tolerations_of(tolerate)
         if isinstance(demand, PodState):
@@ -145,7 +146,7 @@ class ClusterState:
         return fit_cluster(maker.ledger, maker.of_workload(workload, lenient=True))
 
     def place(
-        self, *manifests: object, namespace: str = "default", tolerate: Iterable[str] = ()
+        self, *manifests: object, namespace: str | None = None, tolerate: Iterable[str] = ()
     ) -> Placement:
         """Place all the manifests' pods together: DaemonSets first, and then the rest in order.
 
@@ -170,17 +171,19 @@ class ClusterState:
         """
         return _pools.node_types(self._ledger.frozen(), by, cost, time.time())
 
-    def plan(self, node_types: Iterable[NodeType], *manifests: object) -> Plan:
+    def plan(
+        self, node_types: Iterable[NodeType], *manifests: object, namespace: str | None = None
+    ) -> Plan:
         """Which nodes to add for the pending pods and the manifests, at near the least cost.
 
         The types may come from `node_types` or from `read_node_types`. Room on existing and
         starting nodes is used first. This state is not changed.
         """
-        ledger, demands = self._demands(manifests, "default", ())
+        ledger, demands = self._demands(manifests, namespace, ())
         return _plan.plan(ledger, node_types, demands, self._of)
 
     def _demands(
-        self, manifests: Iterable[object], namespace: str, tolerate: Iterable[str]
+        self, manifests: Iterable[object], namespace: str | None, tolerate: Iterable[str]
     ) -> tuple[Ledger, list[Demand]]:
         bundle = Bundle(())
         asked: list[Any] = []

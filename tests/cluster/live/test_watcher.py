@@ -10,6 +10,7 @@ import time
 import pytest
 
 from kubeqty import Resources
+from kubeqty._cli._commands import run
 from kubeqty.cluster import Watcher, snapshot
 from kubeqty.cluster._live import _follower
 from tests.cluster.objects import pod, ready_node, state_of, unschedulable, workload
@@ -141,6 +142,18 @@ def test_namespaces_that_can_no_longer_be_read_refuse_no_pod(server, monkeypatch
         assert "does not exist" in watcher.fit(workload(namespace="d")).rejected["n1"]
         server.usual["namespaces"] = {"status": 403}
         wait_for(lambda: watcher.fit(workload(namespace="d")).replicas)
+
+
+@pytest.mark.parametrize("command", ["fit", "place", "plan --by label:kubernetes.io/hostname"])
+def test_a_manifest_goes_to_the_contexts_namespace(server, tmp_path, command):
+    quota = {"metadata": {"name": "q", "namespace": "team-a"}}
+    quota["status"] = {"hard": {"pods": "0"}, "used": {"pods": "0"}}
+    server.usual["resourcequotas"] = listed("ResourceQuota", quota)
+    server.usual["nodes"] = listed("Node", ready_node("n1"))
+    server.write_kubeconfig(server.kubeconfig, {}, namespace="team-a")
+    (manifest := tmp_path / "app.json").write_text(json.dumps(workload()))
+    arguments = [*command.split(), "-f", str(manifest), "--kubeconfig", str(server.kubeconfig)]
+    assert (run(arguments), run([*arguments, "-n", "default"])) == (1, 0)
 
 
 def test_prometheus(server):

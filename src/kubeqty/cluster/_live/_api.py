@@ -24,7 +24,7 @@ from kubeqty.cluster._ingest._values import dig
 from kubeqty.cluster._ingest._window import Window
 from kubeqty.cluster._live._access import Access, configured_access
 from kubeqty.cluster._live._credentials import CredentialError, uses_tls
-from kubeqty.cluster._live._kubeconfig import find_kubeconfig
+from kubeqty.cluster._live._kubeconfig import find_kubeconfig, own_namespace
 from kubeqty.cluster._model._rows import Kind
 
 CONNECT_SECONDS = 10.0
@@ -69,6 +69,12 @@ class Api:
 
     def connect(self) -> None:
         self._access = self._access or configured_access(self._kubeconfig)
+
+    def default_namespace(self) -> str:
+        """Where `kubectl apply` would put a manifest that names none, if that is set."""
+        if self._is_borrowed:
+            return ""
+        return self._kubeconfig.namespace if self._kubeconfig else own_namespace()
 
     def version(self) -> str:
         with self._answer("/version", {}, "application/json") as response:

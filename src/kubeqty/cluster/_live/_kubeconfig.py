@@ -16,6 +16,7 @@ _NO_CONFIGURATION = (
     "no cluster is configured: there is no kubeconfig at {}, and this is no pod with a service "
     "account"
 )
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
@@ -54,6 +55,12 @@ def find_kubeconfig(given: str | os.PathLike[str] | None, context: str | None) -
         return Kubeconfig(source, name, str(chosen.get("namespace", "")), cluster, user)
     except (AttributeError, KeyError, TypeError) as error:
         raise IngestError(f"is not a valid kubeconfig ({type(error).__name__})", source) from None
+
+
+def own_namespace() -> str:
+    """That of the pod that this runs in."""
+    filed = _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.is_file() else ""
+    return os.environ.get("POD_NAMESPACE") or filed
 
 
 def _read(path: str) -> Any:

@@ -72,6 +72,7 @@ def connected_ledger(api: Api, release: Release | None) -> CurrentLedger:
         ledger = Ledger(release_named(DEFAULT))
         warning = f"the server's version is not known, so the rules of {DEFAULT} apply: {error}"
         ledger.notices = {"version": warning}
+    ledger.default_namespace = api.default_namespace() or ledger.default_namespace
     return CurrentLedger(ledger)
 
 

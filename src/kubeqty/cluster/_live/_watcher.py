@@ -146,7 +146,7 @@ class Watcher:
         return self._synced_state().report()
 
     def fit(
-        self, demand: object, *, namespace: str = "default", tolerate: Iterable[str] = ()
+        self, demand: object, *, namespace: str | None = None, tolerate: Iterable[str] = ()
     ) -> ClusterFit:
         """As `ClusterState.fit`."""
         return self._synced_state().fit(demand, namespace=namespace, tolerate=tolerate)

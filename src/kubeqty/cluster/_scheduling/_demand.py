@@ -54,9 +54,10 @@ class DemandMaker:
         self,
         ledger: Ledger,
         policies: Iterable[dict[str, Any]] = (),
-        namespace: str = "default",
+        namespace: str | None = None,
         tolerations: tuple[Toleration, ...] = (),
     ) -> None:
+        namespace = ledger.default_namespace if namespace is None else namespace
         if not isinstance(namespace, str) or not namespace or "/" in namespace:
             raise ValueError(f"namespace must be a name, not {quote(namespace)}")
         self.ledger = _with_policies(ledger, list(policies), namespace)
