@@ -1,7 +1,9 @@
+import dataclasses
 import importlib.machinery
 import inspect
 import pickle
 import shutil
+import typing
 from pathlib import Path
 
 import pytest
@@ -75,3 +77,13 @@ def test_no_python_frame_stands_before_the_compiled_functions():
 
 def test_functions_pickle_by_their_public_name():
     assert pickle.dumps(kubeqty.parse_bytes, 0).startswith(b"ckubeqty\nparse_bytes\n")
+
+
+@pytest.mark.parametrize("package", ["kubeqty", "kubeqty.cluster", "kubeqty.packing"])
+def test_every_public_class_has_its_type_hints_and_its_public_name(package):
+    module = importlib.import_module(package)
+    classes = list(filter(inspect.isclass, [getattr(module, name) for name in module.__all__]))
+    assert classes and {each.__module__ for each in classes} == {package}
+    for each in classes:
+        fields = dataclasses.fields(each) if dataclasses.is_dataclass(each) else []
+        assert typing.get_type_hints(each).keys() >= {field.name for field in fields}

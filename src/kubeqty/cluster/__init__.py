@@ -41,7 +41,3 @@ __all__ = [
     "read_workloads",
     "snapshot",
 ]
-
-# Tracebacks and pickles then hold the public name, which loads in any later release.
-for _name in __all__:
-    globals()[_name].__module__ = __name__

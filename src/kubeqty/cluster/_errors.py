@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from kubeqty._errors import QuantityError
+from kubeqty._public import public
 
 
+@public
 class IngestError(ValueError):
     """Input that cannot be read. `source`, `object` and `field` say where, as far as is known."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
+from kubeqty._public import public
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import amount_of, from_counts
 from kubeqty.cluster._manifests._counting import counted_resources
@@ -18,6 +19,7 @@ _RESIZED = " (resize: the amount in its status)"
 _DEFAULTED = " (request taken from its limit)"
 
 
+@public
 class Decision(NamedTuple):
     """An amount, and the named parts that add up to it."""
 
@@ -27,6 +29,7 @@ class Decision(NamedTuple):
     """Each container or other part that decides it, with its share."""
 
 
+@public
 def explain_pod(pod: object, *, kubernetes: str = DEFAULT) -> dict[str, dict[str, Decision]]:
     """Say what decides each of a pod's amounts.
 

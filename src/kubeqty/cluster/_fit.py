@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._scheduling._demand import Demand
 from kubeqty.cluster._scheduling._filters._filter import Refusal
@@ -15,6 +16,7 @@ from kubeqty.cluster._scheduling._unchecked import unchecked_of
 from kubeqty.cluster._store._ledger import Ledger
 
 
+@public
 @dataclass(frozen=True)
 class ClusterFit:
     """The answer of `ClusterState.fit`. It is true if one replica fits."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
+from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty.cluster._model._records import Footprint, Node
 from kubeqty.cluster._report import AMOUNTS, amounts_of, taints_of
@@ -15,6 +16,7 @@ from kubeqty.cluster._store._samples import node_usage
 _set = object.__setattr__  # The class is frozen.
 
 
+@public
 @dataclass(frozen=True)
 class NodeState:
     """One node, at the moment it was looked up."""

@@ -6,6 +6,7 @@ from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from typing import Any
 
 from kubeqty._errors import quote
+from kubeqty._public import public
 from kubeqty.cluster import _arrow
 from kubeqty.cluster._model._fields import Selector
 from kubeqty.cluster._model._records import Node
@@ -19,6 +20,7 @@ from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.cluster._store._samples import node_usage
 
 
+@public
 class Nodes(Mapping[str, NodeState]):
     """Nodes by name, in sorted order. It follows the state, and `items()` is of one moment."""
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from kubeqty._errors import quote
+from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._model._changes import Change, Deletion
 from kubeqty.cluster._model._records import Pod, moved
@@ -33,6 +34,7 @@ Restate = Callable[[Ledger], Any]  # Makes a ClusterState of a ledger.
 MOST_SINGLED_OUT = 1000
 
 
+@public
 @dataclass(frozen=True)
 class Placed:
     """What became of one pod template in a `Placement`."""
@@ -51,6 +53,7 @@ class Placed:
     """Why not more were placed, or "" if all were."""
 
 
+@public
 @dataclass(frozen=True)
 class Placement:
     """The answer of `place` and `drain`. It is true if every pod was placed."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
+from kubeqty._public import public
 from kubeqty.cluster._model._records import Pod
 from kubeqty.cluster._placement import (
     Placement,
@@ -27,6 +28,7 @@ from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import distinct, total_cost
 
 
+@public
 @dataclass(frozen=True)
 class Plan:
     """The answer of `ClusterState.plan`."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._exact import check_choice
+from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty.cluster import _arrow
 from kubeqty.cluster._model._records import Footprint, Outline, Pod
@@ -30,6 +31,7 @@ from kubeqty.cluster._store._samples import pod_usage
 Narrow = Callable[[list[Pod]], list[Pod]]
 
 
+@public
 @dataclass(frozen=True)
 class PodState:
     """One pod, at the moment it was looked up. `fit` and `place` take it as a demand."""
@@ -72,6 +74,7 @@ def record_of(pod: PodState, ledger: Ledger) -> Pod:
     return record
 
 
+@public
 class Pods(Mapping[str, PodState]):
     """Pods by "namespace/name", in sorted order. Finished pods are not kept.
 

@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any, Literal, NoReturn, Self
 
 from kubeqty._exact import check_choice
+from kubeqty._public import public
 from kubeqty.cluster import _placement, _plan
 from kubeqty.cluster._fit import ClusterFit, fit_cluster
 from kubeqty.cluster._ingest import named_in_errors, read_source
@@ -34,6 +35,7 @@ __all__ = ["ClusterState", "NodeState"]  # Pickles of release 0.1.0 look for Nod
 _MANIFEST_KEYS = {"kind", "spec", "containers", "items"}
 
 
+@public
 class ClusterState:
     """The nodes, pods and policies that were ingested. Threads may share one.
 

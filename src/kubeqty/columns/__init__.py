@@ -8,5 +8,3 @@ from kubeqty.columns._column import Int64Column
 from kubeqty.columns._parse import parse_bytes_column, parse_millis_column
 
 __all__ = ["Int64Column", "parse_bytes_column", "parse_millis_column"]
-
-Int64Column.__module__ = __name__  # Pickles then hold the public name.

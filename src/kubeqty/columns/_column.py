@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
+from kubeqty._public import public
 from kubeqty.columns._chunk import nanoarrow
 
 
+@public
 class Int64Column:
     """Immutable. `pyarrow.array`, `polars.Series` and `numpy.asarray` take it without a copy."""
 

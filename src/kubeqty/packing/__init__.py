@@ -4,7 +4,3 @@ from kubeqty.packing._node_type import NodeType
 from kubeqty.packing._pack import Packing, pack
 
 __all__ = ["NodeType", "Packing", "pack"]
-
-# Tracebacks and pickles then hold the public name, which loads in any later release.
-for _name in __all__:
-    globals()[_name].__module__ = __name__

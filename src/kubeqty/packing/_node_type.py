@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty._public import public
 from kubeqty._values._resources import Resources, holding, read_demand, read_field
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 MOST_COST_DIGITS = 50  # On each side of the decimal point
 
 
+@public
 @dataclass(frozen=True, init=False)
 class NodeType:
     """A kind of node that can be added. `pack` reads neither its labels nor its taints."""

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from kubeqty._errors import quote
+from kubeqty._public import public
 from kubeqty.packing._node_type import (
     NodeType,
     distinct,
@@ -33,6 +34,7 @@ Nanos = tuple[tuple[str, int], ...]
 _A_PLACE: Nanos = ((" a place", 1),)
 
 
+@public
 @dataclass(frozen=True)
 class Packing:
     """The answer of `pack`."""
@@ -51,6 +53,7 @@ class Packing:
         return [(name, held.copy()) for name, held, nodes in self._runs for _ in range(nodes)]
 
 
+@public
 def pack(
     demands: Iterable[tuple[Mapping[str, Amount], int]], node_types: Iterable[NodeType]
 ) -> Packing:

@@ -159,7 +159,7 @@ def test_an_oidc_refresh_token_is_never_spent(server):
 
     # The official client would renew one that has under five minutes left.
     assert headers_sent(server, user(60))["Authorization"].startswith("Bearer e30.")
-    with pytest.raises(IngestError, match="has expired .* run any kubectl command"):
+    with pytest.raises(IngestError, match=r"has expired .* run any kubectl command"):
         headers_sent(server, user(-60))
     assert "openid-configuration" not in server.requests
 

@@ -6,6 +6,7 @@ import os
 import time
 from contextlib import closing
 
+from kubeqty._public import public
 from kubeqty.cluster._errors import ApiError, IngestError
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._live._api import Api, TlsError
@@ -22,6 +23,7 @@ from kubeqty.cluster._store._ledger import Ledger
 PAGE_SIZE = 2500
 
 
+@public
 def snapshot(
     api_client: object = None,
     *,

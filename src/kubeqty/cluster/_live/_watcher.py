@@ -12,6 +12,7 @@ from math import inf
 from typing import Any, Self
 
 from kubeqty._errors import quote
+from kubeqty._public import public
 from kubeqty.cluster._fit import ClusterFit
 from kubeqty.cluster._live import _forks
 from kubeqty.cluster._live._api import Api
@@ -28,6 +29,7 @@ GLANCE_SECONDS = 0.02
 _FORKED = "this process is a fork, and the watcher's threads stayed in its parent"
 
 
+@public
 @dataclass(frozen=True)
 class Health:
     """Whether the watcher may have missed changes."""
@@ -40,6 +42,7 @@ class Health:
     """Why, in words."""
 
 
+@public
 class Watcher:
     """A live cluster's state, kept up to date. Any thread may read from it.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
+from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest._documents import Walker
@@ -22,6 +23,7 @@ _SETTLED = _COUNTED._replace(unread=("ports", "metadata", "conditions"))
 _KEPT_SHAPES = 4096
 
 
+@public
 def pod_requests(pod: object, *, kubernetes: str = DEFAULT) -> Resources:
     """What the scheduler counts for a pod, or for the pod of a workload with one template.
 
@@ -31,6 +33,7 @@ def pod_requests(pod: object, *, kubernetes: str = DEFAULT) -> Resources:
     return _counter(kubernetes, False).count(pod)
 
 
+@public
 def pod_limits(pod: object, *, kubernetes: str = DEFAULT) -> Resources:
     """The pod's limits, by the same rules as `pod_requests`."""
     return _counter(kubernetes, True).count(pod)

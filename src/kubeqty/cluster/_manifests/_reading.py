@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty._public import public
 from kubeqty._spelling import meant_by
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest import name_of, named_in_errors, read_documents
@@ -38,6 +39,7 @@ _GROUPS |= {kind: group for group, kind in reversed(WORKLOAD_KINDS)}
 _MAKE_NO_PODS = ("PodTemplate", "ControllerRevision", "PodMetrics")
 
 
+@public
 def read_workloads(
     *manifests: object, on_skip: Callable[[str], object] | None = None
 ) -> list[Workload]:

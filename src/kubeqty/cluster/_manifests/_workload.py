@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty._public import public
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._ingest._pure import read_facets
 from kubeqty.cluster._ingest._values import dig
@@ -23,6 +24,7 @@ from kubeqty.cluster._rules._selectors import LABEL_OPERATORS, NODE_OPERATORS
 _COUNTS = ("replicas", "parallelism", "completions")
 
 
+@public
 @dataclass(frozen=True)
 class Workload:
     """One pod template of a manifest, as `read_workloads` gives it."""

@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from kubeqty._errors import FEW_BYTES, quote
+from kubeqty._public import public
 from kubeqty._spelling import meant_by
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._ingest import name_of, read_documents
@@ -20,6 +21,7 @@ MOST_TYPES = 10_000
 _KEYS = [each.name for each in fields(NodeType)]
 
 
+@public
 def read_node_types(source: object) -> list[NodeType]:
     """Read a YAML or JSON list of `NodeType` fields from a path, bytes or a binary file."""
     documents = [each for each in read_documents(source) if each is not None]
