@@ -7,13 +7,16 @@ import io
 import json
 import pickle
 import pkgutil
+import re
 
 import pytest
 
+from kubeqty import Resources, parse_bytes
 from kubeqty._cli._commands import run
-from kubeqty.cluster import ClusterState
+from kubeqty.cluster import ClusterState, read_workloads
+from kubeqty.packing import pack
 from tests.cluster.objects import NODES, PODS, read_json
-from tests.support import DATA
+from tests.support import DATA, ROOT
 
 RELEASES = ["0.1.0", "0.2.0"]
 OUTPUTS = [("0.1.0", "report"), ("0.2.0", "report"), ("0.2.0", "pods")]
@@ -119,3 +122,32 @@ def test_csv_keeps_every_column_and_value(release, command, capsys):
     new = csv.reader(io.StringIO(capsys.readouterr().out))
     old = list(csv.reader(released(release, f"{command}.csv").read_text().splitlines()))
     assert [row[: len(old[0])] for row in new] == old
+
+
+def error_of(function, *arguments):
+    with pytest.raises(ValueError) as caught:
+        function(*arguments)
+    return caught.value
+
+
+def test_new_pickles_name_only_public_modules():
+    state, shop = ClusterState.load(NODES, PODS), ROOT / "examples" / "shop.yaml"
+    stored = b"{kind: Pod, metadata: {uid: u}, spec: {priority: 5, containers: [{name: a}]}}"
+    default = b"{kind: PriorityClass, metadata: {name: a}, value: 1, globalDefault: yes}"
+    errors = [
+        error_of(Resources, {"cpu": None}),
+        error_of(parse_bytes, "9Ei"),
+        error_of(ClusterState.load, DATA / "api-errors" / "403.json"),
+    ]
+    values = [*read_workloads(shop, stored, default), state.report(), state.place(shop)]
+    values += [
+        state.fit({"cpu": 40}),
+        state.plan(types := state.node_types("label:example.com/pool")),
+    ]
+    values += [state.nodes["gpu-1"], state.pods["quarry/gpu-a1"], types, pack([({}, 1)], types)]
+    for value in errors + values:
+        assert not re.search(rb"kubeqty[\w.]*\._", pickle.dumps(value, 2))
+    assert pickle.loads(pickle.dumps(values)) == values
+    for error, loaded in zip(errors, pickle.loads(pickle.dumps(errors)), strict=True):
+        assert (type(loaded), str(loaded), vars(loaded)) == (type(error), str(error), vars(error))
+    assert state.place(pickle.loads(pickle.dumps(values[0]))) == state.place(values[0])

@@ -13,7 +13,25 @@ _SHALLOW = reprlib.Repr()
 _SHALLOW.maxlevel = 2
 
 
-class QuantityError(ValueError):
+class PublicError(ValueError):
+    """A private kind of a public error is pickled by way of the public one, whose name lasts."""
+
+    def __reduce__(self) -> str | tuple[object, ...]:
+        kind = type(self)
+        if not (kind.__module__.startswith("kubeqty.") and "._" in kind.__module__):
+            return super().__reduce__()
+        public = next(each for each in kind.__mro__ if "._" not in each.__module__)
+        return public._restore, (kind.__name__, *self.args), vars(self)  # type: ignore[attr-defined]
+
+    @classmethod
+    def _restore(cls, name: str, *arguments: object) -> PublicError:
+        # Stored pickles call this by name, with these arguments.
+        return next((each for each in cls.__subclasses__() if each.__name__ == name), cls)(
+            *arguments
+        )
+
+
+class QuantityError(PublicError):
     """An amount that cannot be read, or that does not have the form that was asked for.
 
     `input` is the value as it was given. `reason` is "syntax", "limit", "not_finite", "negative",

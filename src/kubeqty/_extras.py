@@ -3,14 +3,10 @@
 from importlib.util import find_spec
 
 
-class MissingExtraError(ModuleNotFoundError):
-    pass
-
-
 def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
-            raise MissingExtraError(
+            raise ModuleNotFoundError(
                 f"{module} is not installed: install kubeqty with its '{extra}' extra, "
                 f"kubeqty[{extra}]",
                 name=module,

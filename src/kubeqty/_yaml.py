@@ -38,6 +38,9 @@ class Unquoted(str):
 
     __slots__ = ()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return str, (str(self),)  # A pickle must name no private module.
+
     @property
     def flag(self) -> bool | None:
         return _WORDS.get(self)

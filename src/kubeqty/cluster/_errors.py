@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from kubeqty._errors import QuantityError
+from kubeqty._errors import PublicError, QuantityError
 from kubeqty._public import public
 
 
 @public
-class IngestError(ValueError):
+class IngestError(PublicError):
     """Input that cannot be read. `source`, `object` and `field` say where, as far as is known."""
 
     def __init__(self, message: str, source: str = "", object: str = "", field: str = "") -> None:

@@ -19,7 +19,7 @@ from kubeqty.cluster._ingest._source import is_encoded
 from kubeqty.cluster._ingest._values import dig, kind_of_model, members
 from kubeqty.cluster._manifests import _built_in
 from kubeqty.cluster._manifests._kinds import WORKLOAD_KINDS, reader_of
-from kubeqty.cluster._manifests._plain import to_plain
+from kubeqty.cluster._manifests._plain import as_kubectl_reads, to_plain
 from kubeqty.cluster._manifests._slips import check_object
 from kubeqty.cluster._manifests._workload import (
     Workload,
@@ -147,7 +147,7 @@ class Bundle:
             with errors_named(title_of(kind, document)):
                 check_object(document, _POLICIES[kind])
                 read_facets(document, _POLICIES[kind])
-            policy = document | {"kind": kind}
+            policy = as_kubectl_reads(document) | {"kind": kind}
             self.policies[id(policy)] = policy
         elif read := reader_of(group, kind):
             self.workloads += workloads_of(document, kind, read)
