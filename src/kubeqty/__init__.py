@@ -8,8 +8,9 @@ from kubeqty._scanner import parse_bytes, parse_millis, parse_quantity, scan_qua
 from kubeqty._values._fits import Fit, fits
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import Resources
+from kubeqty._values._scheduler_units import SchedulerUnits
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BACKEND",
@@ -19,6 +20,7 @@ __all__ = [
     "QuantityOverflowError",
     "Resources",
     "Scanned",
+    "SchedulerUnits",
     "fits",
     "format_quantity",
     "parse_bytes",

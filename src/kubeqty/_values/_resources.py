@@ -9,6 +9,7 @@ from kubeqty._errors import QuantityError, in_field, negative_error, overflow_er
 from kubeqty._units import BINARY_SI, DECIMAL_SI, NANOS_PER_SUFFIX
 from kubeqty._values._compiled import SignatureOf, is_compiled, publish
 from kubeqty._values._quantity import Quantity, from_nanos, integer_ratio, of_millis
+from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
 from kubeqty._values._text import humanize
 
 TYPE_CHECKING = False
@@ -36,23 +37,19 @@ class _Amounts:
     def __cinit__(self, mapping: Any = _NOTHING) -> None:
         self._amounts: dict[str, Quantity] = read_amounts(mapping)
 
-    @classmethod
-    def __class_getitem__(cls, types: object) -> type:
-        return cls
-
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self._amounts.copy(),)
 
     @classmethod
     def from_scheduler_units(cls, counts: Mapping[str, int]) -> Resources:
-        """The way back from a report, whose `cpu` is in millicores and all else in whole units."""
+        """From a stored report, whose `cpu` is in millicores and all else in whole units."""
         _check_mapping(counts)
-        whole = {name: _whole(name, count) for name, count in counts.items()}
-        return cls(from_counts(whole))  # type: ignore[call-arg, return-value]
+        return cls(_from_scheduler_units(counts))  # type: ignore[call-arg, return-value]
 
-    def to_scheduler_units(self) -> dict[str, int]:
+    def to_scheduler_units(self) -> SchedulerUnits:
         """Millicores for `cpu` and whole units for the rest, rounded up."""
-        return _to_scheduler_units(self._amounts)
+        let_yaml_dump()
+        return SchedulerUnits(_to_scheduler_units(self._amounts))
 
     def to_dict(self) -> dict[str, str]:
         """Each amount as its text, for a manifest or JSON."""
@@ -87,7 +84,7 @@ class _Amounts:
         return self._amounts.items()
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, _Amounts):
+        if isinstance(other, (_Amounts, SchedulerUnits)):
             return self._amounts == read_amounts(other)
         return self._amounts == dict(other.items()) if _is_mapping(other) else NotImplemented  # type: ignore[attr-defined]
 
@@ -147,6 +144,8 @@ def read_amounts(mapping: Any) -> dict[str, Quantity]:
         resources = mapping
         held: dict[str, Quantity] = resources._amounts
         return held
+    if type(mapping) is not dict and isinstance(mapping, SchedulerUnits):
+        return read_amounts(_from_scheduler_units(mapping))
     _check_mapping(mapping)
     amounts = {}
     for name, value in mapping.items():
@@ -157,6 +156,11 @@ def read_amounts(mapping: Any) -> dict[str, Quantity]:
         except (QuantityError, TypeError) as error:
             raise in_field(name, value, error) from None
     return amounts
+
+
+def with_units(mapping: Mapping[str, Any]) -> Mapping[str, Any]:
+    """For code that reads each amount by itself, and so would take millicores for cores."""
+    return _Amounts(mapping).to_dict() if isinstance(mapping, SchedulerUnits) else mapping  # type: ignore[call-arg]
 
 
 def read_demand(demand: Mapping[str, Amount]) -> dict[str, Quantity]:
@@ -205,6 +209,10 @@ def _product(amounts: dict[str, Quantity], factor: Any) -> Resources:
     for name, quantity in amounts.items():
         product[name] = quantity._times(ratio[0], ratio[1])
     return holding(product)
+
+
+def _from_scheduler_units(counts: Mapping[str, int]) -> Resources:
+    return from_counts({name: _whole(name, count) for name, count in counts.items()})
 
 
 def _whole(name: str, count: Any) -> int:

@@ -4,6 +4,8 @@ from kubeqty._extras import require_extra as _require_extra
 
 _require_extra("cluster", "msgspec", "yaml")
 
+import yaml as _yaml  # noqa: F401 (a report must dump as plain data, whenever a user imports it)
+
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._explain import Decision, explain_pod
 from kubeqty.cluster._fit import ClusterFit

@@ -11,8 +11,10 @@ from kubeqty._errors import quote
 from kubeqty._exact import check_choice
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
+from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
 from kubeqty.cluster import _arrow
 from kubeqty.cluster._model._records import Footprint, Outline, Pod
+from kubeqty.cluster._report import requested_and_limits
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._status import (
@@ -117,7 +119,7 @@ class Pods(Mapping[str, PodState]):
             steps = [lambda pods: []]
         return Pods(self._ledger, min(named, default=None), tuple(steps))
 
-    def totals(self, by: str) -> dict[str, dict[str, dict[str, int]]]:
+    def totals(self, by: str) -> dict[str, dict[str, SchedulerUnits]]:
         """What the pods request and are limited to, in scheduler units, for each key.
 
         `by` is "node", "namespace", "workload" or "label:KEY". Pods with no such key are under "".
@@ -127,10 +129,8 @@ class Pods(Mapping[str, PodState]):
         else:
             key_of = _key_function(by)
             totals = _selection.totals_by_labels(self._chosen(), key_of)
-        return {
-            key: {"requested": totals[key].requests(), "limits": totals[key].limits()}
-            for key in sorted(totals)
-        }
+        let_yaml_dump()
+        return {key: requested_and_limits(totals[key]) for key in sorted(totals)}
 
     def alike(self) -> list[list[PodState]]:
         """The pods in groups that the scheduler's filters cannot tell apart, largest first."""

@@ -11,7 +11,7 @@ cpdef bint is_available(Ledger ledger, Node node) except -1
 cdef dict _node_entry(Ledger ledger, Node node)
 
 
-@cython.locals(taken=Footprint, free=dict, node=Node)
+@cython.locals(taken=Footprint, node=Node)
 cdef dict _totals(Ledger ledger, dict entries)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from kubeqty._values._resources import is_bytes
+from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
 from kubeqty.cluster._model._fields import Amounts, Constraints, Expression, NodeTerm
 from kubeqty.cluster._model._records import Footprint, Node, Pod, Problem
 from kubeqty.cluster._rules._accounting import rounded_up
@@ -19,10 +20,10 @@ AMOUNTS = ("allocatable", "requested", "limits", "free")
 
 
 def build_report(ledger: Ledger) -> dict[str, Any]:
+    let_yaml_dump()
     nodes = {name: _node_entry(ledger, ledger.nodes[name]) for name in sorted(ledger.nodes)}
     namespaces = {
-        name: {"requested": used.requests(), "limits": used.limits()}
-        for name, used in sorted(ledger.namespaces.items())
+        name: requested_and_limits(used) for name, used in sorted(ledger.namespaces.items())
     }
     pending = _pending_entries(ledger.tenancy(PENDING).pods())
     totals = _totals(ledger, nodes)
@@ -38,7 +39,7 @@ def build_report(ledger: Ledger) -> dict[str, Any]:
         "totals": totals,
         "nodes": nodes,
         "missing_nodes": {
-            name: {"requested": ledger.tenancy(name).footprint.requests()}
+            name: {"requested": SchedulerUnits(ledger.tenancy(name).footprint.requests())}
             for name in sorted(ledger.tenancies.keys() - nodes.keys())
             if name != PENDING and ledger.tenancy(name).footprint.pods
         },
@@ -68,6 +69,10 @@ def amounts_of(offered: Amounts, footprint: Footprint) -> tuple[Amounts, Amounts
     return offered.copy(), requested, limits, free
 
 
+def requested_and_limits(total: Footprint) -> dict[str, SchedulerUnits]:
+    return {"requested": SchedulerUnits(total.requests()), "limits": SchedulerUnits(total.limits())}
+
+
 def taints_of(node: Node) -> list[dict[str, str]]:
     return [{"key": each.key, "value": each.value, "effect": each.effect} for each in node.taints]
 
@@ -81,15 +86,15 @@ def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
     allocatable, requested, limits, free = amounts_of(node.allocatable, taken)
     used = node_usage(ledger, node.key) if ledger.filed else None
     return {
-        "allocatable": allocatable,
-        "requested": requested,
-        "limits": limits,
-        "free": free,
+        "allocatable": SchedulerUnits(allocatable),
+        "requested": SchedulerUnits(requested),
+        "limits": SchedulerUnits(limits),
+        "free": SchedulerUnits(free),
         "schedulable": node.schedulable,
         "ready": node.ready,
         "uncertain": ledger.is_uncertain(node),
         "taints": taints_of(node),
-        "usage": used and rounded_up(used),
+        "usage": used and SchedulerUnits(rounded_up(used)),
     }
 
 
@@ -108,7 +113,8 @@ def _totals(ledger: Ledger, entries: dict[str, Any]) -> dict[str, Amounts]:
                     available[name] = available.get(name, 0) + amount
     columns = amounts_of({name: allocatable[name] for name in sorted(allocatable)}, taken)
     totals = dict(zip(AMOUNTS, columns, strict=True))
-    return totals | {"available": {name: available.get(name, 0) for name in totals["free"]}}
+    totals["available"] = {name: available.get(name, 0) for name in totals["free"]}
+    return {column: SchedulerUnits(amounts) for column, amounts in totals.items()}
 
 
 def _problems(ledger: Ledger) -> list[Problem]:
@@ -174,7 +180,7 @@ def _pending_entry(status: str, requests: Any, wishes: Any, keys: list[str]) -> 
     return {
         "status": status,
         "count": len(keys),
-        "requests": dict(requests),
+        "requests": SchedulerUnits(requests),
         "node_selector": dict(selector),
         "node_affinity": None if lacks_affinity else [_term_entry(term) for term in terms],
         "tolerations": [dict(each) for each in tolerations],

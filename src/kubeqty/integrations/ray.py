@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kubeqty._errors import quote
-from kubeqty._values._resources import read_field
+from kubeqty._values._resources import read_field, with_units
 from kubeqty.integrations._ray_report import GROUP_ID_SIZE, GROUP_LABEL, cluster_report
 
 __all__ = [
@@ -120,4 +120,4 @@ def _mapping(parent: object, key: str) -> Mapping[str, Any]:
     value = parent.get(key)
     if value is not None and not isinstance(value, Mapping):
         raise ValueError(f"{key}: expected a mapping, not {quote(value)}")
-    return value or {}
+    return with_units(value or {})

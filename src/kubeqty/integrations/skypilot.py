@@ -9,7 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from kubeqty import Quantity, QuantityError
+from kubeqty import Quantity, QuantityError, Resources, SchedulerUnits
 from kubeqty._errors import in_field, negative_error, quote
 from kubeqty._exact import read
 from kubeqty._units import NANOS_PER_SUFFIX
@@ -86,6 +86,8 @@ def _left(total: Fraction | None, taken: list[Fraction | None]) -> int | Decimal
 
 
 def _capacity(source: object, label: str) -> _Amounts:
+    if isinstance(source, SchedulerUnits):  # Its memory is in bytes, and not in GiB.
+        source = Resources(source)
     if isinstance(source, Mapping) and "resources" in source:
         return _capacity(source["resources"], f"{label}.resources")
     return _read(without_alias(source, label) if isinstance(source, Mapping) else source, label)

@@ -11,6 +11,7 @@ from kubeqty._errors import FieldTypeError, QuantityError, negative_error, quote
 from kubeqty._scanner import plain_nanos
 from kubeqty._units import INT64_MAX
 from kubeqty._values._quantity import Quantity
+from kubeqty._values._resources import with_units
 from kubeqty._yaml import Unquoted
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._model._rows import spellings
@@ -33,7 +34,7 @@ def kind_of_model(value: object) -> str:
 def members(value: Any) -> Mapping[Any, Any] | None:
     """The keys of a mapping or the attributes of a model, one level deep. None for the rest."""
     if isinstance(value, Mapping):
-        return value
+        return value if type(value) is dict else with_units(value)
     if is_model(value):
         attributes: dict[str, Any] = vars(value)
         return attributes

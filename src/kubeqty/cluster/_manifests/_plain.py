@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
+from kubeqty._values._resources import with_units
 from kubeqty._yaml import Unquoted
 from kubeqty.cluster._ingest._values import dig, is_model, members
 from kubeqty.cluster._model._rows import ROWS, Form, spellings
@@ -42,7 +43,7 @@ def _copied(value: Any, is_dump: bool) -> Any:
     for written, item in mapping.items():
         key = _camel_case(written) if is_dump else written
         if isinstance(item, Mapping) and key in _FREE_FORM:
-            copy[key] = dict(item)
+            copy[key] = dict(with_units(item))
         elif item is not None:
             copy[key] = _copied(item, is_dump)
     return copy

@@ -26,7 +26,7 @@ class Blueprint:
 
     def __init__(self, node_type: NodeType) -> None:
         self.type = node_type
-        self.room: Amounts = {"pods": POD_SLOTS} | node_type.resources.to_scheduler_units()
+        self.room: Amounts = {"pods": POD_SLOTS, **node_type.resources.to_scheduler_units()}
         self.labels = {key: value for key, value in node_type.labels.items() if key != HOSTNAME}
         self.taints = tuple(_taint(node_type.name, each) for each in node_type.taints)
 
