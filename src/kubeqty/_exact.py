@@ -67,7 +67,8 @@ def read(value: object, unit: str = "") -> tuple[int, int, str]:
     if hasattr(type(value), "_is_quantity"):
         parsed: Parsed = value  # type: ignore[assignment]
         return parsed.nanos, -9, parsed.format
-    return _with_suffix(*_read_number(value), unit)
+    # An int may know its own unit, as a pydantic Millis field does.
+    return _with_suffix(*_read_number(value), getattr(type(value), "_quantity_suffix", unit))
 
 
 def _read_text(text: str, unit: str) -> tuple[int, int, str]:

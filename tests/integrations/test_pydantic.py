@@ -54,3 +54,17 @@ def test_constraints_apply_to_the_number():
     assert Small(memory="1Ki").memory == 1024
     with pytest.raises(pydantic.ValidationError):
         Small(memory="2Ki")
+
+
+def test_a_millis_field_is_read_back_as_millis():
+    class Task(pydantic.BaseModel):
+        cpu: fields.Millis
+
+    cpu = Task(cpu="250m").cpu
+    assert [Task(cpu=each).cpu for each in (cpu, cpu * 2, cpu + cpu, 1000 - cpu)] == [
+        250,
+        500,
+        500,
+        750,
+    ]
+    assert (repr(cpu), Quantity(cpu), Task(cpu=250).cpu) == ("250", Quantity("250m"), 250_000)

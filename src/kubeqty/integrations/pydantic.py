@@ -23,7 +23,21 @@ _TEXT = core_schema.str_schema(
 
 
 class _DumpedMillis(int):
-    """What model_dump() gives, so that validating a dump does not read 250 as 250 cores."""
+    """A Millis field and its dump, which kubeqty must not read back as cores. Pickles name it."""
+
+    _quantity_suffix = "m"
+
+    def _keeps_its_unit(operation: Any) -> Any:
+        def method(self: int, other: object) -> Any:
+            result = operation(self, other)
+            return _DumpedMillis(result) if type(result) is int else result
+
+        return method
+
+    __add__ = __radd__ = _keeps_its_unit(int.__add__)
+    __sub__ = _keeps_its_unit(int.__sub__)
+    __rsub__ = _keeps_its_unit(int.__rsub__)
+    __mul__ = __rmul__ = _keeps_its_unit(int.__mul__)
 
 
 def _schema(
@@ -54,10 +68,6 @@ def _schema(
     )
 
 
-def _parse_millis(value: Any) -> int:
-    return int(value) if isinstance(value, _DumpedMillis) else parse_millis(value)
-
-
 def _dump_millis(millis: object, info: Any) -> object:
     if not isinstance(millis, int):  # Another member of a union
         raise PydanticSerializationUnexpectedValue("of another type")
@@ -70,7 +80,8 @@ def _bytes_schema(source: object, handler: Any) -> core_schema.CoreSchema:
 
 
 def _millis_schema(source: object, handler: Any) -> core_schema.CoreSchema:
-    return _schema(_parse_millis, _dump_millis, _TEXT, handler(source))
+    parsed = core_schema.no_info_after_validator_function(_DumpedMillis, handler(source))
+    return _schema(parse_millis, _dump_millis, _TEXT, parsed)
 
 
 def _quantity_schema() -> core_schema.CoreSchema:
