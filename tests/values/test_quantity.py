@@ -98,6 +98,17 @@ def test_only_quantities_and_ints_compare_and_add(operation, other):
         operation(other, Quantity("1Gi"))
 
 
+@pytest.mark.parametrize("text", ["0", "1", "250m", "-1500m", "1n", "8Gi", "1e40", "1000000001n"])
+def test_it_compares_exactly_with_a_decimal_and_a_fraction(text):
+    quantity, tiny = Quantity(text), Fraction(1, 10**30)
+    fraction = Fraction(quantity.nanos, 10**9)
+    for same in quantity.to_decimal(), fraction:
+        assert quantity == same == quantity and same <= quantity <= same
+        assert hash(quantity) == hash(same)
+    assert fraction - tiny < quantity < fraction + tiny
+    assert Decimal("-1e999999") < quantity < Decimal("Infinity") and quantity != Decimal("NaN")
+
+
 def test_equal_values_hash_alike():
     assert len({Quantity("1Ki"), Quantity("1024"), Quantity("1024000m"), 1024}) == 1
     assert Quantity("1") != "1"

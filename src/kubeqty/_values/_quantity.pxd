@@ -54,6 +54,7 @@ cpdef Quantity from_nanos(nanos, str format=*)
 cdef _fill(Quantity quantity, nanos, str format, bint saturated)
 cdef bint _ends_with_i(str text) except -1
 cdef bint _is_operand(value) noexcept
+cdef bint _is_exact(value) except -1
 cdef Quantity _operand(value)
 cdef int _sign_of(number) except? -2
 cdef _product(Quantity quantity, factor)

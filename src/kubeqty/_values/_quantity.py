@@ -9,6 +9,7 @@ word beside it, which can never cancel it.
 from __future__ import annotations
 
 from decimal import Decimal
+from numbers import Rational
 
 from kubeqty import _errors, _exact
 from kubeqty._scanner import plain_millis
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from kubeqty._exact import Amount, Rounding
 
 _WORD_LIMIT = 2**62
+_EXACT = (Decimal, Rational)
 
 # Once compiled, these are C variables, which are quicker to reach than imported names.
 _BINARY, _DECIMAL, _EXPONENT = BINARY_SI, DECIMAL_SI, DECIMAL_EXPONENT
@@ -185,8 +187,7 @@ class Quantity:
     def __hash__(self) -> int:
         if self._large is None and not self._millis % 1000:
             return hash(self._millis // 1000)
-        whole, fraction = divmod(self._nanos(), NANOS_PER_UNIT)
-        return hash((whole, fraction) if fraction else whole)
+        return hash(self.to_decimal())  # Python's numbers all hash alike when they are equal.
 
     def __bool__(self) -> bool:
         return self._millis != 0 or self._large is not None
@@ -197,28 +198,34 @@ class Quantity:
         return _sign_of(self._nanos())
 
     def _compare(self, other: Any) -> int:
-        """The sign of the difference from a Quantity or an int."""
+        """The sign of the difference from a Quantity, an int, a Fraction or a Decimal."""
+        if type(other) is not Quantity and isinstance(other, Decimal):
+            exact = self.to_decimal()
+            return (exact > other) - (exact < other)
         if not isinstance(other, Quantity):
-            return _sign_of(self._nanos() - other * NANOS_PER_UNIT)
+            scaled = int(other.numerator) * NANOS_PER_UNIT
+            return _sign_of(self._nanos() * int(other.denominator) - scaled)
         right = other
         if self._large is None and right._large is None:
             return (self._millis > right._millis) - (self._millis < right._millis)
         return _sign_of(self._nanos() - right._nanos())
 
     def __eq__(self, other: object) -> bool:
-        return self._compare(other) == 0 if _is_operand(other) else NotImplemented
+        if type(other) is not Quantity and isinstance(other, Decimal) and other.is_nan():
+            return False
+        return self._compare(other) == 0 if _is_exact(other) else NotImplemented
 
-    def __lt__(self, other: Quantity | int) -> bool:
-        return self._compare(other) < 0 if _is_operand(other) else NotImplemented
+    def __lt__(self, other: Quantity | int | Decimal | Fraction) -> bool:
+        return self._compare(other) < 0 if _is_exact(other) else NotImplemented
 
-    def __le__(self, other: Quantity | int) -> bool:
-        return self._compare(other) <= 0 if _is_operand(other) else NotImplemented
+    def __le__(self, other: Quantity | int | Decimal | Fraction) -> bool:
+        return self._compare(other) <= 0 if _is_exact(other) else NotImplemented
 
-    def __gt__(self, other: Quantity | int) -> bool:
-        return self._compare(other) > 0 if _is_operand(other) else NotImplemented
+    def __gt__(self, other: Quantity | int | Decimal | Fraction) -> bool:
+        return self._compare(other) > 0 if _is_exact(other) else NotImplemented
 
-    def __ge__(self, other: Quantity | int) -> bool:
-        return self._compare(other) >= 0 if _is_operand(other) else NotImplemented
+    def __ge__(self, other: Quantity | int | Decimal | Fraction) -> bool:
+        return self._compare(other) >= 0 if _is_exact(other) else NotImplemented
 
     def _plus(self, other: Quantity, sign: int) -> Quantity:
         format = self._format if self._millis or self._large is not None else other._format
@@ -328,6 +335,10 @@ def _ends_with_i(text: str) -> bool:
 
 def _is_operand(value: object) -> bool:
     return isinstance(value, Quantity) or (isinstance(value, int) and not isinstance(value, bool))
+
+
+def _is_exact(value: object) -> bool:
+    return _is_operand(value) or (isinstance(value, _EXACT) and not isinstance(value, bool))
 
 
 def _operand(value: Any) -> Quantity:
