@@ -8,7 +8,7 @@ import click
 
 from kubeqty._cli import _options
 from kubeqty._cli._inputs import release_of, workloads_in
-from kubeqty._cli._terminal import printable, show, show_json
+from kubeqty._cli._terminal import for_people, printable, show, show_json
 from kubeqty.cluster import Decision, explain_pod
 
 Explanation = dict[str, dict[str, Decision]]
@@ -50,6 +50,6 @@ def _lines(name: str, explanation: Explanation) -> Iterator[str]:
     for side, decisions in explanation.items():
         yield f"  {side}" if decisions else f"  {side}: none"
         for resource, (amount, parts) in decisions.items():
-            aside = "" if amount.humanize() == str(amount) else f" ({amount.humanize()})"
+            aside = "" if for_people(amount) == str(amount) else f" ({for_people(amount)})"
             yield f"    {resource} = {amount}{aside}"
-            yield from (f"      {part.humanize():>10}  {why}" for why, part in parts)
+            yield from (f"      {for_people(part):>10}  {why}" for why, part in parts)

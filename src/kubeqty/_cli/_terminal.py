@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 
 import click
 
-from kubeqty import Resources
+from kubeqty import Quantity, Resources
 
 YES, NO, FAILURE, INTERRUPTED = 0, 1, 2, 130
 HEADLINE = ("cpu", "memory", "pods")
@@ -60,9 +60,13 @@ def counted(count: int, noun: str) -> str:
 
 def amount(resource: str, count: int) -> str:
     """From scheduler units."""
-    if resource == "pods":
-        return str(count)
-    return Resources.from_scheduler_units({resource: count})[resource].humanize()
+    return for_people(Resources.from_scheduler_units({resource: count})[resource])
+
+
+def for_people(quantity: Quantity) -> str:
+    """Only bytes come in the binary format. Cores and counts get no large suffix."""
+    is_plain = quantity.format != "BinarySI" and abs(quantity) >= 1
+    return f"{quantity:f}" if is_plain else quantity.humanize()
 
 
 def amounts(counts: Mapping[str, int]) -> str:

@@ -10,7 +10,7 @@ from kubeqty._units import BINARY_SI, DECIMAL_SI, NANOS_PER_SUFFIX
 from kubeqty._values._compiled import SignatureOf, is_compiled, publish
 from kubeqty._values._quantity import Quantity, from_nanos, integer_ratio, of_millis
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
-from kubeqty._values._text import humanize
+from kubeqty._values._text import humanize, plain_decimal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -251,7 +251,14 @@ def amount_of(name: str, nanos: int) -> Quantity:
 
 def describe_count(name: str, count: int) -> str:
     """An amount in scheduler units, for people."""
-    return humanize(count * _nanos_per_count(name), _format_of(name))
+    return describe(name, count * _nanos_per_count(name))
+
+
+def describe(name: str, nanos: int) -> str:
+    """Only bytes get a large suffix: 1Ki cores would be a riddle."""
+    if is_bytes(name) or abs(nanos) < NANOS_PER_SUFFIX[""]:
+        return humanize(nanos, _format_of(name))
+    return plain_decimal(nanos)
 
 
 def is_bytes(name: str) -> bool:

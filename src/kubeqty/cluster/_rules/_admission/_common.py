@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kubeqty._values._resources import amount_of
+from kubeqty._values._resources import amount_of, describe
 from kubeqty.cluster._model._fields import Container
 
 
@@ -16,9 +16,8 @@ def is_extended(resource: str) -> bool:
 
 
 def shown(resource: str, nanos: int) -> str:
-    amount = amount_of(resource, nanos)
-    text = amount.humanize()
-    return str(amount) if text.startswith("~") else text
+    text = describe(resource, nanos)
+    return str(amount_of(resource, nanos)) if text.startswith("~") else text
 
 
 def named(container: Container) -> str:

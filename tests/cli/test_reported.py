@@ -1,0 +1,16 @@
+"""Situations in which people have been given a wrong answer."""
+
+from tests.cluster.objects import ready_node
+from tests.support import DATA
+
+
+def state(case):
+    return DATA / "reported" / case / "state.yaml"
+
+
+def test_cores_and_counts_get_no_suffix(kubeqty):
+    assert " 1024 " in kubeqty("report", state("cores-in-kibi"))[1]
+    nodes = [ready_node(f"n{n}", cpu="1008", **{"x.io/slot": "1024"}) for n in range(3)]
+    shown = kubeqty("report", "-", stdin=nodes)[1]
+    assert " 3024 " in shown and " 3072 " in shown and " 0/1024" in shown
+    assert "(1024 short)" in kubeqty("fit", "cpu=2032", "--state", "-", stdin=nodes)[1]
