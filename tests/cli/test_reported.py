@@ -1,5 +1,7 @@
 """Situations in which people have been given a wrong answer."""
 
+import json
+
 from tests.cluster.objects import ready_node
 from tests.support import DATA
 
@@ -14,3 +16,11 @@ def test_cores_and_counts_get_no_suffix(kubeqty):
     shown = kubeqty("report", "-", stdin=nodes)[1]
     assert " 3024 " in shown and " 3072 " in shown and " 0/1024" in shown
     assert "(1024 short)" in kubeqty("fit", "cpu=2032", "--state", "-", stdin=nodes)[1]
+
+
+def test_a_virtual_node_is_marked_and_not_available(kubeqty):
+    report = json.loads(kubeqty("report", state("virtual-node"), "-o", "json")[1])
+    assert report["totals"]["available"]["cpu"] == 2000
+    assert [name for name, each in report["nodes"].items() if each["virtual"]] == ["virtual-1"]
+    shown = kubeqty("report", state("virtual-node"))[1]
+    assert "virtual, tainted" in shown or "t: tainted, v: virtual" in shown

@@ -13,7 +13,7 @@ def test_the_whole_report():
         "limits": {"cpu": 0, "memory": 0},
         "free": {"cpu": -500, "memory": 2**33, "pods": 109},
     }
-    flags = {"schedulable": True, "ready": False, "uncertain": False}
+    flags = {"schedulable": True, "ready": False, "uncertain": False, "virtual": False}
     assert report == {
         "version": 1,
         "kubernetes": "1.36",

@@ -78,7 +78,7 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
             for resource in resources[:count]
             for column in _columns(view, rows, resource, headings[resource], detail)
         ]
-        states = [states_of(row) for row in rows] if view.subject == "node" else []
+        states = [_marks(row) for row in rows] if view.subject == "node" else []
         texts = [
             ", ".join(each) if detail.words else "".join(s[0] for s in each) for each in states
         ]
@@ -95,11 +95,22 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
         if _few_are_long(names, width - width_of(columns)):
             break
     notes = []
-    if not detail.words and view.subject == "node" and any(map(states_of, rows)):
-        notes.append("c: cordoned, n: not ready, u: uncertain")
+    if (
+        not detail.words
+        and view.subject == "node"
+        and (marks := {mark for row in rows for mark in _marks(row)})
+    ):
+        notes.append(", ".join(f"{mark[0]}: {mark}" for mark in sorted(marks)))
     if count < len(resources):
         notes += wrapped(f"A wider screen or -o csv shows {', '.join(resources[count:][:4])}")[:2]
     return lines_of([names, *columns], width - width_of(columns) - len(GAP)), notes
+
+
+def _marks(node: Row) -> list[str]:
+    """Kubernetes marks a node that is cordoned or not ready with taints too."""
+    states = states_of(node)
+    is_tainted = any(each["effect"] != "PreferNoSchedule" for each in node["taints"])
+    return [*states, "tainted"] if is_tainted and not {*states} - {"virtual"} else states
 
 
 def _few_are_long(names: Column, room: int) -> bool:

@@ -91,7 +91,8 @@ def _totals(nodes: Collection[dict[str, Any]]) -> Rows:
 def states_of(node: dict[str, Any]) -> list[str]:
     """Why a node is not available."""
     flags = {"cordoned": not node["schedulable"], "not ready": not node["ready"]}
-    return [state for state, holds in (flags | {"uncertain": node["uncertain"]}).items() if holds]
+    flags |= {"uncertain": node["uncertain"], "virtual": node["virtual"]}
+    return [state for state, holds in flags.items() if holds]
 
 
 def _pod_rows(parts: list[Pods], by: str) -> Rows:

@@ -45,6 +45,8 @@ class NodeState:
     """All that the machine has, before the system's share is set aside."""
     usage: Resources | None = None
     """What the metrics API last measured, or None if there is no sample."""
+    virtual: bool = False
+    """Whether it is labelled `type=virtual-kubelet`. Such a node does not count as available."""
 
     if not TYPE_CHECKING:  # A type checker would take any name for a field.
 
@@ -72,6 +74,7 @@ def node_state(ledger: Ledger, node: Node) -> NodeState:
     _set(state, "_node", node)
     _set(state, "_taken", ledger.tenancy(node.key).footprint.copy())
     _set(state, "name", node.key)
+    _set(state, "virtual", node.is_virtual)
     _set(state, "uncertain", ledger.is_uncertain(node))
     if ledger.filed and (used := node_usage(ledger, node.key)):
         _set(state, "usage", from_nano_units(used))

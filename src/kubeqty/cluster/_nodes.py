@@ -31,7 +31,7 @@ class Nodes(Mapping[str, NodeState]):
     def where(
         self, *, selector: str | Mapping[str, str] | None = None, available: bool | None = None
     ) -> Nodes:
-        """The nodes that match. An available node is ready, not cordoned and not uncertain."""
+        """Those that match. An available node is ready, and not cordoned, uncertain or virtual."""
         if available is not None and not isinstance(available, bool):
             raise TypeError(f"available must be True, False or None, not {quote(available)}")
         tests = [None if selector is None else read_selector(selector), available]
@@ -49,6 +49,7 @@ class Nodes(Mapping[str, NodeState]):
             "schedulable": ("bool_", [node.schedulable for node in nodes]),
             "ready": ("bool_", [node.ready for node in nodes]),
             "uncertain": ("bool_", [ledger.is_uncertain(node) for node in nodes]),
+            "virtual": ("bool_", [node.is_virtual for node in nodes]),
         }
         rows = [amounts_of(node.allocatable, ledger.tenancy(node.key).footprint) for node in nodes]
         amounts: dict[str, list[Any]] = {"capacity": [rounded_up(node.capacity) for node in nodes]}

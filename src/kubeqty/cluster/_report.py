@@ -78,7 +78,7 @@ def taints_of(node: Node) -> list[dict[str, str]]:
 
 
 def is_available(ledger: Ledger, node: Node) -> bool:
-    return node.ready and node.schedulable and not ledger.is_uncertain(node)
+    return node.ready and node.schedulable and not (ledger.is_uncertain(node) or node.is_virtual)
 
 
 def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
@@ -93,6 +93,7 @@ def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
         "schedulable": node.schedulable,
         "ready": node.ready,
         "uncertain": ledger.is_uncertain(node),
+        "virtual": node.is_virtual,
         "taints": taints_of(node),
         "usage": used and SchedulerUnits(rounded_up(used)),
     }

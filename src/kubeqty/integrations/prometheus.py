@@ -58,11 +58,14 @@ class Collector(registry.Collector):
         for column, meaning in _OF_NAMESPACES.items():
             yield _amounts(report, "namespace", report["namespaces"], column, meaning)
 
-        meaning = "1 if the node is ready, not cordoned and not uncertain."
+        meaning = "1 if the node is ready, and not cordoned, uncertain or virtual."
         available = GaugeMetricFamily("kubeqty_node_available", meaning, labels=["node"])
         for name, node in report["nodes"].items():
             available.add_metric(
-                [name], node["ready"] and node["schedulable"] and not node["uncertain"]
+                [name],
+                node["ready"]
+                and node["schedulable"]
+                and not (node["uncertain"] or node["virtual"]),
             )
         yield available
         meaning = "What pods with no node request. The resource `pods` counts them."

@@ -305,6 +305,11 @@ class Node:
         return seconds
 
     @property
+    def is_virtual(self) -> bool:
+        """Such a node stands for a service that runs pods, so its room is a made-up figure."""
+        return self.labels.get("type") == "virtual-kubelet"
+
+    @property
     def labels(self) -> dict[str, str]:
         labels: dict[str, str] = self._labels.record().labels
         return labels
