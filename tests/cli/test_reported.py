@@ -2,7 +2,8 @@
 
 import json
 
-from tests.cluster.objects import ready_node
+from kubeqty.cluster import ClusterState
+from tests.cluster.objects import labelled, pod, ready_node
 from tests.support import DATA
 
 
@@ -24,3 +25,14 @@ def test_a_virtual_node_is_marked_and_not_available(kubeqty):
     assert [name for name, each in report["nodes"].items() if each["virtual"]] == ["virtual-1"]
     shown = kubeqty("report", state("virtual-node"))[1]
     assert "virtual, tainted" in shown or "t: tainted, v: virtual" in shown
+
+
+def test_an_empty_label_value_is_a_value(kubeqty):
+    by = "label:node-role.kubernetes.io/worker"
+    status, shown, _ = kubeqty("plan", "--by", by, "--state", state("empty-label-value"), "-ojson")
+    assert (status, json.loads(shown)["add"]) == (0, {"worker": 1})
+    nodes = [ready_node("a", labels={"role": ""}), ready_node("b")]
+    shown = kubeqty("report", "-", "--by", "label:role", stdin=nodes)[1]
+    assert "(empty), 1 node" in shown and "<none>, 1 node" in shown
+    pods = ClusterState.load(labelled(pod("a"), role=""), pod("b")).pods
+    assert list(pods.totals("label:role")) == ["", "(empty)"]

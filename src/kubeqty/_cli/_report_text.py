@@ -19,7 +19,7 @@ from kubeqty._cli._terminal import (
     screen_width,
     wrapped,
 )
-from kubeqty._cli._views import OF_NODES, View, states_of
+from kubeqty._cli._views import NO_LABEL, OF_NODES, View, states_of
 
 MOST_RESOURCES = 16
 MOST_PENDING, MOST_OTHERS = 10, 3
@@ -65,9 +65,10 @@ def lines(view: View, height: int | None = None) -> list[str]:
 def _rows(view: View) -> tuple[list[str], list[str]]:
     """The table, and what must be said of it."""
     rows, width = list(view.rows.values()), screen_width()
+    nameless = "(empty)" if ":" in view.subject else NO_LABEL
     names = text_column(
         view.subject.upper() if ":" not in view.subject else view.subject,
-        [f"{name or '(none)'}{_size(row)}" for name, row in view.rows.items()],
+        [f"{name or nameless}{_size(row)}" for name, row in view.rows.items()],
     )
     resources = _resources_that_matter(rows)
     headings = headings_of(resources)

@@ -122,7 +122,8 @@ class Pods(Mapping[str, PodState]):
     def totals(self, by: str) -> dict[str, dict[str, SchedulerUnits]]:
         """What the pods request and are limited to, in scheduler units, for each key.
 
-        `by` is "node", "namespace", "workload" or "label:KEY". Pods with no such key are under "".
+        `by` is "node", "namespace", "workload" or "label:KEY". Pods with no such key are under "",
+        and those whose label has an empty value are under "(empty)".
         """
         if by == "node":
             totals = _selection.totals_by_node(self._chosen())
@@ -261,6 +262,10 @@ def _key(pod: Pod) -> str:
     return pod.key
 
 
+def _empty_in(labels: Outline, key: str) -> str:
+    return "(empty)" if key in labels.record().labels else ""  # No label can have that value.
+
+
 def _key_function(by: str) -> Callable[[str, Outline], str]:
     if by == "namespace":
         return lambda namespace, _: namespace
@@ -269,5 +274,5 @@ def _key_function(by: str) -> Callable[[str, Outline], str]:
             (name := workload_of(labels.record())) and f"{namespace}/{name}"
         )
     if isinstance(by, str) and by.startswith("label:") and (key := by.removeprefix("label:")):
-        return lambda _, labels: labels.record().labels.get(key, "")
+        return lambda _, labels: labels.record().labels.get(key, "") or _empty_in(labels, key)
     raise ValueError(f'by must be "node", "namespace", "workload" or "label:KEY", not {quote(by)}')

@@ -41,7 +41,7 @@ def node_types(
         raise ValueError(f"by must be label:KEY, not {quote(by)}")
     pools: dict[str, list[Node]] = {}
     for _, node in sorted(ledger.nodes.items()):
-        if node.labels.get(key):
+        if key in node.labels:
             pools.setdefault(node.labels[key], []).append(node)
     if not pools:
         warnings.warn(f"no node has the {by}, so there is no node type", stacklevel=3)
@@ -51,7 +51,10 @@ def node_types(
         kinds = _kinds(_healthy(ledger, nodes, now))
         if not kinds:
             warnings.warn(f"the pool {quote(pool)} has no healthy node to copy", stacklevel=3)
-        for name, kind in zip(_names(pool, kinds, taken), kinds, strict=True):
+        # A label such as node-role.kubernetes.io/worker has no value, and names the pool itself.
+        stem = pool or key.rpartition("/")[2]
+        stem = key if not pool and stem in pools else stem
+        for name, kind in zip(_names(stem, kinds, taken), kinds, strict=True):
             if cost is not None and name not in cost and pool not in cost:
                 raise ValueError(f"cost has no price for the pool {quote(pool)}")
             price = (
