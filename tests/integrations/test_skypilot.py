@@ -99,3 +99,15 @@ def test_every_node_of_a_task_counts():
 def test_remaining_refuses_a_task_of_unknown_size(task):
     with pytest.raises(ValueError, match=r"running\[0\]"):
         remaining(FREE, [task])
+
+
+@pytest.mark.parametrize("written", [{"A100": 1, "H100": 2}, {"A100:1": None, "H100:2": None}])
+def test_a_mapping_of_accelerators_wants_any_one(written):
+    task = {"resources": {"accelerators": written}}
+    offers = ["A100:1", "H100:2", "H100:1", "V100:8"]
+    assert [task_fits(task, {"accelerators": each}) for each in offers] == [
+        True,
+        True,
+        False,
+        False,
+    ]

@@ -51,6 +51,8 @@ def _choices(resources: Any, label: str) -> Iterator[tuple[str, object]]:
         key: value for key in ("any_of", "ordered") if (value := base.pop(key, None)) is not None
     }
     accelerators = base.get("accelerators")
+    if isinstance(accelerators, Mapping):  # YAML reads {A100:1, H100:1} as keys with no value.
+        accelerators = [name if n is None else {name: n} for name, n in accelerators.items()]
     if not lists and isinstance(accelerators, list | set) and accelerators:
         yield from ((label, base | {"accelerators": each}) for each in accelerators)
     elif not lists:
