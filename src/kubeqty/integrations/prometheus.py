@@ -41,8 +41,9 @@ class Collector(registry.Collector):
         self._source = watcher
 
     def describe(self) -> list[GaugeMetricFamily]:
-        """Nothing, so that registering reads no state."""
-        return []
+        """Each family, with no sample, so that registering reads no state."""
+        families = Collector(ClusterState()).collect()
+        return [GaugeMetricFamily(each.name, each.documentation) for each in families]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """The gauges of this moment, with cpu in cores and memory in bytes."""

@@ -177,3 +177,15 @@ def test_prometheus(server):
     assert value("kubeqty_stale") == 1
     with watcher:
         assert (value("kubeqty_stale"), value("kubeqty_node_available", {"node": "n1"})) == (0, 0)
+
+
+def test_a_registry_knows_the_collectors_families():
+    prometheus = pytest.importorskip("prometheus_client")
+    from kubeqty.integrations.prometheus import Collector
+
+    registry = prometheus.CollectorRegistry()
+    registry.register(Collector(state_of(ready_node("n1"))))
+    chosen = registry.restricted_registry(["kubeqty_stale"])
+    assert b"kubeqty_stale 0.0" in prometheus.generate_latest(chosen)
+    with pytest.raises(ValueError, match="Duplicated"):
+        registry.register(Collector(state_of(ready_node("n2"))))
