@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING, Any
 from kubeqty._errors import quote
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts
+from kubeqty.cluster._manifests._template import MEMBER
 from kubeqty.cluster._model._changes import Change, Deletion
 from kubeqty.cluster._model._records import Pod, moved
 from kubeqty.cluster._rules._status import (
-    POD_INDEX_LABEL,
-    POD_NAME_LABEL,
     controller_of,
-    labels_of_ordinal,
     stays_on_its_node,
     workload_of,
 )
@@ -204,25 +202,21 @@ def _compare_with_largest_first(session: Session, outcomes: list[Outcome]) -> No
 
 
 def singled_out(ledger: Ledger, demands: list[Demand]) -> list[list[Demand]]:
-    """Each pod of a StatefulSet has labels of its own. If a selector reads them, it goes alone."""
-    stateful = [
-        each
-        for each in demands
-        if each.is_new
-        and (owner := controller_of(each.pod.labels.record()))
-        and owner.kind == "StatefulSet"
-    ]
-    keys = label_keys_read(ledger, [each.pod for each in demands]) if stateful else set()
-    if not keys & {POD_NAME_LABEL, POD_INDEX_LABEL}:
-        return [[each] for each in demands]
-    return [_each_pod(each) if any(each is one for one in stateful) else [each] for each in demands]
+    """Some labels differ between a workload's pods. If a selector reads one, those pods go apart."""
+    has_more = any(each.origin.get("numbered") or each.origin.get("prefixes") for each in demands)
+    keys = label_keys_read(ledger, [each.pod for each in demands]) if has_more else set()
+    return [_parts(each, keys) for each in demands]
 
 
-def _each_pod(demand: Demand) -> list[Demand]:
-    if not 0 < (demand.wanted or 0) <= MOST_SINGLED_OUT:
+def _parts(demand: Demand, keys: set[str]) -> list[Demand]:
+    origin, wanted = demand.origin, demand.wanted or 0
+    known = {*demand.pod.labels.record().labels, *origin.get("lacks", ())}
+    if any(key.startswith(tuple(origin.get("prefixes", ()))) for key in keys - known):
+        demand = replace(demand, unchecked=[*demand.unchecked, "operatorLabels"])
+    read = "".join(value for key, value in origin.get("numbered", {}).items() if key in keys)
+    size = 1 if MEMBER in read else origin.get("group_size") or 1
+    if not read or wanted <= size:
+        return [demand]
+    if wanted > size * MOST_SINGLED_OUT:
         return [replace(demand, unchecked=[*demand.unchecked, "statefulSetPodLabels"])]
-    pod, singles = demand.pod, []
-    for index in range(demand.wanted or 0):
-        labels = labels_of_ordinal(pod, index)
-        singles.append(replace(demand, pod=moved(pod, pod.name, pod.node, labels), wanted=1))
-    return singles
+    return [demand.part(first, min(size, wanted - first)) for first in range(0, wanted, size)]

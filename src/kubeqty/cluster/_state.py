@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, ValuesView
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Literal, NoReturn, Self
 
@@ -145,7 +146,10 @@ class ClusterState:
             )
         workload = only_workload(demand)
         maker = DemandMaker(ledger, workload.policies, namespace, tolerations)
-        return fit_cluster(maker.ledger, maker.of_workload(workload, lenient=True))
+        whole = maker.of_workload(workload, lenient=True)
+        ((first, *others),) = _placement.singled_out(maker.ledger, [whole])
+        doubts = [*first.unchecked, *(["operatorLabels"] if others else [])]
+        return fit_cluster(maker.ledger, replace(whole, unchecked=doubts))
 
     def place(
         self, *manifests: object, namespace: str | None = None, tolerate: Iterable[str] = ()
@@ -187,20 +191,12 @@ class ClusterState:
     def _demands(
         self, manifests: Iterable[object], namespace: str | None, tolerate: Iterable[str]
     ) -> tuple[Ledger, list[Demand]]:
-        bundle = Bundle(())
-        asked: list[Any] = []
-        for manifest in _flattened(manifests):
-            before = len(bundle.workloads)
-            if isinstance(manifest, PodState):
-                asked.append(manifest)
-            else:
-                bundle.add(manifest)
-                asked += bundle.workloads[before:]
+        bundle = Bundle(_flattened(manifests), PodState)
         ledger, tolerations = self._ledger.frozen(), tolerations_of(tolerate)
         maker = DemandMaker(ledger, bundle.policies.values(), namespace, tolerations)
         demands = [
             _of_pod_state(maker, each) if isinstance(each, PodState) else maker.of_workload(each)
-            for each in asked
+            for each in bundle.workloads
         ]
         return maker.ledger, demands
 

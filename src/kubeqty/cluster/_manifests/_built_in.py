@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from kubeqty.cluster._manifests._part import Part
-from kubeqty.cluster._manifests._template import NEW, Template, job_count, job_labels, suspension
+from kubeqty.cluster._manifests._template import (
+    GROUP,
+    NEW,
+    Template,
+    gang_doubts,
+    job_count,
+    job_labels,
+    stateful_labels,
+    stateful_volumes,
+    suspension,
+)
 
 _FIELDLESS = ("selector", "strategy", "updateStrategy")
 _DAEMON_TOLERATIONS = {
@@ -22,20 +32,24 @@ def replicated(root: Part, name: str) -> Iterator[Template]:
 
 def deployment(root: Part, name: str) -> Iterator[Template]:
     spec = root["spec"].checking_inside(*_FIELDLESS)
-    labels, owner = {"pod-template-hash": NEW}, ("ReplicaSet", f"{name}-{NEW}")
-    yield Template(spec, "template", spec.count("replicas", 1), labels=labels, owner=owner)
+    yield Template(
+        spec,
+        "template",
+        spec.count("replicas", 1),
+        labels={"pod-template-hash": NEW},
+        owner=("ReplicaSet", f"{name}-{NEW}"),
+    )
 
 
 def stateful_set(root: Part, name: str) -> Iterator[Template]:
-    spec = root["spec"].checking_inside(*_FIELDLESS)
-    claims = [each.metadata() for each in spec.each("volumeClaimTemplates")]
-    volumes = [
-        {"name": each.text("name"), "persistentVolumeClaim": {"claimName": each.text("name")}}
-        for each in claims
-    ]
-    labels = {"controller-revision-hash": NEW}
+    spec, pod_name = root["spec"].checking_inside(*_FIELDLESS), f"{name}-{GROUP}"
     yield Template(
-        spec, "template", spec.count("replicas", 1), labels=labels, added={"volumes": volumes}
+        spec,
+        "template",
+        spec.count("replicas", 1),
+        labels=stateful_labels(pod_name, GROUP),
+        added={"volumes": stateful_volumes(spec, pod_name)},
+        origin={"first_group": spec["ordinals"].count("start", 0)},
     )
 
 
@@ -48,13 +62,21 @@ def daemon_set(root: Part, name: str) -> Iterator[Template]:
         {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": effect}
         for key, effect in effects.items()
     ]
-    labels = {"controller-revision-hash": NEW}
+    labels = {"controller-revision-hash": NEW, "pod-template-generation": "1"}
     yield Template(spec, "template", None, labels=labels, added={"tolerations": tolerations})
 
 
 def job(root: Part, name: str) -> Iterator[Template]:
     spec = root["spec"].checking_inside("selector")
-    yield Template(spec, "template", job_count(spec), "", suspension(spec), job_labels(name))
+    count, is_indexed = job_count(spec), spec.text("completionMode") == "Indexed"
+    yield Template(
+        spec,
+        "template",
+        count,
+        notes=suspension(spec),
+        labels={} if spec.flag("manualSelector") else job_labels(name, is_indexed=is_indexed),
+        origin={"group_size": count, "doubts": gang_doubts(spec)},
+    )
 
 
 def cron_job(root: Part, name: str) -> Iterator[Template]:

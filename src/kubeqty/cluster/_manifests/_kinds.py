@@ -5,52 +5,48 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from kubeqty.cluster._manifests import _built_in, _knative, _kubeflow, _ray
+from kubeqty.cluster._manifests import _built_in, _knative, _kubeflow, _ray, _sets, _train_job
 from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._template import (
+    GROUP,
     NEW,
     Template,
     Unknowable,
+    claimed,
     growth,
     job_count,
     job_labels,
-    suspension,
+    prefixed,
 )
 
 Read = Callable[[Part, str], Iterator[Template]]
 
 
-def _job_set(root: Part, name: str) -> Iterator[Template]:
-    for index, entry in enumerate(root["spec"].each("replicatedJobs")):
-        role, job = entry.text("name", f"job {index}"), entry["template"]["spec"]
-        notes = suspension(root["spec"]) + suspension(job)
-        if any(each.text("status") == "Complete" for each in entry.each("dependsOn")):
-            notes += ("starts after another job ends, so the sum may overstate the peak",)
-        labels = job_labels(f"{name}-{role}-0") | {
-            "jobset.sigs.k8s.io/jobset-name": name,
-            "jobset.sigs.k8s.io/replicatedjob-name": role,
-        }
-        count = entry.count("replicas", 1) * job_count(job)
-        yield Template(job, "template", count, role, notes, labels)
-
-
-def _leader_worker_set(root: Part, name: str) -> Iterator[Template]:
-    groups, group = root["spec"].count("replicas", 1), root["spec"]["leaderWorkerTemplate"]
-    labels = {"leaderworkerset.sigs.k8s.io/name": name}
-    leader = "leaderTemplate" if group.get("leaderTemplate") else "workerTemplate"
-    yield Template(group, leader, groups, "leader", labels=labels)
-    workers = groups * max(group.count("size", 1) - 1, 0)
-    yield Template(group, "workerTemplate", workers, "worker", labels=labels)
-
-
 def _volcano_job(root: Part, name: str) -> Iterator[Template]:
-    spec = root["spec"].allowing("schedulerName", "priorityClassName", "volumes")
+    spec = root["spec"].allowing("schedulerName", "priorityClassName")
     settings = {"schedulerName": spec.value.get("schedulerName") or "volcano"}
     if spec.value.get("priorityClassName"):
         settings["priorityClassName"] = spec.value["priorityClassName"]
+    volumes = [
+        claimed(
+            f"{name}-{index}",
+            each.allowing("volumeClaim").text("volumeClaimName") or f"{name}-pvc-{NEW}{index}",
+        )
+        for index, each in enumerate(spec.each("volumes"))
+    ]
     for index, task in enumerate(spec.each("tasks")):
-        role = task.text("name", f"task {index}")
-        yield Template(task, "template", task.count("replicas", 0), role, settings=settings)
+        role = task.text("name", f"default{index}")
+        labels = {"job-name": name, "task-spec": role, "task-index": GROUP}
+        yield Template(
+            task,
+            "template",
+            task.count("replicas", 0),
+            role,
+            labels=prefixed("volcano.sh/", labels | {"queue-name": spec.text("queue", "default")}),
+            added={"volumes": volumes},
+            settings=settings,
+            origin={"prefixes": ["volcano.sh/"]},
+        )
 
 
 def _rollout(root: Part, name: str) -> Iterator[Template]:
@@ -58,6 +54,9 @@ def _rollout(root: Part, name: str) -> Iterator[Template]:
     if spec.get("workloadRef"):
         raise Unknowable("its workloadRef has the template in another object")
     labels = {"rollouts-pod-template-hash": NEW}
+    strategy = Part(spec.value.get("strategy"), spec.path_of("strategy"))
+    for stable in strategy["canary"]["stableMetadata"], strategy["blueGreen"]["activeMetadata"]:
+        labels |= stable.texts("labels")
     yield Template(spec, "template", spec.count("replicas", 1), labels=labels)
 
 
@@ -66,13 +65,22 @@ def _scaled_job(root: Part, name: str) -> Iterator[Template]:
     job, jobs = spec["jobTargetRef"], max(spec.count("minReplicaCount", 0), 1)
     count = jobs * job_count(job)
     notes = growth(count, spec.count("maxReplicaCount", 100) * job_count(job))
-    yield Template(job, "template", count, "", notes, job_labels(f"{name}-{NEW}"))
+    job_name = f"{name}-{NEW}{GROUP}"
+    yield Template(
+        job,
+        "template",
+        count,
+        notes=notes,
+        labels=job_labels(job_name, job_name) | {"scaledjob.keda.sh/name": name},
+        origin={"group_size": job_count(job), "prefixes": ["scaledjob.keda.sh/"]},
+    )
 
 
 def _deployment_config(root: Part, name: str) -> Iterator[Template]:
     spec = root["spec"]
-    notes = ("a test, which keeps no pods after it is deployed",) * spec.flag("test")
-    yield Template(spec, "template", spec.count("replicas", 0), "", notes)
+    notes = ("a test, which keeps no pods after it is deployed",) if spec.flag("test") else ()
+    labels = {"deploymentconfig": name, "deployment": f"{name}-1"}
+    yield Template(spec, "template", spec.count("replicas", 0), notes=notes, labels=labels)
 
 
 _MADE_AT_RUN_TIME = "its pods are decided at run time"
@@ -90,6 +98,7 @@ WORKLOAD_KINDS: dict[tuple[str, str], Read | str] = {
     ("ray.io", "RayCluster"): _ray.ray_cluster,
     ("ray.io", "RayService"): _ray.ray_service,
     ("ray.io", "RayJob"): _ray.ray_job,
+    ("ray.io", "RayCronJob"): _ray.ray_cron_job,
     ("kubeflow.org", "PyTorchJob"): partial(_kubeflow.training_job, "pytorch"),
     ("kubeflow.org", "TFJob"): partial(_kubeflow.training_job, "tf"),
     ("kubeflow.org", "XGBoostJob"): partial(_kubeflow.training_job, "xgb"),
@@ -97,8 +106,9 @@ WORKLOAD_KINDS: dict[tuple[str, str], Read | str] = {
     ("kubeflow.org", "JAXJob"): partial(_kubeflow.training_job, "jax"),
     ("kubeflow.org", "MPIJob"): partial(_kubeflow.training_job, "mpi"),
     ("kubeflow.org", "Notebook"): _kubeflow.notebook,
-    ("jobset.x-k8s.io", "JobSet"): _job_set,
-    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): _leader_worker_set,
+    ("trainer.kubeflow.org", "TrainJob"): partial(_train_job.train_job, {}),
+    ("jobset.x-k8s.io", "JobSet"): _sets.job_set,
+    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): _sets.leader_worker_set,
     ("batch.volcano.sh", "Job"): _volcano_job,
     ("argoproj.io", "Rollout"): _rollout,
     ("serving.knative.dev", "Service"): _knative.service,
@@ -107,12 +117,10 @@ WORKLOAD_KINDS: dict[tuple[str, str], Read | str] = {
     ("argoproj.io", "Workflow"): _MADE_AT_RUN_TIME,
     ("argoproj.io", "CronWorkflow"): _MADE_AT_RUN_TIME,
     ("kubeflow.org", "Experiment"): _MADE_AT_RUN_TIME,
-    ("trainer.kubeflow.org", "TrainJob"): "its templates are in its runtimeRef",
     ("sparkoperator.k8s.io", "SparkApplication"): "Spark sizes its pods",
     ("sparkoperator.k8s.io", "ScheduledSparkApplication"): "Spark sizes its pods",
     ("serving.kserve.io", "InferenceService"): "settings in the cluster complete its pods",
     ("serving.kserve.io", "LLMInferenceService"): "settings in the cluster complete its pods",
-    ("ray.io", "RayCronJob"): _NOT_READ,
     ("batch.volcano.sh", "CronJob"): _NOT_READ,
     ("flow.volcano.sh", "JobFlow"): _NOT_READ,
     ("workload.codeflare.dev", "AppWrapper"): _NOT_READ,

@@ -10,8 +10,9 @@ from kubeqty._values._quantity import Quantity, from_nanos
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest._values import dig, nanos_of
 from kubeqty.cluster._manifests._part import Part, as_count
-from kubeqty.cluster._manifests._template import Template, growth
+from kubeqty.cluster._manifests._template import NEW, Template, growth, prefixed
 
+_PREFIX = "serving.knative.dev/"
 _SCALE, _PROXY = "autoscaling.knative.dev/", "queue.sidecar.serving.knative.dev/"
 # What a share of the main container's amount is held between.
 _BOUNDS = {
@@ -32,7 +33,18 @@ def service(root: Part, name: str) -> Iterator[Template]:
         proxy = {"name": "queue-proxy", "resources": _proxy_resources(annotations, template.value)}
     except BadField as bad:
         raise bad.within(annotations.path) from None
-    yield Template(spec, "template", max(initial, least), "", notes, {}, {"containers": [proxy]})
+    revision = template["metadata"].text("name") or f"{name}-00001"
+    labels = {"service": name, "configuration": name, "revision": revision}
+    yield Template(
+        spec,
+        "template",
+        max(initial, least),
+        notes=notes,
+        labels=prefixed(_PREFIX, labels) | {"pod-template-hash": NEW},
+        default_labels={"app": revision},
+        added={"containers": [proxy]},
+        origin={"prefixes": [_PREFIX]},
+    )
 
 
 def _scale(annotations: Part, which: str, default: int) -> int:

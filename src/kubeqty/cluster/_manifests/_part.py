@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from kubeqty._errors import quote
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._ingest._values import as_flag, as_integer, as_text, expected
+from kubeqty.cluster._ingest._values import as_flag, as_integer, as_scalar, as_text, expected
 from kubeqty.cluster._manifests._slips import check_keys, check_within
 
 Value = TypeVar("Value")
@@ -52,6 +52,10 @@ class Part:
     def text(self, key: str, default: str = "") -> str:
         return self._typed(key, as_text, default)
 
+    def texts(self, key: str) -> dict[str, str]:
+        """A map whose keys people choose, such as labels."""
+        return self._typed(key, _as_texts, {})
+
     def allowing(self, *keys: str) -> Part:
         """These are valid here, though they matter elsewhere or resemble what matters."""
         self._valid.update(keys)
@@ -61,6 +65,9 @@ class Part:
         return self["metadata"].allowing(
             "namespace", "labels", "resourceVersion", "deletionTimestamp"
         )
+
+    def annotations(self) -> dict[str, str]:
+        return self.metadata().texts("annotations")
 
     def checking_inside(self, *keys: str) -> Part:
         """These keys are not read. A field that was indented under one by mistake is refused."""
@@ -88,6 +95,12 @@ class Part:
             return default if value is None else convert(value)
         except BadField as bad:
             raise bad.within(self.path_of(key)) from None
+
+
+def _as_texts(value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise expected("object", value)
+    return {as_text(key): as_scalar(item) for key, item in value.items()}
 
 
 def as_count(value: object) -> int:

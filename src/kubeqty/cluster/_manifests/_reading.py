@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from kubeqty.cluster._ingest import name_of, named_in_errors, read_documents
 from kubeqty.cluster._ingest._pure import read_facets
 from kubeqty.cluster._ingest._source import is_encoded
 from kubeqty.cluster._ingest._values import dig, kind_of_model, members
-from kubeqty.cluster._manifests import _built_in
+from kubeqty.cluster._manifests import _built_in, _train_job
 from kubeqty.cluster._manifests._kinds import WORKLOAD_KINDS, reader_of
 from kubeqty.cluster._manifests._plain import as_kubectl_reads, to_plain
 from kubeqty.cluster._manifests._slips import check_object
@@ -36,6 +37,8 @@ _SUFFIXES = (".json", ".yaml", ".yml")
 _POLICIES = {kind.name: kind for kind in POLICIES}
 _GROUPS = {"Pod": "", **{kind.name: kind.group for kind in POLICIES}}
 _GROUPS |= {kind: group for group, kind in reversed(WORKLOAD_KINDS)}
+_HELM_HOOK = "helm.sh/hook"
+_RUNNING_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
 _MAKE_NO_PODS = ("PodTemplate", "ControllerRevision", "PodMetrics")
 
 
@@ -59,6 +62,9 @@ def read_workloads(
 
 def only_workload(manifest: object) -> Workload:
     bundle = Bundle([manifest])
+    if not bundle.workloads and len(bundle.hooks) == 1:  # Then that hook is what is asked about.
+        del bundle.hooks[0]["metadata"]["annotations"][_HELM_HOOK]
+        bundle = Bundle([*bundle.hooks, *bundle.policies.values()])
     if not bundle.workloads:
         title = ", ".join(dict.fromkeys(bundle.skipped))
         raise IngestError("expected one of Pod, Deployment or another workload", "", title, "kind")
@@ -74,15 +80,28 @@ def only_workload(manifest: object) -> Workload:
 class Bundle:
     """All that some manifests hold."""
 
-    def __init__(self, manifests: Iterable[object]) -> None:
-        self.workloads: list[Workload] = []
+    def __init__(self, manifests: Iterable[object], kept: type | tuple[()] = ()) -> None:
+        """A manifest of the class `kept` takes its place among the workloads as it is."""
+        self.workloads: list[Any] = []
+        self.hooks: list[dict[str, Any]] = []  # Those that no install or upgrade runs
+        self._kept = kept
+        self._runtimes: dict[tuple[str, str], dict[str, Any]] = {}
         self.policies: dict[int, dict[str, Any]] = {}  # By id, as workloads share theirs.
         self.skipped: list[str] = []
         for manifest in manifests:
-            self.add(manifest)
+            self._add(manifest)
+        # A TrainJob waits until here, since its runtime may come after it.
+        read = partial(_train_job.train_job, self._runtimes)
+        self.workloads = [
+            workload
+            for each in self.workloads
+            for workload in (workloads_of(each, "TrainJob", read) if type(each) is dict else [each])
+        ]
 
-    def add(self, manifest: Any) -> None:
-        if isinstance(manifest, Workload):
+    def _add(self, manifest: Any) -> None:
+        if isinstance(manifest, self._kept):
+            self.workloads.append(manifest)
+        elif isinstance(manifest, Workload):
             self.workloads.append(manifest)
             self.policies |= {id(each): each for each in manifest.policies}
         elif isinstance(manifest, str | os.PathLike) and os.path.isdir(manifest):
@@ -92,7 +111,7 @@ class Bundle:
                 raise IngestError("is empty", name_of(manifest))
         elif isinstance(manifest, list | tuple | Iterator):
             for each in manifest:
-                self.add(each)
+                self._add(each)
         elif members(manifest) is None:
             raise TypeError(f"expected a pod or a workload as a mapping, not {quote(manifest)}")
         else:
@@ -139,7 +158,10 @@ class Bundle:
 
     def _add_object(self, document: dict[str, Any], kind: str) -> None:
         group = str(document.get("apiVersion", "")).rpartition("/")[0]
-        if not kind:
+        if _is_idle_hook(document):
+            self.hooks.append(document)
+            self.skipped.append(f"{kind} (a Helm hook)")
+        elif not kind:
             self._add_kindless(document)
         elif kind == "Pod" and not group:
             self.workloads.append(pod_workload(document))
@@ -149,6 +171,10 @@ class Bundle:
                 read_facets(document, _POLICIES[kind])
             policy = as_kubectl_reads(document) | {"kind": kind}
             self.policies[id(policy)] = policy
+        elif group == _train_job.GROUP and kind == "TrainJob":
+            self.workloads.append(document)
+        elif group == _train_job.GROUP and kind in _train_job.RUNTIME_KINDS:
+            self._runtimes[kind, dig(document, "metadata", "name")] = document
         elif read := reader_of(group, kind):
             self.workloads += workloads_of(document, kind, read)
         else:
@@ -168,6 +194,14 @@ class Bundle:
             self.workloads += workloads_of(document, "Job", _built_in.job)
         else:
             self.workloads += workloads_of(document, "Workload", _built_in.replicated)
+
+
+def _is_idle_hook(document: dict[str, Any]) -> bool:
+    """`helm template` also prints the hooks of tests, rollbacks and deletions."""
+    hooks = dig(document, "metadata", "annotations", _HELM_HOOK)
+    if not isinstance(hooks, str) or dig(document, "metadata", "uid"):
+        return False
+    return _RUNNING_HOOKS.isdisjoint(each.strip() for each in hooks.lower().split(","))
 
 
 def _refuse_if_it_may_make_pods(document: dict[str, Any], group: str, kind: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from kubeqty.cluster._manifests._part import Part
 
@@ -13,6 +13,21 @@ REVISION_LABELS = (
     *("pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash"),
     *("controller-uid", "batch.kubernetes.io/controller-uid"),
 )
+# In a label's value, these stand for the number of the pod's group, and for its place in that.
+GROUP, MEMBER = "<group>", "<member>"
+
+
+class Origin(TypedDict, total=False):
+    """What is known of a workload's pods, and no Pod manifest can say. It is pickled as it is."""
+
+    numbered: dict[str, str]  # The labels that have GROUP or MEMBER in their values
+    group_size: int
+    first_group: int
+    first_member: int
+    prefixes: list[str]  # Of the operator's labels, which are not all known here
+    lacks: list[str]  # Those of its labels that these pods are known not to get
+    objects: dict[str, str]  # A quota's key, and the name of the object that it counts
+    doubts: list[str]
 
 
 class Template(NamedTuple):
@@ -26,25 +41,27 @@ class Template(NamedTuple):
     owner: tuple[str, str] | None = None  # Its kind and name, unless that is the workload
     settings: Mapping[str, str] = {}  # Of the pod's spec, unless it has its own
     default: dict[str, Any] | None = None  # The template, if the manifest gives none
+    default_labels: Mapping[str, str] = {}  # Unless the template has its own
+    port: int = 0  # Added to the first container, which matters on the host's network
+    exclusive: tuple[str, dict[str, Any]] | None = None  # A group's label, and more of its terms
+    origin: Origin = {}  # noqa: RUF012 (it is never changed)
 
 
 class Unknowable(Exception):
     """The manifest does not tell its pods. The text says why."""
 
 
-def container(name: str, requests: tuple[str, str], limits: tuple[str, str] | None = None) -> Any:
-    """An operator's own container, from its cpu and memory."""
-    sides = {"requests": requests, "limits": limits or requests}
-    return {
-        "name": name,
-        "resources": {
-            side: {"cpu": cpu, "memory": memory} for side, (cpu, memory) in sides.items()
-        },
-    }
+def container(name: str, requests: dict[str, str], limits: dict[str, str] | None = None) -> Any:
+    """An operator's own container."""
+    return {"name": name, "resources": {"requests": requests, "limits": limits or requests}}
+
+
+def prefixed(prefix: str, labels: dict[str, str]) -> dict[str, str]:
+    return {prefix + key: value for key, value in labels.items()}
 
 
 def suspension(holder: Part) -> tuple[str, ...]:
-    return ("suspended; counted as it runs once resumed",) * holder.flag("suspend")
+    return ("suspended; counted as it runs once resumed",) if holder.flag("suspend") else ()
 
 
 def growth(count: int, most: int | None) -> tuple[str, ...]:
@@ -60,6 +77,37 @@ def job_count(spec: Part) -> int:
     return min(at_once, spec.count("completions", at_once))
 
 
-def job_labels(name: str) -> dict[str, str]:
-    labels = {"job-name": name, "controller-uid": NEW}
-    return labels | {f"batch.kubernetes.io/{key}": value for key, value in labels.items()}
+def job_labels(name: str, uid: str = NEW, *, is_indexed: bool = False) -> dict[str, str]:
+    labels = {"job-name": name, "controller-uid": uid}
+    index = {"job-completion-index": MEMBER} if is_indexed else {}
+    return labels | prefixed("batch.kubernetes.io/", labels | index)
+
+
+def gang_doubts(spec: Part) -> list[str]:
+    """From Kubernetes 1.37, a Job can ask for its pods to be scheduled together."""
+    asked = spec.get("scheduling")
+    return [] if asked in (None, {}, {"schedulingPolicy": {"basic": {}}}) else ["schedulingGroup"]
+
+
+def stateful_labels(pod_name: str, index: str) -> dict[str, str]:
+    return {
+        "controller-revision-hash": NEW,
+        "statefulset.kubernetes.io/pod-name": pod_name,
+        "apps.kubernetes.io/pod-index": index,
+    }
+
+
+def claimed(volume: str, claim: str) -> dict[str, Any]:
+    return {"name": volume, "persistentVolumeClaim": {"claimName": claim}}
+
+
+def stateful_volumes(holder: Part, pod_name: str) -> list[dict[str, Any]]:
+    names = [each.metadata().text("name") for each in holder.each("volumeClaimTemplates")]
+    return [claimed(name, f"{name}-{pod_name}") for name in names]
+
+
+def numbered(written: str, origin: Origin, index: int) -> str:
+    """A value as it is for one pod."""
+    group, member = divmod(index, origin.get("group_size") or 1)
+    written = written.replace(GROUP, str(origin.get("first_group", 0) + group))
+    return written.replace(MEMBER, str(origin.get("first_member", 0) + member))

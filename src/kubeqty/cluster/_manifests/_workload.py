@@ -17,8 +17,15 @@ from kubeqty.cluster._manifests._kinds import Read
 from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._plain import as_kubectl_reads
 from kubeqty.cluster._manifests._slips import check_object
-from kubeqty.cluster._manifests._template import Template, Unknowable
-from kubeqty.cluster._model._fields import POD, Expression, PodFacets, is_stored
+from kubeqty.cluster._manifests._template import (
+    GROUP,
+    MEMBER,
+    Origin,
+    Template,
+    Unknowable,
+    numbered,
+)
+from kubeqty.cluster._model._fields import POD, REQUIRED, Expression, PodFacets, is_stored
 from kubeqty.cluster._rules._selectors import LABEL_OPERATORS, NODE_OPERATORS
 
 _COUNTS = ("replicas", "parallelism", "completions")
@@ -39,6 +46,11 @@ class Workload:
     """What to know about the count, such as that the workload is suspended or can grow."""
     policies: tuple[dict[str, Any], ...] = field(default=(), repr=False)
     """The LimitRanges, quotas and other policies that were read with it."""
+    _origin: Origin = field(default_factory=Origin, repr=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle of release 0.2.0 has no origin, and no label that differs between its pods.
+        vars(self).update({"_origin": {"prefixes": ["statefulset.kubernetes.io/"]}} | state)
 
 
 def pod_workload(document: dict[str, Any]) -> Workload:
@@ -77,7 +89,11 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
             except BadField as bad:
                 raise bad.within(template.holder.path_of(template.key)) from None
             role = f"{title} {template.role}".strip()
-            workloads.append(Workload(role, template.replicas, pod, "; ".join(template.notes)))
+            labels = template.labels.items()
+            own = {key: value for key, value in labels if GROUP in value or MEMBER in value}
+            origin = copy.deepcopy(template.origin) | {"numbered": own}
+            note = "; ".join(template.notes)
+            workloads.append(Workload(role, template.replicas, pod, note, (), origin))
     return workloads
 
 
@@ -144,15 +160,51 @@ def _check_word(where: str, word: str, known: tuple[str, ...]) -> None:
 def _made_pod(
     source: Any, template: Template, owner: tuple[str, str], namespace: str
 ) -> dict[str, Any]:
+    """The first of its pods."""
     written = as_kubectl_reads(source)
     spec = dict(template.settings) | written["spec"]
     for key, items in template.added.items():
         if items:
-            spec[key] = [*spec.get(key, ()), *as_kubectl_reads(copy.deepcopy(items))]
+            spec[key] = [*spec.get(key, ()), *_as_of_the_first(items, template.origin)]
+    if template.port and spec.get("hostNetwork") and spec["containers"]:
+        _add_port(spec["containers"], template.port)
+    if template.exclusive:
+        _keep_groups_apart(spec.setdefault("affinity", {}), *template.exclusive)
     held = written.get("metadata", {})
     metadata: dict[str, Any] = {"generateName": f"{owner[1]}-"}
     metadata |= {"namespace": namespace} if namespace else {}
     metadata |= {"annotations": held["annotations"]} if "annotations" in held else {}
-    metadata["labels"] = dict(template.labels) | held.get("labels", {})
+    labels = {**template.default_labels, **held.get("labels", {})}
+    metadata["labels"] = labels | _as_of_the_first(dict(template.labels), template.origin)
     metadata["ownerReferences"] = [{"kind": owner[0], "name": owner[1], "controller": True}]
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def _as_of_the_first(value: Any, origin: Origin) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_of_the_first(item, origin) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_of_the_first(item, origin) for item in value]
+    return numbered(str(value), origin, 0) if isinstance(value, str) else value
+
+
+def _add_port(containers: list[dict[str, Any]], number: int) -> None:
+    ports = [port for each in containers for port in each.get("ports", ())]
+    if not any(port.get("containerPort") == number or _is_operators(port) for port in ports):
+        containers[0].setdefault("ports", []).append({"containerPort": number})
+
+
+def _is_operators(port: dict[str, Any]) -> bool:
+    """An operator leaves its port out if the template has one of that name."""
+    name = str(port.get("name"))
+    return name in ("metrics", "master") or name.endswith("job-port")
+
+
+def _keep_groups_apart(affinity: dict[str, Any], label: str, term: dict[str, Any]) -> None:
+    """Each group takes a domain for itself. The label tells the groups apart."""
+    in_a_group = {"matchExpressions": [{"key": label, "operator": "Exists"}]}
+    for kind, more in [
+        ("podAffinity", {"labelSelector": {}, "matchLabelKeys": [label]}),
+        ("podAntiAffinity", {"labelSelector": in_a_group, "mismatchLabelKeys": [label]}),
+    ]:
+        affinity.setdefault(kind, {}).setdefault(REQUIRED, []).append(term | more)

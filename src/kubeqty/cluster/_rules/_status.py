@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from kubeqty.cluster._model._fields import Condition, Labels, Owner
-from kubeqty.cluster._model._records import Outline, Pod, outline_of
+from kubeqty.cluster._model._records import Pod
 
 PENDING_STATUSES = ("gated", "unschedulable", "waiting")
 STATUSES = ("bound", "terminating", *PENDING_STATUSES)
 POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
-POD_INDEX_LABEL = "apps.kubernetes.io/pod-index"
 
 
 def status_of(pod: Pod) -> str:
@@ -52,13 +51,6 @@ def workload_of(labels: Labels) -> str:
     if owner.kind == "ReplicaSet" and suffix != "-" and owner.name.endswith(suffix):
         return f"Deployment/{owner.name.removesuffix(suffix)}"
     return f"{owner.kind}/{owner.name}"
-
-
-def labels_of_ordinal(template: Pod, index: int) -> Outline:
-    """A StatefulSet gives each of its pods these two labels of its own."""
-    record = template.labels.record()
-    own = {POD_NAME_LABEL: f"{template.name}-{index}", POD_INDEX_LABEL: str(index)}
-    return outline_of(record._replace(labels=record.labels | own))
 
 
 def stays_on_its_node(labels: Labels) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -13,7 +13,7 @@ from kubeqty._values._resources import holding, read_demand
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._values import dig
-from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS
+from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS, Origin, numbered
 from kubeqty.cluster._manifests._workload import Workload, facets_of
 from kubeqty.cluster._model._changes import Filed
 from kubeqty.cluster._model._fields import Labels, PodFacets, Standing, Toleration
@@ -27,7 +27,7 @@ from kubeqty.cluster._model._records import (
     pod_of,
 )
 from kubeqty.cluster._rules._accounting import footprint_of
-from kubeqty.cluster._rules._admission import Admission, _quota, tolerating
+from kubeqty.cluster._rules._admission import Admission, _quota, tolerating, with_merged_keys
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 
@@ -45,6 +45,21 @@ class Demand:
     skips_scheduler: bool = False
     refusal: str = ""  # By admission
     unchecked: list[str] = field(default_factory=list)
+    origin: Origin = field(default_factory=Origin)
+    first: int = 0  # The place of its first pod among its workload's
+    facets: PodFacets | None = None  # As admitted, if it is new
+
+    def labels_at(self, index: int) -> Labels:
+        record: Labels = self.pod.labels.record()
+        written = self.origin.get("numbered", {}).items()
+        own = {key: numbered(value, self.origin, self.first + index) for key, value in written}
+        return record._replace(labels=record.labels | own)
+
+    def part(self, first: int, count: int) -> Demand:
+        """Those of its pods that start at one place, with the labels of that one."""
+        assert self.facets
+        facets = with_merged_keys(self.facets._replace(labels=self.labels_at(first)))
+        return replace(self, pod=pod_of(facets, self.pod.footprint), wanted=count, first=first)
 
 
 class DemandMaker:
@@ -139,7 +154,8 @@ class DemandMaker:
         facets, refusal, unchecked = self._admission.admit(facets, lenient=lenient)
         # With a phase it counts as stored, so that its label keys are not merged again.
         facets = facets._replace(standing=facets.standing._replace(phase="Pending"))
-        pod = pod_of(facets, footprint_of(facets.resources, self.ledger.release))
+        pod = pod_of(with_merged_keys(facets), footprint_of(facets.resources, self.ledger.release))
+        unchecked += workload._origin.get("doubts", [])
         for kind in "LimitRange", "ResourceQuota":
             filed = self.ledger.filed.get(kind, {}).values()
             is_spoilt = any(
@@ -155,6 +171,8 @@ class DemandMaker:
             skips_scheduler=bool(pod.node),
             refusal=refusal,
             unchecked=unchecked,
+            origin=workload._origin,
+            facets=facets,
         )
 
     def _with_revision(self, record: Labels) -> Labels:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from kubeqty.cluster._model._changes import Change
-from kubeqty.cluster._model._records import Pod, moved
-from kubeqty.cluster._rules._status import controller_of, labels_of_ordinal
+from kubeqty.cluster._model._records import Pod, moved, outline_of
+from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of
 from kubeqty.cluster._scheduling._demand import Demand
 from kubeqty.cluster._scheduling._filters import node_filters
 from kubeqty.cluster._scheduling._filters._allotted import Allotted
@@ -158,13 +158,14 @@ def _bound(demand: Demand, nodes: list[str], used: set[str]) -> Iterator[Pod]:
     for pod, node in zip(demand.pending, nodes, strict=False):
         yield moved(pod, pod.name, node)
     pod = demand.pod
-    owner = controller_of(pod.labels.record())
-    numbers = itertools.count(0 if owner or len(nodes) > 1 else -1)
-    for node in nodes[len(demand.pending) :]:
-        for number in numbers:
-            name = f"{pod.name}-{number}" if number >= 0 else pod.name
-            if f"{pod.namespace}/{name}" not in used:
-                break
+    is_alone = len(nodes) == 1 and not controller_of(pod.labels.record())
+    numbers = itertools.count(-1 if is_alone else 0)
+    for index, node in enumerate(nodes[len(demand.pending) :]):
+        labels = (
+            outline_of(demand.labels_at(index)) if demand.origin.get("numbered") else pod.labels
+        )
+        name = labels.record().labels.get(POD_NAME_LABEL)
+        while name is None or f"{pod.namespace}/{name}" in used:
+            name = pod.name if (number := next(numbers)) < 0 else f"{pod.name}-{number}"
         used.add(f"{pod.namespace}/{name}")
-        is_numbered = owner and owner.kind == "StatefulSet"
-        yield moved(pod, name, node, labels_of_ordinal(pod, number) if is_numbered else None)
+        yield moved(pod, name, node, labels)

@@ -36,12 +36,13 @@ def _of_the_pod(demand: Demand, question: Question) -> Iterator[str]:
     knows_namespaces = "Namespace" in question.scratch.ledger.filed
     found = {
         "volumes": any(map(any, constraints.volumes)),
-        "resourceClaims": constraints.has_claims,
+        "resourceClaims": constraints.has_claims or "resourceClaims" in demand.unchecked,
         "schedulingGates": constraints.gated,
         **dict.fromkeys(demand.unchecked, True),
         "schedulerName": constraints.scheduler not in ("", "default-scheduler"),
         "workloadRef": constraints.has_workload_ref,
-        "schedulingGroup": constraints.has_scheduling_group,
+        "schedulingGroup": constraints.has_scheduling_group
+        or "schedulingGroup" in demand.unchecked,
         "TaintTolerationComparisonOperators": any(
             each.operator in ("Gt", "Lt") for each in constraints.tolerations
         ),

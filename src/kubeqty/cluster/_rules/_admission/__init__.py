@@ -45,7 +45,7 @@ class Admission:
 
     def admit(self, pod: PodFacets, *, lenient: bool) -> Admitted:
         """If `lenient`, a device may be requested with no limit."""
-        self._pod = _with_label_keys(pod)
+        self._pod = pod
         self._unchecked: list[str] = []
         try:
             self._apply(lenient)
@@ -164,7 +164,7 @@ def tolerating(pod: PodFacets, added: tuple[Toleration, ...]) -> PodFacets:
     )
 
 
-def _with_label_keys(pod: PodFacets) -> PodFacets:
+def with_merged_keys(pod: PodFacets) -> PodFacets:
     def merged(terms: tuple[PodTerm, ...]) -> tuple[PodTerm, ...]:
         return tuple(
             each._replace(
