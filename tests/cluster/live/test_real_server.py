@@ -18,6 +18,7 @@ from tests.support import ROOT
 
 pytest.importorskip("kubernetes")
 from tests.cluster.live.control_plane import wait_for, write_kubeconfig
+from tests.cluster.rules.validation_cases import CASES, pod_of
 
 pytestmark = pytest.mark.live
 
@@ -303,3 +304,10 @@ def test_nothing_is_lost_across_a_restart_and_a_version_that_is_too_old(plane, m
         churn(plane, random.Random(9), 60)
         assert assert_in_step(plane, watcher) != before
     assert 410 in codes  # A restarted server no longer has the versions from before.
+
+
+def test_the_server_refuses_what_kubeqty_does(plane):
+    for spec, is_taken in CASES:
+        path = "namespaces/default/pods?dryRun=All"
+        stored = plane.call("POST", path, pod_of(spec), may_fail=[403, 422])
+        assert bool(stored) == is_taken, spec

@@ -171,7 +171,7 @@ class Spread(NamedTuple):
     topology_key: str = row("topologyKey", 2, TEXT)
     when_unsatisfiable: str = row("whenUnsatisfiable", 3, TEXT)
     selector: Selector | None = row("labelSelector", 4, Selector)
-    min_domains: int = row("minDomains", 5, INTEGER)
+    min_domains: int | None = row("minDomains", 5, INTEGER, optional=True)
     affinity_policy: str = row("nodeAffinityPolicy", 6, TEXT)
     taints_policy: str = row("nodeTaintsPolicy", 7, TEXT)
     match_keys: tuple[str, ...] = row("matchLabelKeys", 8, [TEXT])

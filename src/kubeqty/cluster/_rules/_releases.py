@@ -16,8 +16,12 @@ _VERSION = re.compile(r"v?1\.([0-9]{1,4})(?:[.+-].*)?")
 
 class Release(NamedTuple):
     name: str
+    has_pod_level: bool  # Earlier servers drop a manifest's pod-level resources.
+    compares_taints: bool  # A toleration's operator may be Gt or Lt, behind a feature gate.
     resizes_pods: bool  # Pod-level resources can be resized, and so have a status.
     compares_totals: bool  # A resize takes the highest of the pod's totals, not of each container.
+    defaults_pods_last: bool  # Pod-level defaults come after those of a LimitRange.
+    spreads_over_all: bool  # A spread's empty selector counts every pod, and not none.
     warning: str
 
 
@@ -32,6 +36,16 @@ def release_named(version: str) -> Release:
 @cache
 def _release(minor: int) -> Release:
     warning = (
-        f"Kubernetes 1.{minor} is newer than kubeqty knows, so the rules of 1.{NEWEST_MINOR} apply"
+        f"Kubernetes 1.{minor} is newer than kubeqty knows, so the rules of 1.{NEWEST_MINOR} apply, "
+        "with the one change of 1.38 that is known"
     )
-    return Release(f"1.{minor}", minor >= 36, minor >= 37, warning if minor > NEWEST_MINOR else "")
+    return Release(
+        f"1.{minor}",
+        has_pod_level=minor >= 34,
+        compares_taints=minor >= 35,
+        resizes_pods=minor >= 36,
+        compares_totals=minor >= 37,
+        defaults_pods_last=minor >= 37,
+        spreads_over_all=minor >= 38,
+        warning=warning if minor > NEWEST_MINOR else "",
+    )

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from kubeqty._errors import quote
 from kubeqty.cluster._model._fields import Expression, Selector
+from kubeqty.cluster._rules._selectors import LABEL_KEY, LABEL_VALUE
 
 MAX_LENGTH = 65_536
 
@@ -21,9 +22,6 @@ _REQUIREMENT = re.compile(
     )\s*+(?:(?P<comma>,)|\Z)""",
     re.VERBOSE,
 )
-_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_DOMAIN = r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?"
-_KEY, _VALUE = re.compile(f"(?:{_DOMAIN}/)?{_NAME}"), re.compile(f"(?:{_NAME})?")
 _OPERATORS = {
     "=": "In",
     "==": "In",
@@ -60,13 +58,13 @@ def read_selector(written: object) -> Selector:
 
 def _expression(match: re.Match[str]) -> Expression:
     key, sign = match["absent"] or match["key"], match["sign"] or match["word"]
-    if not _KEY.fullmatch(key):
+    if not LABEL_KEY.fullmatch(key):
         raise _bad(match.string, f"{quote(key)} is not a valid label key")
     if not sign:
         return Expression(key, "DoesNotExist" if match["absent"] else "Exists")
     values = [each.strip() for each in (match["value"] or match["values"] or "").split(",")]
     for value in values:
-        if not _VALUE.fullmatch(value):
+        if not LABEL_VALUE.fullmatch(value):
             raise _bad(match.string, f"{quote(value)} is not a valid label value")
         if sign in "<>" and not value.isdigit():
             raise _bad(match.string, f"{sign} needs an integer, not {quote(value)}")

@@ -10,6 +10,10 @@ from kubeqty.cluster._model._fields import Expression, Selector
 LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 NODE_OPERATORS = (*LABEL_OPERATORS, "Gt", "Lt")
 
+_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_DOMAIN = r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?"
+LABEL_KEY, LABEL_VALUE = re.compile(f"(?:{_DOMAIN}/)?{_NAME}"), re.compile(f"(?:{_NAME})?")
+
 _INTEGER = re.compile(r"[-+]?[0-9]{1,63}")
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from kubeqty.cluster._model._changes import Filed
 from kubeqty.cluster._model._fields import PodFacets, PodTerm, Toleration
 from kubeqty.cluster._model._policies import PriorityClass, RuntimeClass
-from kubeqty.cluster._rules._admission import _limit_range, _validation
+from kubeqty.cluster._rules._admission import _amounts, _limit_range, _placement_fields
 from kubeqty.cluster._rules._admission._common import Refused
 from kubeqty.cluster._rules._defaults import to_milli, with_defaults
 from kubeqty.cluster._rules._releases import Release
@@ -63,9 +63,10 @@ class Admission:
         self._set_priority()
         self._tolerate_outages()
         self._apply_runtime_class()
-        if _validation.lacks_a_device_limit(self._pod.resources) and lenient:
+        if _amounts.lacks_a_device_limit(self._pod.resources) and lenient:
             self._unchecked.append("limits")
-        _validation.check(self._pod, self._release, lenient=lenient)
+        _amounts.check(self._pod.resources, self._release, lenient=lenient)
+        _placement_fields.check(self._pod, self._release)
         _limit_range.check(self._pod.resources, ranges, self._release)
 
     def _check_namespace(self) -> None:
@@ -91,10 +92,12 @@ class Admission:
         if found is None and (name or "PriorityClass" not in self._policies):
             return
         found = found or PriorityClass()
+        source = f"PriorityClass {name}" if name else "a pod with no PriorityClass"
         if standing.priority not in (None, found.value):
-            source = f"PriorityClass {name}" if name else "a pod with no PriorityClass"
             raise Refused(f"spec.priority is {standing.priority}, and {source} has {found.value}")
-        policy = constraints.preemption_policy or found.preemption_policy
+        policy = found.preemption_policy or "PreemptLowerPriority"
+        if constraints.preemption_policy not in ("", policy):
+            raise Refused(f"preemptionPolicy must be {policy}, as it is for {source}")
         self._pod = self._pod._replace(
             standing=standing._replace(priority=found.value),
             constraints=constraints._replace(priority_class=name, preemption_policy=policy),

@@ -5,6 +5,8 @@ from __future__ import annotations
 from kubeqty._values._resources import amount_of, describe
 from kubeqty.cluster._model._fields import Container
 
+STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage")
+
 
 class Refused(Exception):
     """The API server would not create the pod. The text says why."""

@@ -10,12 +10,11 @@ from kubeqty.cluster._model._fields import Amounts, Expression, PodResources
 from kubeqty.cluster._model._policies import ResourceQuota, Scope
 from kubeqty.cluster._model._records import Pod
 from kubeqty.cluster._rules._accounting import Accounts
-from kubeqty.cluster._rules._admission._common import is_extended, named, shown
+from kubeqty.cluster._rules._admission._common import STANDARD_RESOURCES, is_extended, named, shown
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import holds
 
 _COUNTS = ("pods", "count/pods")
-_BASIC = ("cpu", "memory", "ephemeral-storage")
 
 
 class Allowance(NamedTuple):
@@ -71,7 +70,7 @@ def _resource_of(key: str) -> str:
 
 def _is_for_pods(key: str) -> bool:
     resource = _resource_of(key)
-    if key in _COUNTS or resource in _BASIC:
+    if key in _COUNTS or resource in STANDARD_RESOURCES:
         return True
     if resource.startswith("hugepages-"):
         return not key.startswith("limits.")

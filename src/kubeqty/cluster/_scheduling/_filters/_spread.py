@@ -48,14 +48,14 @@ class Skew(Filter):
         self.counts: dict[str | None, int] = dict.fromkeys([domains[node] for node in eligible], 0)
         self.max_skew = spread.max_skew
         self._own = int(matches(selector, question.labels))
-        self._has_floor = len(self.counts) >= spread.min_domains
+        self._has_floor = len(self.counts) >= (spread.min_domains or 1)
         self._no_label = Refusal("spread", "lacks the label {}, which the pod spreads over", key)
         self._too_many = Refusal("spread", "would skew the spread over {}", key)
 
         # A DaemonSet's pod may go to one node alone, which is then the only one that is eligible.
         is_alone = question.is_daemon and spread.affinity_policy != "Ignore"
         counts_any = selector not in (None, Selector()) and not (
-            is_alone and spread.min_domains < 2
+            is_alone and (spread.min_domains or 1) < 2
         )
         self.counts_itself = counts_any and bool(self._own)
         self.couples_nodes = self.counts_itself and len(self.counts) < len(eligible)

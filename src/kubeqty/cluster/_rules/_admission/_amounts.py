@@ -1,18 +1,23 @@
-"""What the API server refuses in any pod, of the fields that decide where it goes."""
+"""What the API server refuses in a pod's amounts."""
 
 from __future__ import annotations
 
 from kubeqty._errors import QuantityError
 from kubeqty._units import NANOS_PER_UNIT
 from kubeqty._values._quantity import Quantity
-from kubeqty.cluster._model._fields import Amounts, Container, PodFacets, PodResources
+from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._rules._accounting import SPEC, Accounts, is_pod_level
-from kubeqty.cluster._rules._admission._common import Refused, is_extended, named, shown
+from kubeqty.cluster._rules._admission._common import (
+    STANDARD_RESOURCES,
+    Refused,
+    is_extended,
+    named,
+    shown,
+)
 from kubeqty.cluster._rules._releases import Release
 
 
-def check(pod: PodFacets, release: Release, *, lenient: bool) -> None:
-    resources = pod.resources
+def check(resources: PodResources, release: Release, *, lenient: bool) -> None:
     if not resources.containers and not lenient:
         raise Refused("a pod needs at least one container")
     for container in resources.init_containers + resources.containers:
@@ -20,12 +25,6 @@ def check(pod: PodFacets, release: Release, *, lenient: bool) -> None:
     if resources.requests or resources.limits:
         _check_amounts("the pod", resources, lenient)
         _check_pod_level(resources, release)
-    for spread in pod.constraints.spreads:
-        if spread.max_skew < 1:
-            raise Refused("a topology spread constraint needs a maxSkew of 1 or more")
-    keys = [each.topology_key for each in pod.constraints.pod_affinity + pod.anti_affinity.terms]
-    if not all(keys + [each.topology_key for each in pod.constraints.spreads]):
-        raise Refused("each affinity term and spread constraint needs a topologyKey")
 
 
 def lacks_a_device_limit(pod: PodResources) -> bool:
@@ -43,6 +42,8 @@ def _is_device(resource: str) -> bool:
 
 def _check_amounts(holder: str, amounts: Container | PodResources, lenient: bool) -> None:
     for name, request in amounts.requests.items():
+        if "/" not in name and name not in STANDARD_RESOURCES and not name.startswith("hugepages-"):
+            raise Refused(f"{holder} requests {name}, which is no resource: a device has a domain")
         limit = amounts.limits.get(name)
         asks = f"{holder} requests {shown(name, request)} of {name}"
         if limit is not None and request > limit:
