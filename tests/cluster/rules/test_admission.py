@@ -1,7 +1,7 @@
 import pytest
 
-from kubeqty.cluster import ClusterState
-from tests.cluster.objects import ready_node
+from kubeqty.cluster import ClusterState, pod_requests
+from tests.cluster.objects import pod, ready_node, spread, workload
 from tests.cluster.rules.validation_cases import CASES, pod_of
 
 
@@ -9,3 +9,25 @@ from tests.cluster.rules.validation_cases import CASES, pod_of
 def test_validation(spec, is_taken):
     found = ClusterState.load(ready_node("n1", "a"), kubernetes="1.34").fit(pod_of(spec))
     assert found.reasons == ({} if is_taken else {"n1": ["admission"]})
+
+
+@pytest.mark.parametrize(("release", "cpu"), [("1.33", "100m"), ("1.36", "4"), ("1.37", "100m")])
+def test_pod_level_limits_under_a_limit_range(release, cpu):
+    limits = [{"type": "Container", "defaultRequest": {"cpu": "100m"}}]
+    limit_range = {"kind": "LimitRange", "metadata": {"name": "l"}, "spec": {"limits": limits}}
+    asked = pod_of({"resources": {"limits": {"cpu": "4"}}})
+    placement = ClusterState.load(ready_node("n1"), limit_range, kubernetes=release).place(asked)
+    assert str(placement.workloads[0].requests["cpu"]) == cpu
+    assert pod_requests(asked, kubernetes=release) == ({} if release == "1.33" else {"cpu": 4})
+
+
+@pytest.mark.parametrize(("release", "replicas"), [("1.37", 7), ("1.38", 2)])
+def test_a_spread_with_an_empty_selector(release, replicas):
+    nodes = [
+        ready_node("n1", "a"),
+        ready_node("n2", "b"),
+        pod("full", "n2", cpu="4", namespace="x"),
+    ]
+    state = ClusterState.load(nodes, kubernetes=release)
+    asked = workload(cpu="550m", topologySpreadConstraints=[spread("", skew=2, labelSelector={})])
+    assert state.fit(asked).replicas == replicas

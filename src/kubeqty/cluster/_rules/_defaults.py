@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from kubeqty._units import NANOS_PER_SUFFIX
 from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._rules._accounting import SPEC, Accounts, is_pod_level
@@ -10,13 +12,22 @@ from kubeqty.cluster._rules._releases import Release
 _MILLI = NANOS_PER_SUFFIX["m"]
 
 
-def with_defaults(pod: PodResources, release: Release) -> PodResources:
+def with_defaults(
+    pod: PodResources,
+    release: Release,
+    fill_in: Callable[[PodResources], PodResources] = lambda pod: pod,
+) -> PodResources:
+    """`fill_in` gives the containers the defaults of LimitRanges."""
     pod = pod._replace(
         containers=tuple(map(_container, pod.containers)),
         init_containers=tuple(map(_container, pod.init_containers)),
         overhead=to_milli(pod.overhead),
     )
-    return _with_pod_level(pod, release) if pod.requests or pod.limits else pod
+    if not (release.has_pod_level and (pod.requests or pod.limits)):
+        return fill_in(pod._replace(requests={}, limits={}))
+    if release.defaults_pods_last:
+        return _with_pod_level(fill_in(pod), release)
+    return fill_in(_with_pod_level(pod, release))
 
 
 def _container(container: Container) -> Container:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from kubeqty.cluster._model._changes import Filed
@@ -57,8 +58,9 @@ class Admission:
         ranges = policies_in(self._policies, "LimitRange", self._pod.standing.namespace)
         if _limit_range.defaults_clash(ranges):
             self._unchecked.append("LimitRange")
-        resources = with_defaults(self._pod.resources, self._release)
-        self._pod = self._pod._replace(resources=_limit_range.fill_in(resources, ranges))
+        fill_in = partial(_limit_range.fill_in, ranges=ranges)
+        resources = with_defaults(self._pod.resources, self._release, fill_in)
+        self._pod = self._pod._replace(resources=resources)
         self._check_namespace()
         self._set_priority()
         self._tolerate_outages()

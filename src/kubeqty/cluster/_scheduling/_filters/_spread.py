@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from kubeqty.cluster._model._fields import Selector, Spread
+from kubeqty.cluster._model._fields import Spread
 from kubeqty.cluster._rules._selectors import matches, with_label_keys
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Question, Refusal
 from kubeqty.cluster._scheduling._filters._node_affinity import NodeAffinity
@@ -54,9 +54,9 @@ class Skew(Filter):
 
         # A DaemonSet's pod may go to one node alone, which is then the only one that is eligible.
         is_alone = question.is_daemon and spread.affinity_policy != "Ignore"
-        counts_any = selector not in (None, Selector()) and not (
-            is_alone and (spread.min_domains or 1) < 2
-        )
+        release = question.scratch.ledger.release
+        has_matches = selector is not None and (any(selector) or release.spreads_over_all)
+        counts_any = has_matches and not (is_alone and (spread.min_domains or 1) < 2)
         self.counts_itself = counts_any and bool(self._own)
         self.couples_nodes = self.counts_itself and len(self.counts) < len(eligible)
         if counts_any:
