@@ -136,3 +136,10 @@ def reader_of(group: str, kind: str) -> Read | str | None:
     if group not in ("", "extensions"):
         return _NOT_READ if [read for _, read in namesakes] == [_NOT_READ] else None
     return namesakes[0][1] if namesakes and kind != "Service" else None
+
+
+def count_key(kind: str, group: str = "") -> str:
+    """The key under which a quota counts objects of a workload's kind."""
+    if (group, kind) not in WORKLOAD_KINDS:
+        group = next((each for each, name in WORKLOAD_KINDS if name == kind), "")
+    return f"count/{kind.lower()}s.{group}".removesuffix(".")

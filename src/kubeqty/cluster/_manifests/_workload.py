@@ -13,7 +13,7 @@ from kubeqty._public import public
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._ingest._pure import read_facets
 from kubeqty.cluster._ingest._values import dig
-from kubeqty.cluster._manifests._kinds import Read
+from kubeqty.cluster._manifests._kinds import Read, count_key
 from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._plain import as_kubectl_reads
 from kubeqty.cluster._manifests._slips import check_object
@@ -92,6 +92,7 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
             labels = template.labels.items()
             own = {key: value for key, value in labels if GROUP in value or MEMBER in value}
             origin = copy.deepcopy(template.origin) | {"numbered": own}
+            origin["objects"] = _objects(document, kind, name, template)
             note = "; ".join(template.notes)
             workloads.append(Workload(role, template.replicas, pod, note, (), origin))
     return workloads
@@ -155,6 +156,14 @@ def _check_operators(
 def _check_word(where: str, word: str, known: tuple[str, ...]) -> None:
     if word and word not in known:
         raise BadField(f"spec.{where}", f"{quote(word)} is none of {', '.join(known)}")
+
+
+def _objects(document: dict[str, Any], kind: str, name: str, template: Template) -> dict[str, str]:
+    """The workload, and what it makes to own its pods."""
+    objects = {count_key(kind, str(document.get("apiVersion", "")).rpartition("/")[0]): name}
+    if template.owner:
+        objects[count_key(template.owner[0])] = template.owner[1]
+    return objects
 
 
 def _made_pod(

@@ -13,6 +13,7 @@ from kubeqty._values._resources import holding, read_demand
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._values import dig
+from kubeqty.cluster._manifests._kinds import count_key
 from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS, Origin, numbered
 from kubeqty.cluster._manifests._workload import Workload, facets_of
 from kubeqty.cluster._model._changes import Filed
@@ -28,6 +29,7 @@ from kubeqty.cluster._model._records import (
 )
 from kubeqty.cluster._rules._accounting import footprint_of
 from kubeqty.cluster._rules._admission import Admission, _quota, tolerating, with_merged_keys
+from kubeqty.cluster._rules._status import controller_of, workload_of
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 
@@ -230,16 +232,24 @@ def _with_policies(ledger: Ledger, policies: list[dict[str, Any]], namespace: st
     changes = Reader(ledger.release).read(homed)
     for index, each in enumerate(changes):
         if isinstance(each, Filed) and each.kind == "ResourceQuota" and each.content:
-            counted = _counted_pods(ledger, each.key.partition("/")[0])
-            changes[index] = each._replace(
-                content=_quota.enforced(each.content, counted, ledger.release)
-            )
+            pods = _selection.in_namespace(ledger.pods.values(), each.key.partition("/")[0])
+            pods = _selection.readable(pods)
+            quota = _quota.enforced(each.content, _counted_pods(pods), ledger.release)
+            for owner in _owners(pods):
+                quota = _quota.with_object(quota, count_key(owner.partition("/")[0]))
+            changes[index] = each._replace(content=quota)
     return ledger.after(changes)
 
 
-def _counted_pods(ledger: Ledger, namespace: str) -> list[tuple[Pod, int]]:
-    """One pod of each shape in the namespace, and how many there are."""
-    pods = _selection.readable(_selection.in_namespace(ledger.pods.values(), namespace))
+def _owners(pods: list[Pod]) -> set[str]:
+    """As Kind/name. The state holds no workloads, so only those that have a pod are known."""
+    records = [each.record() for each in {pod.labels for pod in pods}]
+    owners = {f"{each.kind}/{each.name}" for each in map(controller_of, records) if each}
+    return owners | set(filter(None, map(workload_of, records)))
+
+
+def _counted_pods(pods: list[Pod]) -> list[tuple[Pod, int]]:
+    """One pod of each shape, and how many there are."""
     shapes = [(pod.resources, pod.constraints, pod.anti_affinity) for pod in pods]
     examples = dict(zip(shapes, pods, strict=True))
     return [(examples[shape], count) for shape, count in Counter(shapes).items()]

@@ -16,15 +16,26 @@ class Quotas:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._by_namespace: dict[str, dict[str, Any]] = {}
+        self._objects: set[tuple[str, str, str]] = set()
 
     def allowance(self, demand: Demand) -> _quota.Allowance:
         if demand.refusal:
             return _quota.Allowance(0, demand.refusal)
         quotas = self._of(demand.pod.namespace) if demand.is_new else {}
+        for counted_as in self._new_objects(demand) if quotas else ():
+            if refusal := _quota.refusal_of_object(quotas, counted_as):
+                return _quota.Allowance(0, refusal)
         return _quota.allowance(quotas, demand.pod, self._ledger.release)
 
     def charge(self, demand: Demand, count: int) -> None:
         quotas = self._of(demand.pod.namespace) if demand.is_new else {}
+        for counted_as in self._new_objects(demand) if quotas else ():
+            if _quota.refusal_of_object(quotas, counted_as):
+                break
+            self._objects.add(
+                (demand.pod.namespace, counted_as, demand.origin["objects"][counted_as])
+            )
+            quotas |= {name: _quota.with_object(each, counted_as) for name, each in quotas.items()}
         for name, quota in quotas.items():
             quotas[name] = _quota.charged(quota, [(demand.pod, count)], self._ledger.release)
 
@@ -33,6 +44,13 @@ class Quotas:
             self._ledger.filed["ResourceQuota"][f"{namespace}/{name}"]._replace(content=quota)
             for namespace, quotas in self._by_namespace.items()
             for name, quota in quotas.items()
+        ]
+
+    def _new_objects(self, demand: Demand) -> list[str]:
+        """An object is counted once, however many pod templates it has."""
+        objects = demand.origin.get("objects", {}).items()
+        return [
+            key for key, name in objects if (demand.pod.namespace, key, name) not in self._objects
         ]
 
     def _of(self, namespace: str) -> dict[str, Any]:

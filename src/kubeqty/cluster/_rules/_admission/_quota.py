@@ -43,6 +43,25 @@ def allowance(quotas: dict[str, ResourceQuota], pod: Pod, release: Release) -> A
     return least
 
 
+def refusal_of_object(quotas: dict[str, ResourceQuota], counted_as: str) -> str:
+    for name, quota in quotas.items():
+        for key in _keys_of_object(quota, counted_as):
+            if quota.used.get(key, quota.hard[key]) + NANOS_PER_UNIT > quota.hard[key]:
+                return f"quota {name}: none of {shown('', quota.hard[key])} {key} is left"
+    return ""
+
+
+def with_object(quota: ResourceQuota, counted_as: str) -> ResourceQuota:
+    keys = _keys_of_object(quota, counted_as)
+    return quota._replace(used=quota.used | {key: quota.used[key] + NANOS_PER_UNIT for key in keys})
+
+
+def _keys_of_object(quota: ResourceQuota, counted_as: str) -> set[str]:
+    """A quota with scopes counts only pods."""
+    keys = {counted_as, counted_as.removeprefix("count/")}
+    return set() if quota.scopes or quota.selector else keys & quota.hard.keys()
+
+
 def charged(
     quota: ResourceQuota, pods: Iterable[tuple[Pod, int]], release: Release
 ) -> ResourceQuota:
