@@ -56,12 +56,8 @@ class NodeState:
             _set(self, name, value := _read(name, self._node, self._taken))
             return value
 
-        @property
-        def __dict__(self) -> dict[str, Any]:
-            return {each.name: getattr(self, each.name) for each in fields(self)}
-
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self)
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle of release 0.1.0 has no capacity.

@@ -202,7 +202,7 @@ def _compare_with_largest_first(session: Session, outcomes: list[Outcome]) -> No
 
 
 def singled_out(ledger: Ledger, demands: list[Demand]) -> list[list[Demand]]:
-    """Some labels differ between a workload's pods. If a selector reads one, those pods go apart."""
+    """Some labels differ between a workload's pods. If a selector reads one, they go apart."""
     has_more = any(each.origin.get("numbered") or each.origin.get("prefixes") for each in demands)
     keys = label_keys_read(ledger, [each.pod for each in demands]) if has_more else set()
     return [_parts(each, keys) for each in demands]

@@ -65,8 +65,7 @@ class ClusterState:
         kubernetes: str = DEFAULT,
     ) -> Self:
         """A new state that has ingested each source in turn."""
-        # A subclass's __init__ may take no arguments.
-        state = cls() if kubernetes is DEFAULT else cls(kubernetes=kubernetes)
+        state = cls(kubernetes=kubernetes)
         for source in sources:
             state.ingest(source, errors=errors)
         return state

@@ -97,7 +97,7 @@ def test_the_message_has_source_object_and_field(tmp_path):
     [
         (b"", "is empty"),
         (b" \n# nothing\n", "is empty"),
-        (gzip.compress(b""), "is empty"),
+        (gzip.compress(b"", mtime=0), "is empty"),
         (b"Too many requests", "no Kubernetes JSON, YAML or protobuf"),
         (b'{"kind": "PodList", "items": [],}', "trailing comma"),
         (b'{"kind": "PodList", "items": 3}', "items"),

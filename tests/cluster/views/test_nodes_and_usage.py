@@ -50,7 +50,6 @@ def test_a_node_is_of_the_moment_when_it_was_looked_up():
     [
         copy.deepcopy,
         dataclasses.replace,
-        lambda found: NodeState(**vars(found)),
         lambda found: NodeState(**dataclasses.asdict(found)),
         lambda found: pickle.loads(pickle.dumps(found)),
     ],

@@ -36,8 +36,8 @@ def release_named(version: str) -> Release:
 @cache
 def _release(minor: int) -> Release:
     warning = (
-        f"Kubernetes 1.{minor} is newer than kubeqty knows, so the rules of 1.{NEWEST_MINOR} apply, "
-        "with the one change of 1.38 that is known"
+        f"Kubernetes 1.{minor} is newer than kubeqty knows, so the rules of 1.{NEWEST_MINOR} "
+        "apply, with the one change of 1.38 that is known"
     )
     return Release(
         f"1.{minor}",
