@@ -1,6 +1,7 @@
 """What each release offered and wrote still works."""
 
 import base64
+import copyreg
 import csv
 import inspect
 import io
@@ -8,6 +9,7 @@ import json
 import pickle
 import pkgutil
 import re
+from unittest import mock
 
 import pytest
 
@@ -130,6 +132,7 @@ def error_of(function, *arguments):
     return caught.value
 
 
+@mock.patch.dict(copyreg.dispatch_table, clear=True)  # Dask has errors pickled its own way.
 def test_new_pickles_name_only_public_modules():
     state, shop = ClusterState.load(NODES, PODS), ROOT / "examples" / "shop.yaml"
     stored = b"{kind: Pod, metadata: {uid: u}, spec: {priority: 5, containers: [{name: a}]}}"

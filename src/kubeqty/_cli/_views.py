@@ -96,7 +96,7 @@ def states_of(node: dict[str, Any]) -> list[str]:
 
 
 def _pod_rows(parts: list[Pods], by: str) -> Rows:
-    found: dict[str, list[Rows]] = {}
+    found: dict[str, list[dict[str, Any]]] = {}
     for part in parts:
         for name, totals in part.totals(by).items():
             found.setdefault(name, []).append(totals)

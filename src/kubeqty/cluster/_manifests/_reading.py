@@ -74,7 +74,8 @@ def only_workload(manifest: object) -> Workload:
             name_of(manifest) if is_encoded(manifest) else "",
             bundle.workloads[0].name,
         )
-    return replace(bundle.workloads[0], policies=tuple(bundle.policies.values()))
+    workload: Workload = bundle.workloads[0]
+    return replace(workload, policies=tuple(bundle.policies.values()))
 
 
 class Bundle:

@@ -65,7 +65,7 @@ def _patch(made: Part, spec: Part) -> None:
     """Each generation of the API has its own way to change the runtime's pods."""
     entries = {each.text("name"): each.value for each in made["spec"].each("replicatedJobs")}
     _merge(made.value, {"metadata": {"annotations": spec.value.get("annotations", {})}})
-    patches = []
+    patches: list[dict[str, Any]] = []
     for key in "podSpecOverrides", "podTemplateOverrides":
         for each in Part(spec.value).each(key):
             targets = [target.text("name") for target in each.each("targetJobs")]
