@@ -51,7 +51,7 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
-		kubeqty._scanner._native kubeqty.columns._native kubeqty.cluster._ingest._native
+		kubeqty._parsing._native kubeqty.columns._native kubeqty.cluster._ingest._native
 	$(BIN)/lint-imports
 	$(REFERENCE) | diff docs/api.md - || { echo 'docs/api.md is old: run `make reference`'; false; }
 
@@ -95,7 +95,7 @@ sanitize: $(BUILT) $(VENV)/.group-build $(VENV)/.group-test
 	$(call instrument,sanitize,gcc,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 	$(SANITIZED) PYTHONPATH=$(CURDIR)/build/sanitize/lib \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
-		$(PYTEST) --capture=sys tests/scanner tests/values tests/cluster --ignore=tests/cluster/live tests/columns/test_columns.py tests/test_threads.py
+		$(PYTEST) --capture=sys tests/parsing tests/values tests/cluster --ignore=tests/cluster/live tests/columns/test_columns.py tests/test_threads.py
 
 fuzz: $(BUILT) $(VENV)/.group-build $(VENV)/.group-fuzz
 	$(call instrument,fuzz,clang,-fsanitize=address -fsanitize=undefined -fno-sanitize=vptr \

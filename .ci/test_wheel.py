@@ -16,7 +16,7 @@ def installs(packages: list[str]) -> bool:
     return subprocess.call(command) == 0
 
 
-suites = ["tests/scanner", "tests/values", "tests/test_package.py", "tests/test_threads.py"]
+suites = ["tests/parsing", "tests/values", "tests/test_package.py", "tests/test_threads.py"]
 suites += [suite for suite, packages in SUITES.items() if installs(packages)]
 for pure in "", "1":  # tests/conftest.py fails the first run if the extension is missing.
     environment = os.environ | {"KUBEQTY_PURE": pure}

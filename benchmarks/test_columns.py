@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from kubernetes.utils import parse_quantity as client_parse
 
-from kubeqty._units import NANOS_PER_SUFFIX
+from kubeqty._parsing._units import NANOS_PER_SUFFIX
 from kubeqty.columns import parse_bytes_column
 
 COUNT = 1_000_000

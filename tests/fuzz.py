@@ -11,9 +11,8 @@ import atheris
 import numpy as np
 import pyarrow as pa
 
-from kubeqty import _exact
-from kubeqty._scanner import _native, _pure
-from kubeqty._units import SUFFIXES
+from kubeqty._parsing import _exact, _native, _pure
+from kubeqty._parsing._units import SUFFIXES
 from kubeqty.cluster import ClusterState, IngestError
 from kubeqty.cluster._ingest._builder import Builder
 from kubeqty.cluster._ingest._pure import Walker

@@ -27,7 +27,7 @@ def test_an_absent_extension_selects_the_fallback(tmp_path):
 def test_a_broken_extension_raises(tmp_path):
     environment = copy_without_extensions(tmp_path)
     suffix = importlib.machinery.EXTENSION_SUFFIXES[0]
-    (tmp_path / "kubeqty" / "_scanner" / f"_native{suffix}").write_text("not a library")
+    (tmp_path / "kubeqty" / "_parsing" / f"_native{suffix}").write_text("not a library")
     assert "ImportError" in run_python("import kubeqty", **environment).stderr
     assert run_python("import kubeqty", **environment | {"KUBEQTY_PURE": "1"}).returncode == 0
 

@@ -23,7 +23,7 @@ jobs:
       - name: Test the pure wheel
         run: |
           python -m pip install dist/*.whl --group core-test
-          KUBEQTY_PURE=1 python -m pytest -q tests/scanner tests/values
+          KUBEQTY_PURE=1 python -m pytest -q tests/parsing tests/values
       - name: Check the tag against the version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(python -c 'import kubeqty; print(kubeqty.__version__)')"

@@ -1,10 +1,10 @@
 """Kubernetes resource quantities as exact integers."""
 
 from kubeqty._backend import BACKEND
-from kubeqty._dropin import format_quantity
 from kubeqty._errors import QuantityError, QuantityOverflowError
-from kubeqty._exact import Scanned
-from kubeqty._scanner import parse_bytes, parse_millis, parse_quantity, scan_quantity
+from kubeqty._parsing._dropin import format_quantity
+from kubeqty._parsing._exact import Scanned
+from kubeqty._parsing._scanner import parse_bytes, parse_millis, parse_quantity, scan_quantity
 from kubeqty._values._fits import Fit, fits
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import Resources

@@ -6,8 +6,8 @@ from importlib.machinery import PathFinder
 
 def _extension_exists() -> bool:
     # Looked for rather than imported, so that a broken extension raises when it is imported.
-    folder = os.path.join(os.path.dirname(__file__), "_scanner")
-    return PathFinder.find_spec("kubeqty._scanner._native", [folder]) is not None
+    folder = os.path.join(os.path.dirname(__file__), "_parsing")
+    return PathFinder.find_spec("kubeqty._parsing._native", [folder]) is not None
 
 
 NATIVE: bool = os.environ.get("KUBEQTY_PURE") != "1" and _extension_exists()

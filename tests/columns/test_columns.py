@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubeqty import Quantity, QuantityError, parse_bytes, parse_millis
-from tests.scanner.model import FACTORS
-from tests.scanner.strategies import near_quantities, texts
+from tests.parsing.model import FACTORS
+from tests.parsing.strategies import near_quantities, texts
 from tests.support import MAX, quantity_rows
 
 np = pytest.importorskip("numpy")

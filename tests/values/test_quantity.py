@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubeqty import Quantity, QuantityError, Resources
-from tests.scanner import model
-from tests.scanner.strategies import near_quantities
+from tests.parsing import model
+from tests.parsing.strategies import near_quantities
 from tests.support import MAX, quantity_rows
 
 quantities = near_quantities.filter(lambda text: not isinstance(model.written(text), str)).map(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from kubeqty._errors import in_field, overflow_error
+from kubeqty._errors import in_field
+from kubeqty._parsing._messages import overflow_error
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import Resources, holding, read_amounts, read_demand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from kubeqty._exact import Amount
+    from kubeqty._parsing._exact import Amount
 
 _NONE = Quantity(0)
 _NO_SHORTFALLS = Resources()

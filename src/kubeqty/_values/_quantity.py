@@ -11,9 +11,9 @@ from __future__ import annotations
 from decimal import Decimal
 from numbers import Rational
 
-from kubeqty import _errors, _exact
-from kubeqty._scanner import plain_millis
-from kubeqty._units import (
+from kubeqty._parsing import _exact, _messages
+from kubeqty._parsing._scanner import plain_millis
+from kubeqty._parsing._units import (
     BINARY_CAP,
     BINARY_SI,
     DECIMAL_EXPONENT,
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from fractions import Fraction
     from typing import Any
 
-    from kubeqty._exact import Amount, Rounding
+    from kubeqty._parsing._exact import Amount, Rounding
 
 _WORD_LIMIT = 2**62
 _EXACT = (Decimal, Rational)
@@ -110,7 +110,7 @@ class Quantity:
     def _check_printable(self, source: object) -> None:
         """Refuse an amount whose canonical text would be too long to read back."""
         if self._is_long and (abs(self._large) >= _NEVER_PRINTABLE or len(str(self)) > MAX_LENGTH):
-            raise _errors.limit_error(source)
+            raise _messages.limit_error(source)
 
     @classmethod
     def _restore(cls, nanos: int, format: str, saturated: bool) -> Quantity:
@@ -149,7 +149,7 @@ class Quantity:
         if not rest:
             return count
         if rounding == "exact":
-            raise _errors.fractional_error(self, unit or "units", count)
+            raise _messages.fractional_error(self, unit or "units", count)
         return count + 1 if (rounding == "up") == (count >= 0) else count
 
     def to_decimal(self) -> Decimal:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import operator
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 
-from kubeqty._errors import QuantityError, in_field, negative_error, overflow_error, quote
-from kubeqty._units import BINARY_SI, DECIMAL_SI, NANOS_PER_SUFFIX
+from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty._parsing._messages import negative_error, overflow_error
+from kubeqty._parsing._units import BINARY_SI, DECIMAL_SI, NANOS_PER_SUFFIX
 from kubeqty._values._compiled import SignatureOf, is_compiled, publish
 from kubeqty._values._quantity import Quantity, from_nanos, integer_ratio, of_millis
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from fractions import Fraction
     from typing import Any
 
-    from kubeqty._exact import Amount
+    from kubeqty._parsing._exact import Amount
 
 _NOTHING: dict[str, Any] = {}
 _SMALL_COUNT = 2**52  # A thousand times this is an int64.

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from kubeqty._units import (
+from kubeqty._parsing._units import (
     BINARY_CAP,
     BINARY_SI,
     NANOS_PER_SUFFIX,

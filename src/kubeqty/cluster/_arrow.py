@@ -5,9 +5,10 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from kubeqty._errors import in_field, overflow_error
+from kubeqty._errors import in_field
 from kubeqty._extras import require_extra
-from kubeqty._units import INT64_MAX
+from kubeqty._parsing._messages import overflow_error
+from kubeqty._parsing._units import INT64_MAX
 from kubeqty.cluster._model._fields import Amounts
 
 _ALWAYS = ("cpu", "memory")

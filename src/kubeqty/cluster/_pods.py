@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from kubeqty._errors import quote
-from kubeqty._exact import check_choice
+from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump

@@ -9,7 +9,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Literal, NoReturn, Self
 
-from kubeqty._exact import check_choice
+from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
 from kubeqty.cluster import _placement, _plan
 from kubeqty.cluster._fit import ClusterFit, fit_cluster

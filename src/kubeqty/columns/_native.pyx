@@ -10,9 +10,9 @@ from cpython.bytearray cimport PyByteArray_Resize
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport int16_t, int32_t, uint16_t, uint32_t
 
-include "../_scanner/_scan.pxi"
-include "../_scanner/_objects.pxi"
-include "../_scanner/_words.pxi"
+include "../_parsing/_scan.pxi"
+include "../_parsing/_objects.pxi"
+include "../_parsing/_words.pxi"
 
 __all__ = ["resize", "scan_chunk", "scan_objects"]
 

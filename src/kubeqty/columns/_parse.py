@@ -7,13 +7,13 @@ from importlib.util import find_spec
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
-from kubeqty._exact import check_choice, check_options
+from kubeqty._parsing._exact import check_choice, check_options
 from kubeqty.columns._chunk import import_chunks
 from kubeqty.columns._column import Int64Column
 from kubeqty.columns._rows import Options, Rows
 
 if TYPE_CHECKING:
-    from kubeqty._exact import Overflow, Rounding
+    from kubeqty._parsing._exact import Overflow, Rounding
 
 _BATCH_ROWS = 4096  # Few enough that a batch is still in the processor's cache when it is scanned.
 

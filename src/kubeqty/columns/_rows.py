@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from kubeqty import _exact
 from kubeqty._backend import NATIVE
 from kubeqty._errors import QuantityError, in_field
-from kubeqty._units import INT64_MAX
+from kubeqty._parsing import _exact
+from kubeqty._parsing._units import INT64_MAX
 from kubeqty.columns._chunk import Chunk
 from kubeqty.columns._column import Int64Column
 

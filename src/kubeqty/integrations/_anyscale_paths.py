@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from kubeqty import QuantityError, parse_bytes
-from kubeqty._errors import FEW_BYTES, few_bytes_error, in_field, quote
+from kubeqty._errors import in_field, quote
+from kubeqty._parsing._messages import FEW_BYTES, few_bytes_error
 from kubeqty._spelling import meant_by
 
 Convert = Callable[[str, Any], object]

@@ -10,8 +10,9 @@ from functools import lru_cache, partial
 from typing import Any
 
 from kubeqty import QuantityError
-from kubeqty._errors import in_field, negative_error, quote
-from kubeqty._exact import read, rescale
+from kubeqty._errors import in_field, quote
+from kubeqty._parsing._exact import read, rescale
+from kubeqty._parsing._messages import negative_error
 
 GROUP_ID_SIZE = 18
 _GROUP_ID_DIGITS = 2 * GROUP_ID_SIZE

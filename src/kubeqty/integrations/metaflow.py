@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from kubeqty import Quantity, QuantityError, parse_bytes
-from kubeqty._errors import FEW_BYTES, fractional_error, in_field, quote
-from kubeqty._exact import check_choice
+from kubeqty._errors import in_field, quote
+from kubeqty._parsing._exact import check_choice
+from kubeqty._parsing._messages import FEW_BYTES, fractional_error
 from kubeqty._values._resources import read_field
 from kubeqty._values._text import plain_decimal
 
 if TYPE_CHECKING:
-    from kubeqty._exact import Amount
+    from kubeqty._parsing._exact import Amount
 
 __all__ = ["batch_resource_requirements", "kubernetes_resources"]
 

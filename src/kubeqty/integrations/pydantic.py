@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from kubeqty import Quantity, parse_bytes, parse_millis
 from kubeqty._extras import require_extra
-from kubeqty._units import INT64_MAX, SUFFIXES
+from kubeqty._parsing._units import INT64_MAX, SUFFIXES
 
 require_extra("pydantic", "pydantic")
 

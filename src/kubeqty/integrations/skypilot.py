@@ -10,9 +10,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from kubeqty import Quantity, QuantityError, Resources, SchedulerUnits
-from kubeqty._errors import in_field, negative_error, quote
-from kubeqty._exact import read
-from kubeqty._units import NANOS_PER_SUFFIX
+from kubeqty._errors import in_field, quote
+from kubeqty._parsing._exact import read
+from kubeqty._parsing._messages import negative_error
+from kubeqty._parsing._units import NANOS_PER_SUFFIX
 from kubeqty.integrations._skypilot_tasks import alternatives, without_alias
 
 __all__ = ["remaining", "task_fits"]

@@ -14,7 +14,7 @@ from kubeqty._public import public
 from kubeqty._values._resources import Resources, holding, read_demand, read_field
 
 if TYPE_CHECKING:
-    from kubeqty._exact import Amount
+    from kubeqty._parsing._exact import Amount
 
 MOST_COST_DIGITS = 50  # On each side of the decimal point
 

@@ -24,7 +24,7 @@ from kubeqty.packing._problem import Machine, Need, Shape, Stock
 from kubeqty.packing._search import search
 
 if TYPE_CHECKING:
-    from kubeqty._exact import Amount
+    from kubeqty._parsing._exact import Amount
 
 MOST_PODS = 10**18
 MOST_PAIRS = 10**7  # Distinct shapes times node types

@@ -39,8 +39,8 @@ from kubeqty.cluster._ingest._window import MAX_OBJECT_SIZE, cut_off, too_large
 from kubeqty.cluster._model._changes import Page, Skipped
 from kubeqty.cluster._model._rows import ROWS, seconds_of
 
-include "../../_scanner/_scan.pxi"
-include "../../_scanner/_objects.pxi"
+include "../../_parsing/_scan.pxi"
+include "../../_parsing/_objects.pxi"
 
 cdef extern from "Python.h":
     void* PyMem_RawRealloc(void* memory, size_t size) nogil

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from kubeqty._errors import FieldTypeError, QuantityError, negative_error, quote
-from kubeqty._scanner import plain_nanos
-from kubeqty._units import INT64_MAX
+from kubeqty._errors import FieldTypeError, QuantityError, quote
+from kubeqty._parsing._messages import negative_error
+from kubeqty._parsing._scanner import plain_nanos
+from kubeqty._parsing._units import INT64_MAX
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import with_units
 from kubeqty._yaml import Unquoted

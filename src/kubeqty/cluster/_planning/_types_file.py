@@ -6,7 +6,8 @@ import warnings
 from dataclasses import fields
 from typing import Any
 
-from kubeqty._errors import FEW_BYTES, quote
+from kubeqty._errors import quote
+from kubeqty._parsing._messages import FEW_BYTES
 from kubeqty._public import public
 from kubeqty._spelling import meant_by
 from kubeqty.cluster._errors import BadField, IngestError

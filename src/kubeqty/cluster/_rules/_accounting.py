@@ -5,7 +5,7 @@ No map of a record is changed here, so a sum with one term is that term, uncopie
 
 from __future__ import annotations
 
-from kubeqty._units import NANOS_PER_SUFFIX
+from kubeqty._parsing._units import NANOS_PER_SUFFIX
 from kubeqty.cluster._model._fields import Amounts, Container, ContainerStatus, PodResources
 from kubeqty.cluster._model._records import LANE_LIMIT, Footprint
 from kubeqty.cluster._rules._releases import Release

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from kubeqty._units import NANOS_PER_SUFFIX
+from kubeqty._parsing._units import NANOS_PER_SUFFIX
 from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._rules._accounting import SPEC, Accounts, is_pod_level
 from kubeqty.cluster._rules._releases import Release

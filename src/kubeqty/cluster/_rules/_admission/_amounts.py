@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kubeqty._errors import QuantityError
-from kubeqty._units import NANOS_PER_UNIT
+from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty._values._quantity import Quantity
 from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._rules._accounting import SPEC, Accounts, is_pod_level

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kubeqty._units import NANOS_PER_UNIT
+from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._model._policies import Limit, LimitRange
 from kubeqty.cluster._rules._accounting import Accounts

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubeqty._units import NANOS_PER_UNIT
+from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty.cluster._model._fields import Amounts, Expression, PodResources
 from kubeqty.cluster._model._policies import ResourceQuota, Scope
 from kubeqty.cluster._model._records import Pod

@@ -1,6 +1,6 @@
 from decimal import Decimal
 
-from kubeqty._exact import Amount, Overflow, Rounding, Scanned
+from kubeqty._parsing._exact import Amount, Overflow, Rounding, Scanned
 
 __all__ = [
     "parse_bytes",

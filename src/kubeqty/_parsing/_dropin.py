@@ -6,7 +6,7 @@ import decimal
 from decimal import Decimal
 
 from kubeqty._errors import quote
-from kubeqty._units import SUFFIXES
+from kubeqty._parsing._units import SUFFIXES
 
 CACHE_ENTRIES = 4096
 CACHE_KEY_LENGTH = 32

@@ -3,7 +3,7 @@
 
 from libc.stdint cimport INT64_MAX, UINT64_MAX, int8_t, int64_t, uint8_t, uint64_t
 
-from kubeqty import _units
+from kubeqty._parsing import _units
 
 cdef enum Status:
     EXACT

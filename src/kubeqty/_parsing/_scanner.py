@@ -3,7 +3,7 @@
 from kubeqty._backend import NATIVE
 
 if NATIVE:
-    from kubeqty._scanner._native import (
+    from kubeqty._parsing._native import (
         parse_bytes,
         parse_millis,
         parse_quantity,
@@ -12,7 +12,7 @@ if NATIVE:
         scan_quantity,
     )
 else:
-    from kubeqty._scanner._pure import (
+    from kubeqty._parsing._pure import (
         parse_bytes,
         parse_millis,
         parse_quantity,

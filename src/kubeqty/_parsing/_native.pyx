@@ -8,7 +8,7 @@ from cpython.tuple cimport PyTuple_SET_ITEM
 
 from decimal import Decimal
 
-from kubeqty import _dropin, _exact
+from kubeqty._parsing import _dropin, _exact
 
 include "_scan.pxi"
 include "_objects.pxi"

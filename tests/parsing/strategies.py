@@ -1,6 +1,6 @@
 from hypothesis import strategies as st
 
-from tests.scanner.model import FACTORS
+from tests.parsing.model import FACTORS
 
 digits = st.text("0123456789", max_size=21)
 near_quantities = st.builds(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from kubeqty import _exact
-from kubeqty._dropin import CACHE_ENTRIES, CACHE_KEY_LENGTH, parse_leniently
-from kubeqty._units import BINARY_CAP, NANOS_PER_SUFFIX, NANOS_PER_UNIT
+from kubeqty._parsing import _exact
+from kubeqty._parsing._dropin import CACHE_ENTRIES, CACHE_KEY_LENGTH, parse_leniently
+from kubeqty._parsing._units import BINARY_CAP, NANOS_PER_SUFFIX, NANOS_PER_UNIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from kubeqty._exact import Amount, Overflow, Rounding, Scanned
+    from kubeqty._parsing._exact import Amount, Overflow, Rounding, Scanned
 
 _LONGEST = 32
 _SUFFIX_LETTERS = "".join(set("".join(NANOS_PER_SUFFIX)))

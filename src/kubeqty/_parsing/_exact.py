@@ -10,7 +10,8 @@ from collections import namedtuple
 from decimal import Decimal
 
 from kubeqty import _errors
-from kubeqty._units import (
+from kubeqty._parsing import _messages
+from kubeqty._parsing._units import (
     BINARY_SI,
     DECIMAL_EXPONENT,
     DECIMAL_SI,
@@ -78,9 +79,9 @@ def _read_text(text: str, unit: str) -> tuple[int, int, str]:
     power = _without_sign(suffix[1:])
     is_exponent = suffix.startswith(("e", "E")) and power.isascii() and power.isdigit()
     if not (whole or fraction) or "." in fraction or not (is_exponent or suffix in SUFFIXES):
-        raise _errors.syntax_error(text)
+        raise _messages.syntax_error(text)
     if len(text) > MAX_LENGTH or (is_exponent and int(power) > MAX_EXPONENT):
-        raise _errors.limit_error(text)
+        raise _messages.limit_error(text)
 
     coefficient = -int(whole + fraction) if text[0] == "-" else int(whole + fraction)
     if is_exponent:
@@ -104,15 +105,15 @@ def _read_number(value: object) -> tuple[int, int]:
         number = Decimal(float.__repr__(value)) if isinstance(value, float) else value
         sign, digits, exponent = number.as_tuple()
         if isinstance(exponent, str):
-            raise _errors.not_finite_error(value)
+            raise _messages.not_finite_error(value)
         if len(digits) > MAX_LENGTH or abs(exponent) > MAX_EXPONENT:
-            raise _errors.limit_error(value)
+            raise _messages.limit_error(value)
         return int(Decimal((sign, digits, 0))), exponent
     if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise _errors.wrong_type(value)
+        raise _messages.wrong_type(value)
     integer = operator.index(value)
     if abs(integer) >= _SMALLEST_TOO_LONG:
-        raise _errors.limit_error(value)
+        raise _messages.limit_error(value)
     return integer, 0
 
 
@@ -147,10 +148,10 @@ def to_count(value: object, scale: int, unit: str, rounding: str) -> int:
     """The value in units of 10**scale: whole, not negative, and not yet held to int64."""
     coefficient, exponent, _ = read(value, unit)
     if coefficient < 0:
-        raise _errors.negative_error(value)
+        raise _messages.negative_error(value)
     count, exact = rescale(coefficient, exponent - scale, away_from_zero=rounding == "up")
     if not exact and rounding == "exact":
-        raise _errors.fractional_error(value, _NOUNS[scale], count)
+        raise _messages.fractional_error(value, _NOUNS[scale], count)
     return count
 
 
@@ -164,7 +165,7 @@ def to_int64(value: object, scale: int, unit: str, rounding: str, overflow: str)
 
 
 def overflow_error(value: object, scale: int) -> _errors.QuantityOverflowError:
-    return _errors.overflow_error(value, _NOUNS[scale])
+    return _messages.overflow_error(value, _NOUNS[scale])
 
 
 def scan(value: object, scale: int) -> Scanned:

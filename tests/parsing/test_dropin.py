@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubeqty import format_quantity, parse_quantity
-from tests.scanner.strategies import texts
+from tests.parsing.strategies import texts
 from tests.support import quantity_rows
 
 pytest.importorskip("kubernetes", minversion="37")  # Earlier ones parse a little differently.

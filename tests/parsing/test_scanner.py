@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubeqty import Quantity, QuantityError, parse_bytes, parse_millis, scan_quantity
-from kubeqty._scanner import _pure
-from tests.scanner import model
-from tests.scanner.strategies import texts
+from kubeqty._parsing import _pure
+from tests.parsing import model
+from tests.parsing.strategies import texts
 from tests.support import native_only, outcome, quantity_rows
 
 ROUNDINGS = ["exact", "up", "down"]
@@ -85,7 +85,7 @@ def test_any_text_with_any_options(text, unit, rounding, overflow, scale):
 @native_only
 @given(texts | st.integers() | st.floats() | st.decimals() | st.booleans() | st.none())
 def test_the_twins_give_equal_values_and_equal_errors(value):
-    from kubeqty._scanner import _native
+    from kubeqty._parsing import _native
 
     for name in "parse_bytes", "parse_millis", "scan_quantity", "parse_quantity":
         native, pure = (outcome(getattr(twin, name), value) for twin in (_native, _pure))

@@ -1,0 +1,1 @@
+"""From text to exact numbers: the units, the grammar, and a scanner for usual input."""
