@@ -40,7 +40,7 @@ test-live: $(BUILT) $(VENV)/.group-test $(VENV)/oldest-client
 	KUBEQTY_PURE= $(PYTEST) -m live tests/cluster/live
 	KUBEQTY_PURE=1 $(PYTEST) -m live tests/cluster/live
 	PYTHONPATH=$(abspath $(VENV))/oldest-client $(PYTEST) -m '' tests/cluster/live \
-		tests/cluster/ingest/test_walkers.py -k 'live or models or attribute'
+		tests/cluster/decode/test_walkers.py -k 'live or models or attribute'
 
 test-aarch64: $(BUILT) $(VENV)/.group-build
 	.ci/test-aarch64 $(BIN)/python
@@ -51,7 +51,7 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
-		kubeqty._parsing._native kubeqty.columns._native kubeqty.cluster._ingest._native
+		kubeqty._parsing._native kubeqty.columns._native kubeqty.cluster._decode._native
 	$(BIN)/lint-imports
 	$(REFERENCE) | diff docs/api.md - || { echo 'docs/api.md is old: run `make reference`'; false; }
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 from kubeqty._parsing import _exact, _native, _pure
 from kubeqty._parsing._units import SUFFIXES
 from kubeqty.cluster import ClusterState, IngestError
+from kubeqty.cluster._decode._pure import Walker
 from kubeqty.cluster._ingest._builder import Builder
-from kubeqty.cluster._ingest._pure import Walker
 from kubeqty.cluster._rules._releases import release_named
 from kubeqty.columns import parse_bytes_column
 from tests.cluster import generated, wire

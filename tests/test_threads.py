@@ -27,7 +27,7 @@ def together(*functions):
 
 @pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="has a GIL")
 def test_importing_leaves_the_gil_off():
-    modules = "kubeqty.columns, kubeqty.cluster._ingest._native"
+    modules = "kubeqty.columns, kubeqty.cluster._decode._native"
     assert run_python(f"import sys, {modules}; print(sys._is_gil_enabled())").stdout == "False\n"
 
 

@@ -7,8 +7,8 @@ import kubeqty
 from kubeqty.cluster import IngestError
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._model._records import Node, Pod
 from kubeqty.cluster._rules._releases import release_named
+from kubeqty.cluster._schema._records import Node, Pod
 from tests.cluster.wire import PREFERRED, REQUIRED
 
 TIME = "2026-01-05T10:00:00Z"
@@ -27,7 +27,7 @@ AWKWARD = [
 ]
 
 if kubeqty.BACKEND == "native":
-    from kubeqty.cluster._ingest._native import FORMS, use_form
+    from kubeqty.cluster._decode._native import FORMS, use_form
 else:
     FORMS, use_form = ("pure",), str
 

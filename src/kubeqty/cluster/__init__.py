@@ -6,20 +6,21 @@ _require_extra("cluster", "msgspec", "yaml")
 
 import yaml as _yaml  # noqa: F401 (a report must dump as plain data, whenever a user imports it)
 
+from kubeqty.cluster import _pickles  # noqa: F401
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._explain import Decision, explain_pod
-from kubeqty.cluster._fit import ClusterFit
 from kubeqty.cluster._live import Health, Watcher, snapshot
 from kubeqty.cluster._manifests._counting import pod_limits, pod_requests
 from kubeqty.cluster._manifests._reading import read_workloads
 from kubeqty.cluster._manifests._workload import Workload
-from kubeqty.cluster._node_state import NodeState
-from kubeqty.cluster._nodes import Nodes
-from kubeqty.cluster._placement import Placed, Placement
-from kubeqty.cluster._plan import Plan
-from kubeqty.cluster._planning._types_file import read_node_types
-from kubeqty.cluster._pods import Pods, PodState
+from kubeqty.cluster._questions._fit import ClusterFit
+from kubeqty.cluster._questions._placement import Placed, Placement
+from kubeqty.cluster._questions._plan import Plan
+from kubeqty.cluster._questions._planning._types_file import read_node_types
 from kubeqty.cluster._state import ClusterState
+from kubeqty.cluster._views._explain import Decision, explain_pod
+from kubeqty.cluster._views._node_state import NodeState
+from kubeqty.cluster._views._nodes import Nodes
+from kubeqty.cluster._views._pods import Pods, PodState
 
 __all__ = [
     "ClusterFit",

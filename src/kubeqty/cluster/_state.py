@@ -11,27 +11,24 @@ from typing import Any, Literal, NoReturn, Self
 
 from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
-from kubeqty.cluster import _placement, _plan
-from kubeqty.cluster._fit import ClusterFit, fit_cluster
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._source import is_encoded
 from kubeqty.cluster._manifests._reading import Bundle, only_workload
-from kubeqty.cluster._node_state import NodeState
-from kubeqty.cluster._nodes import Nodes
-from kubeqty.cluster._placement import Placement
-from kubeqty.cluster._plan import Plan
-from kubeqty.cluster._planning import _pools
-from kubeqty.cluster._pods import Pods, PodState, record_of
-from kubeqty.cluster._report import build_report
+from kubeqty.cluster._questions import _placement, _plan
+from kubeqty.cluster._questions._fit import ClusterFit, fit_cluster
+from kubeqty.cluster._questions._placement import Placement
+from kubeqty.cluster._questions._plan import Plan
+from kubeqty.cluster._questions._planning import _pools
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._rules._taints import tolerations_of
 from kubeqty.cluster._scheduling._demand import Demand, DemandMaker, footprint_of_amounts
 from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._views._nodes import Nodes
+from kubeqty.cluster._views._pods import Pods, PodState, record_of
+from kubeqty.cluster._views._report import build_report
 from kubeqty.packing import NodeType
-
-__all__ = ["ClusterState", "NodeState"]  # Pickles of release 0.1.0 look for NodeState here.
 
 _MANIFEST_KEYS = {"kind", "spec", "containers", "items"}
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from kubeqty.cluster import ClusterState, IngestError
-from kubeqty.cluster._ingest import _window
+from kubeqty.cluster._decode import _window
 from tests.cluster import wire
 from tests.cluster.objects import CAPTURE, NODES, PODS, event, node, pod, read_json, state_of
 from tests.support import DATA, native_only, pure_only

@@ -13,12 +13,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from kubeqty._backend import NATIVE
+from kubeqty.cluster._decode._window import MAX_OBJECT_SIZE, Window, too_large
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest import _json, _yaml
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._source import READ_ERRORS, as_utf8, is_encoded, open_window
-from kubeqty.cluster._ingest._window import MAX_OBJECT_SIZE, Window, too_large
-from kubeqty.cluster._model._changes import Change
+from kubeqty.cluster._schema._changes import Change
 
 Batches = Iterator[list[Change]]
 

@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._model._records cimport Node, Outline, Pod, Footprint
+from kubeqty.cluster._schema._records cimport Node, Outline, Pod, Footprint
 
 
 @cython.final

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from kubeqty._errors import quote
-from kubeqty.cluster._errors import BadField, IngestError
-from kubeqty.cluster._ingest._trees import INGESTED_KINDS
-from kubeqty.cluster._model._changes import Change, Deletion, Filed, Position
-from kubeqty.cluster._model._fields import NODE, POD, is_stored
-from kubeqty.cluster._model._records import (
+from kubeqty.cluster._decode._trees import INGESTED_KINDS
+from kubeqty.cluster._errors import BadField
+from kubeqty.cluster._rules._accounting import footprint_of, rounded_up
+from kubeqty.cluster._rules._defaults import with_defaults
+from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._fields import NODE, POD, is_stored
+from kubeqty.cluster._schema._records import (
     DEFAULT_NAMESPACE,
     Footprint,
     Node,
@@ -21,10 +23,7 @@ from kubeqty.cluster._model._records import (
     new_pod,
     outline_of,
 )
-from kubeqty.cluster._model._rows import Kind
-from kubeqty.cluster._rules._accounting import footprint_of, rounded_up
-from kubeqty.cluster._rules._defaults import with_defaults
-from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._rows import Kind
 
 
 class Builder:
@@ -153,14 +152,3 @@ def _check(name: str, fault: BadField | None) -> None:
 
 def _problem(kind: str, key: str, bad: BadField) -> Problem:
     return Problem(f"{kind} {key or '(no name)'}", bad.path, str(bad.cause))
-
-
-def add_event(changes: list[Change], event_type: str, change: Change, version: str) -> None:
-    if event_type == "ADDED" or event_type == "MODIFIED":
-        changes.append(change)
-    elif event_type == "DELETED":
-        changes.append(Deletion(change) if isinstance(change, (Pod, Node, Filed)) else change)
-    elif event_type != "BOOKMARK":
-        raise IngestError(f"{quote(event_type)} is no type of watch event", field="type")
-    if version:
-        changes.append(Position(version))

@@ -6,10 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kubeqty._backend import NATIVE
-from kubeqty.cluster._errors import BadField, IngestError, api_error
-from kubeqty.cluster._ingest._builder import Builder, add_event
-from kubeqty.cluster._ingest._trees import INGESTED_KINDS
-from kubeqty.cluster._ingest._values import (
+from kubeqty.cluster._decode._trees import INGESTED_KINDS
+from kubeqty.cluster._decode._values import (
     as_integer,
     as_scalar,
     dig,
@@ -17,14 +15,16 @@ from kubeqty.cluster._ingest._values import (
     kind_of_model,
     members,
 )
-from kubeqty.cluster._model._changes import Change, Filed, Page, Skipped
-from kubeqty.cluster._model._records import Node, Pod, Problem
+from kubeqty.cluster._errors import BadField, IngestError, api_error
+from kubeqty.cluster._ingest._builder import Builder
 from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._changes import Change, Filed, Page, Skipped, add_event
+from kubeqty.cluster._schema._records import Node, Pod, Problem
 
 if NATIVE:
-    from kubeqty.cluster._ingest._native import Walker
+    from kubeqty.cluster._decode._native import Walker
 else:
-    from kubeqty.cluster._ingest._pure import Walker  # type: ignore[assignment]
+    from kubeqty.cluster._decode._pure import Walker  # type: ignore[assignment]
 
 __all__ = ["ListReader", "Reader", "Walker", "kind_of"]
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubeqty._yaml import Unquoted
+from kubeqty.cluster._decode._window import CHUNK_SIZE, MAX_OBJECT_SIZE, Window, cut_off, too_large
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import ListReader, Reader
-from kubeqty.cluster._ingest._window import CHUNK_SIZE, MAX_OBJECT_SIZE, Window, cut_off, too_large
-from kubeqty.cluster._model._changes import Change
+from kubeqty.cluster._schema._changes import Change
 
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _FLOW_YAML = re.compile(rb"[\s\[{]*+(?:#|'|[A-Za-z_]\w*\s*:\s)")

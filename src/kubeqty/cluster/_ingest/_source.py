@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from kubeqty.cluster._decode._window import SeekingWindow, Window
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._ingest._window import SeekingWindow, Window
 
 MAX_UNPACKED_SIZE = 16 * 1024**3
 MAX_EXPANSION = 500  # Real lists expand 10 to 100 times, and a run of one byte 1,000 times.

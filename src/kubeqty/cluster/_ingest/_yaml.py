@@ -10,10 +10,10 @@ import yaml
 
 from kubeqty._errors import quote
 from kubeqty._yaml import Builder, describe
+from kubeqty.cluster._decode._window import CHUNK_SIZE, MAX_OBJECT_SIZE, Window, too_large
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import ListReader, Reader
-from kubeqty.cluster._ingest._window import CHUNK_SIZE, MAX_OBJECT_SIZE, Window, too_large
-from kubeqty.cluster._model._changes import Change
+from kubeqty.cluster._schema._changes import Change
 
 
 def read(window: Window, reader: Reader) -> Iterator[list[Change]]:

@@ -16,16 +16,16 @@ from typing import Any
 
 from kubeqty._backend import NATIVE
 from kubeqty._extras import require_extra
+from kubeqty.cluster._decode._values import dig
+from kubeqty.cluster._decode._window import Window
 from kubeqty.cluster._errors import ApiError, IngestError, api_error
 from kubeqty.cluster._ingest import Batches, _json, named_in_errors, read_protobuf
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._source import unpacked
-from kubeqty.cluster._ingest._values import dig
-from kubeqty.cluster._ingest._window import Window
 from kubeqty.cluster._live._access import Access, configured_access
 from kubeqty.cluster._live._credentials import CredentialError, uses_tls
 from kubeqty.cluster._live._kubeconfig import find_kubeconfig, own_namespace
-from kubeqty.cluster._model._rows import Kind
+from kubeqty.cluster._schema._rows import Kind
 
 CONNECT_SECONDS = 10.0
 READ_SECONDS = 30.0

@@ -15,9 +15,9 @@ from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._live._api import Api, NetworkError
 from kubeqty.cluster._live._listing import can_do_without, do_without, read_page, relist
 from kubeqty.cluster._live._retry import Backoff
-from kubeqty.cluster._model._changes import Position
-from kubeqty.cluster._model._policies import METRICS
-from kubeqty.cluster._model._rows import Kind
+from kubeqty.cluster._schema._changes import Position
+from kubeqty.cluster._schema._policies import METRICS
+from kubeqty.cluster._schema._rows import Kind
 from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import Ledger
 

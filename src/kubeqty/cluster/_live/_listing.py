@@ -11,11 +11,11 @@ from kubeqty.cluster._errors import ApiError, IngestError
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._live._api import Api, TlsError
 from kubeqty.cluster._live._retry import Backoff
-from kubeqty.cluster._model._changes import Page
-from kubeqty.cluster._model._fields import NODE, POD
-from kubeqty.cluster._model._policies import METRICS, POLICIES
-from kubeqty.cluster._model._rows import Kind
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
+from kubeqty.cluster._schema._changes import Page
+from kubeqty.cluster._schema._fields import NODE, POD
+from kubeqty.cluster._schema._policies import METRICS, POLICIES
+from kubeqty.cluster._schema._rows import Kind
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import Ledger

@@ -13,15 +13,15 @@ from typing import Any, Self
 
 from kubeqty._errors import quote
 from kubeqty._public import public
-from kubeqty.cluster._fit import ClusterFit
 from kubeqty.cluster._live import _forks
 from kubeqty.cluster._live._api import Api
 from kubeqty.cluster._live._follower import Follower
 from kubeqty.cluster._live._listing import connected_ledger, kinds_read
-from kubeqty.cluster._nodes import Nodes
-from kubeqty.cluster._pods import Pods
+from kubeqty.cluster._questions._fit import ClusterFit
 from kubeqty.cluster._rules._releases import release_named
 from kubeqty.cluster._state import ClusterState
+from kubeqty.cluster._views._nodes import Nodes
+from kubeqty.cluster._views._pods import Pods
 
 STOP_SECONDS = 0.4
 GLANCE_SECONDS = 0.02

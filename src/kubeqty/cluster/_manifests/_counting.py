@@ -11,11 +11,11 @@ from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest._documents import Walker
 from kubeqty.cluster._manifests._reading import only_workload
 from kubeqty.cluster._manifests._workload import facets_of
-from kubeqty.cluster._model._fields import POD, Identity, PodResources, Standing, is_stored
-from kubeqty.cluster._model._records import Outline
 from kubeqty.cluster._rules._accounting import Accounts, rounded_up
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
+from kubeqty.cluster._schema._fields import POD, Identity, PodResources, Standing, is_stored
+from kubeqty.cluster._schema._records import Outline
 
 _COUNTED = POD._replace(facets=(Identity, Standing, PodResources), unread=("ports",))
 # Most pods have a phase, which shows that they are stored, and are not being resized.

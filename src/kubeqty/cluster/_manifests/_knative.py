@@ -7,8 +7,8 @@ from fractions import Fraction
 from typing import Any
 
 from kubeqty._values._quantity import Quantity, from_nanos
+from kubeqty.cluster._decode._values import dig, nanos_of
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._ingest._values import dig, nanos_of
 from kubeqty.cluster._manifests._part import Part, as_count
 from kubeqty.cluster._manifests._template import NEW, Template, growth, prefixed
 

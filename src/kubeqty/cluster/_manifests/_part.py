@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from kubeqty._errors import quote
+from kubeqty.cluster._decode._values import as_flag, as_integer, as_scalar, as_text, expected
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._ingest._values import as_flag, as_integer, as_scalar, as_text, expected
 from kubeqty.cluster._manifests._slips import check_keys, check_within
 
 Value = TypeVar("Value")

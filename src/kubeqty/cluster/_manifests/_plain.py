@@ -8,8 +8,8 @@ from typing import Any
 
 from kubeqty._values._resources import with_units
 from kubeqty._yaml import Unquoted
-from kubeqty.cluster._ingest._values import dig, is_model, members
-from kubeqty.cluster._model._rows import ROWS, Form, spellings
+from kubeqty.cluster._decode._values import dig, is_model, members
+from kubeqty.cluster._schema._rows import ROWS, Form, spellings
 
 _ROWS = [row for rows in ROWS.values() for row in rows]
 _JSON_KEYS = {spelling: key for row in _ROWS for key in row.path for spelling in spellings(key)}

@@ -13,11 +13,11 @@ from typing import Any
 from kubeqty._errors import QuantityError, in_field, quote
 from kubeqty._public import public
 from kubeqty._spelling import meant_by
+from kubeqty.cluster._decode._pure import read_facets
+from kubeqty.cluster._decode._values import dig, kind_of_model, members
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest import name_of, named_in_errors, read_documents
-from kubeqty.cluster._ingest._pure import read_facets
 from kubeqty.cluster._ingest._source import is_encoded
-from kubeqty.cluster._ingest._values import dig, kind_of_model, members
 from kubeqty.cluster._manifests import _built_in, _train_job
 from kubeqty.cluster._manifests._kinds import WORKLOAD_KINDS, reader_of
 from kubeqty.cluster._manifests._plain import as_kubectl_reads, to_plain
@@ -29,7 +29,7 @@ from kubeqty.cluster._manifests._workload import (
     title_of,
     workloads_of,
 )
-from kubeqty.cluster._model._policies import POLICIES
+from kubeqty.cluster._schema._policies import POLICIES
 
 MOST_TEMPLATES = 20_000
 

@@ -14,10 +14,10 @@ from typing import Any
 from kubeqty._errors import quote
 from kubeqty._spelling import meant_by
 from kubeqty._yaml import Unquoted
+from kubeqty.cluster._decode._trees import Level, Step, steps_by_key
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._ingest._trees import Level, Step, steps_by_key
-from kubeqty.cluster._model._fields import POD, PREFERRED
-from kubeqty.cluster._model._rows import Form, Kind
+from kubeqty.cluster._schema._fields import POD, PREFERRED
+from kubeqty.cluster._schema._rows import Form, Kind
 
 # These are not looked into: they decide nothing, or their keys are free or of other kinds.
 _OPAQUE = {"status", "annotations", "ownerReferences", "managedFields", PREFERRED}

@@ -10,9 +10,9 @@ from typing import Any
 
 from kubeqty._errors import QuantityError, in_field, quote
 from kubeqty._public import public
+from kubeqty.cluster._decode._pure import read_facets
+from kubeqty.cluster._decode._values import dig
 from kubeqty.cluster._errors import BadField, IngestError
-from kubeqty.cluster._ingest._pure import read_facets
-from kubeqty.cluster._ingest._values import dig
 from kubeqty.cluster._manifests._kinds import Read, count_key
 from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._plain import as_kubectl_reads
@@ -25,8 +25,8 @@ from kubeqty.cluster._manifests._template import (
     Unknowable,
     numbered,
 )
-from kubeqty.cluster._model._fields import POD, REQUIRED, Expression, PodFacets, is_stored
 from kubeqty.cluster._rules._selectors import LABEL_OPERATORS, NODE_OPERATORS
+from kubeqty.cluster._schema._fields import POD, REQUIRED, Expression, PodFacets, is_stored
 
 _COUNTS = ("replicas", "parallelism", "completions")
 

@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._model._records cimport Footprint
+from kubeqty.cluster._schema._records cimport Footprint
 
 cdef dict _NOTHING
 cdef object _NANOS_PER_MILLI, _NANOS_PER_UNIT, _BELOW_A_MILLI, _BELOW_A_UNIT

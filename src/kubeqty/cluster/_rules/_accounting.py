@@ -6,9 +6,9 @@ No map of a record is changed here, so a sum with one term is that term, uncopie
 from __future__ import annotations
 
 from kubeqty._parsing._units import NANOS_PER_SUFFIX
-from kubeqty.cluster._model._fields import Amounts, Container, ContainerStatus, PodResources
-from kubeqty.cluster._model._records import LANE_LIMIT, Footprint
 from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._fields import Amounts, Container, ContainerStatus, PodResources
+from kubeqty.cluster._schema._records import LANE_LIMIT, Footprint
 
 # The views of a container: which of its maps it gives to a total.
 IN_EFFECT = "in effect"  # The highest of its spec and its status.

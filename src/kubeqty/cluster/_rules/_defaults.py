@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from kubeqty._parsing._units import NANOS_PER_SUFFIX
-from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._rules._accounting import SPEC, Accounts, is_pod_level
 from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._fields import Amounts, Container, PodResources
 
 _MILLI = NANOS_PER_SUFFIX["m"]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._model._fields import Condition, Labels, Owner
-from kubeqty.cluster._model._records import Pod
+from kubeqty.cluster._schema._fields import Condition, Labels, Owner
+from kubeqty.cluster._schema._records import Pod
 
 PENDING_STATUSES = ("gated", "unschedulable", "waiting")
 STATUSES = ("bound", "terminating", *PENDING_STATUSES)

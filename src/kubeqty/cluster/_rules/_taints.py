@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 
 from kubeqty._errors import quote
-from kubeqty.cluster._model._fields import Taint, Toleration
 from kubeqty.cluster._rules._selectors import is_below
+from kubeqty.cluster._schema._fields import Taint, Toleration
 
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 BARRING = ("NoSchedule", "NoExecute")

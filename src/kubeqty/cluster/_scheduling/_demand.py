@@ -10,15 +10,18 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._values._resources import holding, read_demand
+from kubeqty.cluster._decode._values import dig
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._ingest._values import dig
 from kubeqty.cluster._manifests._kinds import count_key
 from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS, Origin, numbered
 from kubeqty.cluster._manifests._workload import Workload, facets_of
-from kubeqty.cluster._model._changes import Filed
-from kubeqty.cluster._model._fields import Labels, PodFacets, Standing, Toleration
-from kubeqty.cluster._model._records import (
+from kubeqty.cluster._rules._accounting import footprint_of
+from kubeqty.cluster._rules._admission import Admission, _quota, tolerating, with_merged_keys
+from kubeqty.cluster._rules._status import controller_of, workload_of
+from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._fields import Labels, PodFacets, Standing, Toleration
+from kubeqty.cluster._schema._records import (
     Footprint,
     Node,
     Outline,
@@ -27,9 +30,6 @@ from kubeqty.cluster._model._records import (
     outline_of,
     pod_of,
 )
-from kubeqty.cluster._rules._accounting import footprint_of
-from kubeqty.cluster._rules._admission import Admission, _quota, tolerating, with_merged_keys
-from kubeqty.cluster._rules._status import controller_of, workload_of
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from kubeqty.cluster._model._records import Outline, Pod
 from kubeqty.cluster._rules._selectors import keys_of
 from kubeqty.cluster._rules._status import workload_of
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
+from kubeqty.cluster._schema._records import Outline, Pod
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 
 

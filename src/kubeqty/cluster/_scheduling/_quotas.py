@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from kubeqty.cluster._model._changes import Filed
 from kubeqty.cluster._rules._admission import _quota, policies_in
 from kubeqty.cluster._scheduling._demand import Demand
+from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._store._ledger import Ledger
 
 

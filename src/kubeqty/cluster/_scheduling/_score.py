@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._model._records import Pod
 from kubeqty.cluster._scheduling._scratch import SCORED_CPU, SCORED_MEMORY, Scratch, taken_by
+from kubeqty.cluster._schema._records import Pod
 
 Rank = tuple[int, int, int]  # Sorts best first: minus the score, replicas on the node, the node.
 

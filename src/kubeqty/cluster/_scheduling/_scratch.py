@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from kubeqty.cluster._model._fields import PodTerm, Selector, Taint
-from kubeqty.cluster._model._records import Footprint, Node, Pod
 from kubeqty.cluster._rules._selectors import matches, with_label_keys
+from kubeqty.cluster._schema._fields import PodTerm, Selector, Taint
+from kubeqty.cluster._schema._records import Footprint, Node, Pod
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 

@@ -7,8 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from kubeqty.cluster._model._changes import Change
-from kubeqty.cluster._model._records import Pod, moved, outline_of
 from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of
 from kubeqty.cluster._scheduling._demand import Demand
 from kubeqty.cluster._scheduling._filters import node_filters
@@ -18,6 +16,8 @@ from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._quotas import Quotas
 from kubeqty.cluster._scheduling._scratch import Counts, Scratch
 from kubeqty.cluster._scheduling._unchecked import unchecked_of
+from kubeqty.cluster._schema._changes import Change
+from kubeqty.cluster._schema._records import Pod, moved, outline_of
 from kubeqty.cluster._store._ledger import Ledger, check_pod_count
 
 # Below this many replicas, placing each by its score takes no time worth saving.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from kubeqty.cluster._model._fields import is_stored
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._taints import is_tolerated
 from kubeqty.cluster._scheduling._demand import Demand
@@ -12,6 +11,7 @@ from kubeqty.cluster._scheduling._filters._filter import Question
 from kubeqty.cluster._scheduling._filters._resources import Shortfall
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._scratch import Scratch
+from kubeqty.cluster._schema._fields import is_stored
 
 _NEGATIVE = ("NotIn", "DoesNotExist")
 _MENDED_BY_EVICTION = ("insufficient", "host_port", "pod_anti_affinity", "existing_anti_affinity")

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from kubeqty.cluster._model._changes import Change, Page, Position
-from kubeqty.cluster._model._records import Problem
+from kubeqty.cluster._schema._changes import Change, Page, Position
+from kubeqty.cluster._schema._records import Problem
 from kubeqty.cluster._store._draft import Draft
 from kubeqty.cluster._store._ledger import Ledger, check_pod_count
 from kubeqty.cluster._store._pages import Pages

@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._model._records cimport Pod
+from kubeqty.cluster._schema._records cimport Pod
 from kubeqty.cluster._store._shared_dict cimport SharedDict
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._model._changes import Deletion, Filed, Page, Position, Skipped
-from kubeqty.cluster._model._records import Node, Pod, Problem
+from kubeqty.cluster._schema._changes import Deletion, Filed, Page, Position, Skipped
+from kubeqty.cluster._schema._records import Node, Pod, Problem
 from kubeqty.cluster._store._shared_dict import SharedDict
 
 SAMPLE_KINDS = {"Pod": "PodMetrics", "Node": "NodeMetrics"}

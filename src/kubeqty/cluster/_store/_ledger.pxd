@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from kubeqty.cluster._model._records cimport Node, Outline, Pod, Footprint
+from kubeqty.cluster._schema._records cimport Node, Outline, Pod, Footprint
 from kubeqty.cluster._store._draft cimport Draft, PodsByKey
 
 

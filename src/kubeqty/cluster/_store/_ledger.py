@@ -7,10 +7,11 @@ from typing import Any
 
 from kubeqty._backend import answer_signals
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._model._changes import Change, Filed
-from kubeqty.cluster._model._fields import is_stored
-from kubeqty.cluster._model._policies import METRICS, POLICIES
-from kubeqty.cluster._model._records import (
+from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._changes import Change, Filed
+from kubeqty.cluster._schema._fields import is_stored
+from kubeqty.cluster._schema._policies import METRICS, POLICIES
+from kubeqty.cluster._schema._records import (
     DEFAULT_NAMESPACE,
     MOST_PODS,
     Footprint,
@@ -19,7 +20,6 @@ from kubeqty.cluster._model._records import (
     Pod,
     Problem,
 )
-from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._store._draft import SAMPLE_KINDS, Draft, PodsByKey, keyed
 from kubeqty.cluster._store._pages import Pages
 

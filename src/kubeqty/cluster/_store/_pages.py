@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._model._changes import Page
+from kubeqty.cluster._schema._changes import Page
 
 
 class _Listing(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._model._fields import Amounts
+from kubeqty.cluster._schema._fields import Amounts
 from kubeqty.cluster._store._ledger import Ledger
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any
 
-from kubeqty.cluster._model._fields import Selector
-from kubeqty.cluster._model._records import Footprint, Outline, Pod
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._status import status_of
+from kubeqty.cluster._schema._fields import Selector
+from kubeqty.cluster._schema._records import Footprint, Outline, Pod
 
 ByLabels = dict[str, dict[Outline, list[Pod]]]  # By namespace first
 

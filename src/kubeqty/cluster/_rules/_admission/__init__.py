@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from kubeqty.cluster._model._changes import Filed
-from kubeqty.cluster._model._fields import PodFacets, PodTerm, Toleration
-from kubeqty.cluster._model._policies import PriorityClass, RuntimeClass
 from kubeqty.cluster._rules._admission import _amounts, _limit_range, _placement_fields
 from kubeqty.cluster._rules._admission._common import Refused
 from kubeqty.cluster._rules._defaults import to_milli, with_defaults
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import with_label_keys
 from kubeqty.cluster._rules._taints import NOT_READY
+from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._fields import PodFacets, PodTerm, Toleration
+from kubeqty.cluster._schema._policies import PriorityClass, RuntimeClass
 
 _SYSTEM_CLASSES = {
     "system-cluster-critical": PriorityClass(2_000_000_000),

@@ -5,7 +5,6 @@ from __future__ import annotations
 from kubeqty._errors import QuantityError
 from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty._values._quantity import Quantity
-from kubeqty.cluster._model._fields import Amounts, Container, PodResources
 from kubeqty.cluster._rules._accounting import SPEC, Accounts, is_pod_level
 from kubeqty.cluster._rules._admission._common import (
     STANDARD_RESOURCES,
@@ -15,6 +14,7 @@ from kubeqty.cluster._rules._admission._common import (
     shown,
 )
 from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._fields import Amounts, Container, PodResources
 
 
 def check(resources: PodResources, release: Release, *, lenient: bool) -> None:

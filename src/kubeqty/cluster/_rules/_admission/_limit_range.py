@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from kubeqty._parsing._units import NANOS_PER_UNIT
-from kubeqty.cluster._model._fields import Amounts, Container, PodResources
-from kubeqty.cluster._model._policies import Limit, LimitRange
 from kubeqty.cluster._rules._accounting import Accounts
 from kubeqty.cluster._rules._admission._common import Refused, named, shown
 from kubeqty.cluster._rules._defaults import to_milli
 from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._fields import Amounts, Container, PodResources
+from kubeqty.cluster._schema._policies import Limit, LimitRange
 
 Ranges = dict[str, LimitRange]
 

@@ -6,7 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from kubeqty._errors import quote
-from kubeqty.cluster._model._fields import (
+from kubeqty.cluster._rules._admission._common import Refused, named
+from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._rules._selectors import LABEL_KEY, LABEL_VALUE, keys_of
+from kubeqty.cluster._rules._taints import EFFECTS
+from kubeqty.cluster._schema._fields import (
     Container,
     Expression,
     NodeAffinity,
@@ -16,10 +20,6 @@ from kubeqty.cluster._model._fields import (
     Spread,
     Toleration,
 )
-from kubeqty.cluster._rules._admission._common import Refused, named
-from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._rules._selectors import LABEL_KEY, LABEL_VALUE, keys_of
-from kubeqty.cluster._rules._taints import EFFECTS
 
 _PREEMPTION_POLICIES = ("", "PreemptLowerPriority", "Never")
 _HIGHEST_PORT = 65_535

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubeqty._parsing._units import NANOS_PER_UNIT
-from kubeqty.cluster._model._fields import Amounts, Expression, PodResources
-from kubeqty.cluster._model._policies import ResourceQuota, Scope
-from kubeqty.cluster._model._records import Pod
 from kubeqty.cluster._rules._accounting import Accounts
 from kubeqty.cluster._rules._admission._common import STANDARD_RESOURCES, is_extended, named, shown
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import holds
+from kubeqty.cluster._schema._fields import Amounts, Expression, PodResources
+from kubeqty.cluster._schema._policies import ResourceQuota, Scope
+from kubeqty.cluster._schema._records import Pod
 
 _COUNTS = ("pods", "count/pods")
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._model._records import Node
 from kubeqty.cluster._rules._taints import CORDON, is_tolerated
 from kubeqty.cluster._scheduling._filters._filter import Fixed, Question, Refusal
+from kubeqty.cluster._schema._records import Node
 
 _REFUSAL = Refusal("cordoned", "cordoned")
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from kubeqty.cluster._model._fields import Constraints, PodTerm
-from kubeqty.cluster._model._records import Pod
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._scheduling._scratch import Scratch
+from kubeqty.cluster._schema._fields import Constraints, PodTerm
+from kubeqty.cluster._schema._records import Pod
 
 NO_LIMIT = 2**62
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from itertools import chain
 from typing import NamedTuple
 
-from kubeqty.cluster._model._records import Pod
 from kubeqty.cluster._rules._accounting import is_sidecar
 from kubeqty.cluster._scheduling._filters._filter import Filter, Question, Refusal
+from kubeqty.cluster._schema._records import Pod
 
 
 class HostPort(NamedTuple):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._model._fields import Taint
 from kubeqty.cluster._rules._taints import BARRING, is_tolerated
 from kubeqty.cluster._scheduling._filters._filter import Fixed, Question, Refusal
+from kubeqty.cluster._schema._fields import Taint
 
 
 class Taints(Fixed):

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
-from kubeqty.cluster._model._records import Footprint, Node
-from kubeqty.cluster._report import AMOUNTS, amounts_of, taints_of
 from kubeqty.cluster._rules._accounting import rounded_up
+from kubeqty.cluster._schema._records import Footprint, Node
 from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.cluster._store._samples import node_usage
+from kubeqty.cluster._views._report import AMOUNTS, amounts_of, taints_of
 
 _set = object.__setattr__  # The class is frozen.
 

@@ -11,8 +11,6 @@ from kubeqty._errors import quote
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._manifests._template import MEMBER
-from kubeqty.cluster._model._changes import Change, Deletion
-from kubeqty.cluster._model._records import Pod, moved
 from kubeqty.cluster._rules._status import (
     controller_of,
     stays_on_its_node,
@@ -22,6 +20,8 @@ from kubeqty.cluster._rules._taints import CORDON
 from kubeqty.cluster._scheduling._demand import Demand, largest_first
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
 from kubeqty.cluster._scheduling._session import Outcome, Session
+from kubeqty.cluster._schema._changes import Change, Deletion
+from kubeqty.cluster._schema._records import Pod, moved
 from kubeqty.cluster._store._ledger import Ledger
 
 if TYPE_CHECKING:

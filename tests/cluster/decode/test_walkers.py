@@ -12,9 +12,9 @@ import pytest
 
 import kubeqty
 from kubeqty.cluster import ClusterState
-from kubeqty.cluster._ingest import _pure, _window
-from kubeqty.cluster._ingest._trees import INGESTED_KINDS
-from kubeqty.cluster._model._rows import ROWS, spellings
+from kubeqty.cluster._decode import _pure, _window
+from kubeqty.cluster._decode._trees import INGESTED_KINDS
+from kubeqty.cluster._schema._rows import ROWS, spellings
 from tests.cluster import generated, wire
 from tests.cluster.generated import FORMS, cpu_form, records
 from tests.cluster.objects import PODS, node, pod, read_json

@@ -18,7 +18,7 @@ from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
-from kubeqty.cluster._model._records cimport Outline
+from kubeqty.cluster._schema._records cimport Outline
 
 import itertools
 import os
@@ -26,18 +26,18 @@ import threading
 from datetime import datetime
 
 from kubeqty.cluster._errors import BadField, IngestError, api_error
-from kubeqty.cluster._ingest import _pure
-from kubeqty.cluster._ingest._builder import add_event
-from kubeqty.cluster._ingest._trees import (
+from kubeqty.cluster._decode import _pure
+from kubeqty.cluster._schema._changes import add_event
+from kubeqty.cluster._decode._trees import (
     INGESTED_KINDS,
     facet_classes,
     steps_by_key,
     steps_by_number,
 )
-from kubeqty.cluster._ingest._values import is_model, is_present, nanos_of
-from kubeqty.cluster._ingest._window import MAX_OBJECT_SIZE, cut_off, too_large
-from kubeqty.cluster._model._changes import Page, Skipped
-from kubeqty.cluster._model._rows import ROWS, seconds_of
+from kubeqty.cluster._decode._values import is_model, is_present, nanos_of
+from kubeqty.cluster._decode._window import MAX_OBJECT_SIZE, cut_off, too_large
+from kubeqty.cluster._schema._changes import Page, Skipped
+from kubeqty.cluster._schema._rows import ROWS, seconds_of
 
 include "../../_parsing/_scan.pxi"
 include "../../_parsing/_objects.pxi"

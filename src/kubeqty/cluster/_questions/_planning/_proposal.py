@@ -9,15 +9,15 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from kubeqty.cluster._model._fields import AntiAffinity, PodResources
-from kubeqty.cluster._model._records import Footprint, new_pod, outline_of
-from kubeqty.cluster._planning._new_nodes import HOSTNAME, Blueprint
+from kubeqty.cluster._questions._planning._new_nodes import HOSTNAME, Blueprint
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusal
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
 from kubeqty.cluster._scheduling._filters._spread import Skew, hard_spreads
 from kubeqty.cluster._scheduling._placer import Placer, room_by
 from kubeqty.cluster._scheduling._scratch import Counts, Scratch
 from kubeqty.cluster._scheduling._session import Outcome, question_of
+from kubeqty.cluster._schema._fields import AntiAffinity, PodResources
+from kubeqty.cluster._schema._records import Footprint, new_pod, outline_of
 from kubeqty.packing import NodeType, Packing, pack
 
 _PLENTY = 10**9

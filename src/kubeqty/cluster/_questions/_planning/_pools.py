@@ -10,9 +10,7 @@ from decimal import Decimal
 
 from kubeqty._errors import quote
 from kubeqty._values._resources import describe_count, from_counts
-from kubeqty.cluster._model._fields import Amounts
-from kubeqty.cluster._model._records import Node
-from kubeqty.cluster._planning._new_nodes import (
+from kubeqty.cluster._questions._planning._new_nodes import (
     HOSTNAME,
     footprint_of_pods,
     is_young,
@@ -20,9 +18,11 @@ from kubeqty.cluster._planning._new_nodes import (
     lasting_taints,
     own_pods,
 )
-from kubeqty.cluster._report import is_available
 from kubeqty.cluster._rules._taints import is_startup
+from kubeqty.cluster._schema._fields import Amounts
+from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._views._report import is_available
 from kubeqty.packing import NodeType
 
 # Nodes of one pool that differ in such a label are of different kinds. Another label that differs

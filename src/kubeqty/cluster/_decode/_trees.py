@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from kubeqty.cluster._model._fields import NODE, POD, Version
-from kubeqty.cluster._model._policies import METRICS, POLICIES
-from kubeqty.cluster._model._rows import ROWS, Form, Kind, Row, spellings
+from kubeqty.cluster._schema._fields import NODE, POD, Version
+from kubeqty.cluster._schema._policies import METRICS, POLICIES
+from kubeqty.cluster._schema._rows import ROWS, Form, Kind, Row, spellings
 
 INGESTED_KINDS = {kind.name: kind for kind in (POD, NODE, *POLICIES, *METRICS)}
 

@@ -15,7 +15,7 @@ from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import with_units
 from kubeqty._yaml import Unquoted
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._model._rows import spellings
+from kubeqty.cluster._schema._rows import spellings
 
 _MODEL_NAME = re.compile(r"V[0-9]+(?:(?:alpha|beta)[0-9]+)?(\w+)")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,19}")

@@ -12,9 +12,6 @@ from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
-from kubeqty.cluster import _arrow
-from kubeqty.cluster._model._records import Footprint, Outline, Pod
-from kubeqty.cluster._report import requested_and_limits
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._status import (
@@ -25,10 +22,13 @@ from kubeqty.cluster._rules._status import (
     workload_of,
 )
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+from kubeqty.cluster._schema._records import Footprint, Outline, Pod
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 from kubeqty.cluster._store._samples import pod_usage
+from kubeqty.cluster._views import _arrow
+from kubeqty.cluster._views._report import requested_and_limits
 
 Narrow = Callable[[list[Pod]], list[Pod]]
 

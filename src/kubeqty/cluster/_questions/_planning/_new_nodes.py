@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import count
 
 from kubeqty._errors import quote
-from kubeqty.cluster._model._fields import Amounts, Birth, NodeLabels, Taint
-from kubeqty.cluster._model._records import Footprint, Node, Pod, outline_of
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
+from kubeqty.cluster._schema._fields import Amounts, Birth, NodeLabels, Taint
+from kubeqty.cluster._schema._records import Footprint, Node, Pod, outline_of
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.packing import NodeType

@@ -10,17 +10,17 @@ from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 
-from kubeqty.cluster._model._records import Node
-from kubeqty.cluster._planning._new_nodes import (
+from kubeqty.cluster._questions._planning._new_nodes import (
     Blueprint,
     names_in_use,
     once_started,
     own_pods,
     starting_as,
 )
-from kubeqty.cluster._planning._proposal import Offer, Proposal
+from kubeqty.cluster._questions._planning._proposal import Offer, Proposal
 from kubeqty.cluster._scheduling._demand import Demand, largest_first
 from kubeqty.cluster._scheduling._session import Outcome, Session, worded
+from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._ledger import Ledger
 
 MOST_NODES = 100_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._model._fields import (
+from kubeqty.cluster._schema._fields import (
     AMOUNTS,
     FLAG,
     INTEGER,
@@ -16,7 +16,7 @@ from kubeqty.cluster._model._fields import (
     Pairs,
     Toleration,
 )
-from kubeqty.cluster._model._rows import Form, Kind, message, row
+from kubeqty.cluster._schema._rows import Form, Kind, message, row
 
 
 @message

@@ -13,7 +13,7 @@ from kubeqty._spelling import meant_by
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._ingest import name_of, read_documents
 from kubeqty.cluster._manifests._part import as_count
-from kubeqty.cluster._planning._new_nodes import Blueprint
+from kubeqty.cluster._questions._planning._new_nodes import Blueprint
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import distinct
 

@@ -7,17 +7,17 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._public import public
-from kubeqty.cluster import _arrow
-from kubeqty.cluster._model._fields import Selector
-from kubeqty.cluster._model._records import Node
-from kubeqty.cluster._node_state import NodeState, node_state
-from kubeqty.cluster._report import AMOUNTS, amounts_of, is_available
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
+from kubeqty.cluster._schema._fields import Selector
+from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._current import CurrentLedger
 from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.cluster._store._samples import node_usage
+from kubeqty.cluster._views import _arrow
+from kubeqty.cluster._views._node_state import NodeState, node_state
+from kubeqty.cluster._views._report import AMOUNTS, amounts_of, is_available
 
 
 @public

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from kubeqty.cluster._model._records import Node, Pod, Problem
+from kubeqty._errors import quote
+from kubeqty.cluster._errors import IngestError
+from kubeqty.cluster._schema._records import Node, Pod, Problem
 
 
 class Filed(NamedTuple):
@@ -43,3 +45,14 @@ class Page(NamedTuple):
 
 # A Problem stands alone when its object has no kind or no name to be filed under.
 Change = Pod | Node | Filed | Deletion | Problem | Skipped | Position | Page
+
+
+def add_event(changes: list[Change], event_type: str, change: Change, version: str) -> None:
+    if event_type == "ADDED" or event_type == "MODIFIED":
+        changes.append(change)
+    elif event_type == "DELETED":
+        changes.append(Deletion(change) if isinstance(change, (Pod, Node, Filed)) else change)
+    elif event_type != "BOOKMARK":
+        raise IngestError(f"{quote(event_type)} is no type of watch event", field="type")
+    if version:
+        changes.append(Position(version))

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from kubeqty._public import public
-from kubeqty.cluster._model._records import Pod
-from kubeqty.cluster._placement import (
+from kubeqty.cluster._questions._placement import (
     Placement,
     Restate,
     demands_of,
@@ -18,10 +17,11 @@ from kubeqty.cluster._placement import (
     placement_of,
     singled_out,
 )
-from kubeqty.cluster._planning._new_nodes import Blueprint
-from kubeqty.cluster._planning._planner import Planner
+from kubeqty.cluster._questions._planning._new_nodes import Blueprint
+from kubeqty.cluster._questions._planning._planner import Planner
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
 from kubeqty.cluster._scheduling._demand import Demand
+from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 from kubeqty.packing import NodeType

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._model._rows import Form, Kind, message, row
+from kubeqty.cluster._schema._rows import Form, Kind, message, row
 
 TEXT, SCALAR, INTEGER, FLAG = Form.TEXT, Form.SCALAR, Form.INTEGER, Form.FLAG
 PRESENT, AMOUNTS, PAIRS = Form.PRESENT, Form.AMOUNTS, Form.PAIRS

@@ -7,10 +7,10 @@ from typing import Any
 
 from kubeqty._values._resources import is_bytes
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
-from kubeqty.cluster._model._fields import Amounts, Constraints, Expression, NodeTerm
-from kubeqty.cluster._model._records import Footprint, Node, Pod, Problem
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._status import status_of
+from kubeqty.cluster._schema._fields import Amounts, Constraints, Expression, NodeTerm
+from kubeqty.cluster._schema._records import Footprint, Node, Pod, Problem
 from kubeqty.cluster._store._ledger import PENDING, Ledger
 from kubeqty.cluster._store._samples import node_usage
 

@@ -13,13 +13,13 @@ from weakref import WeakValueDictionary
 
 from kubeqty._errors import quote
 from kubeqty._values._quantity import from_nanos
+from kubeqty.cluster._decode import _values
+from kubeqty.cluster._decode._trees import INGESTED_KINDS, Level, Step, facet_classes, steps_by_key
+from kubeqty.cluster._decode._values import as_scalar, as_text, dig, expected, members, nanos_of
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._ingest import _values
-from kubeqty.cluster._ingest._trees import INGESTED_KINDS, Level, Step, facet_classes, steps_by_key
-from kubeqty.cluster._ingest._values import as_scalar, as_text, dig, expected, members, nanos_of
-from kubeqty.cluster._model._fields import POD
-from kubeqty.cluster._model._records import Outline
-from kubeqty.cluster._model._rows import ROWS, Form, Kind, Row, seconds_of
+from kubeqty.cluster._schema._fields import POD
+from kubeqty.cluster._schema._records import Outline
+from kubeqty.cluster._schema._rows import ROWS, Form, Kind, Row, seconds_of
 
 Builders = Mapping[Kind, Callable[..., Any]]
 # The value that each step last read, and its entries. Like objects come in a row, and repeat it.

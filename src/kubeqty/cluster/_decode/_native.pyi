@@ -1,9 +1,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, final
 
-from kubeqty.cluster._ingest._window import Window
-from kubeqty.cluster._model._changes import Change
-from kubeqty.cluster._model._rows import Kind
+from kubeqty.cluster._decode._window import Window
+from kubeqty.cluster._schema._changes import Change
+from kubeqty.cluster._schema._rows import Kind
 
 __all__ = ["FORMS", "Walker", "use_form"]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._model._fields import Amounts, PodFacets, Standing, Taint
+from kubeqty.cluster._schema._fields import Amounts, PodFacets, Standing, Taint
 
 DEFAULT_NAMESPACE = "default"
 

@@ -1,0 +1,1 @@
+"""What users ask of a state. Each answer comes from a simulation."""
