@@ -68,7 +68,7 @@ def protobuf(data):
 def json_walker(data):
     """Never a crash. For valid JSON, the same as Python's decoder and the pure walker give."""
     form, text = FORMS[(data or b"\0")[0] % len(FORMS)], data[1:]
-    # Each splice makes the second item an echo of the first, which may differ anywhere.
+    # Each splice makes the second item a repeat of the first, which may differ anywhere.
     first, _, second = text.partition(b"\0")
     changed = second.partition(b"\0")[0]
     middle = changed[0] * len(first) // 256 if changed else 0

@@ -215,10 +215,10 @@ def node(randomly, name):
 
 def laid_open(change):
     if isinstance(change, Pod):
-        outlines = change.resources, change.labels, change.constraints, change.anti_affinity
+        sections = change.resources, change.labels, change.constraints, change.anti_affinity
         amounts = change.footprint and (change.footprint.requests(), change.footprint.limits())
-        head = change.key, change.uid, change.node, change.standing, bool(outlines[-1].data)
-        return change.problem or (head, amounts, [each.record() for each in outlines])
+        head = change.key, change.uid, change.node, change.status, bool(sections[-1].data)
+        return change.problem or (head, amounts, [each.value() for each in sections])
     if isinstance(change, Node):
         head = change.key, change.uid, change.created, change.schedulable, change.ready
         amounts = change.capacity, change.allocatable

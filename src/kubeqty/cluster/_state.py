@@ -1,4 +1,4 @@
-"""ClusterState: the readers, the ledger, the report and the scheduling engine, joined."""
+"""ClusterState: the readers, the store, the report and the scheduling engine, joined."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from kubeqty._public import public
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._source import is_encoded
-from kubeqty.cluster._manifests._reading import Bundle, only_workload
+from kubeqty.cluster._manifests._reading import ManifestSet, only_workload
 from kubeqty.cluster._questions import _placement, _plan
 from kubeqty.cluster._questions._fit import ClusterFit, fit_cluster
 from kubeqty.cluster._questions._placement import Placement
@@ -23,8 +23,8 @@ from kubeqty.cluster._questions._planning import _pools
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._rules._taints import tolerations_of
 from kubeqty.cluster._scheduling._demand import Demand, DemandMaker, footprint_of_amounts
-from kubeqty.cluster._store._current import CurrentLedger
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._current import CurrentStore
+from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._nodes import Nodes
 from kubeqty.cluster._views._pods import Pods, PodState, record_of
 from kubeqty.cluster._views._report import build_report
@@ -41,18 +41,18 @@ class ClusterState:
     """
 
     def __init__(self, *, kubernetes: str = DEFAULT) -> None:
-        self._hold(CurrentLedger(Ledger(release_named(kubernetes))))
+        self._hold(CurrentStore(Store(release_named(kubernetes))))
 
-    def _hold(self, ledger: CurrentLedger) -> Self:
-        self._ledger = ledger
+    def _hold(self, store: CurrentStore) -> Self:
+        self._store = store
         self._reader: Reader | None = None
-        # Held while input is read. The ledger's own lock is not, so readers need not wait.
+        # Held while input is read. The store's own lock is not, so readers need not wait.
         self._writer = threading.RLock()
         return self
 
     @classmethod
-    def _of(cls, ledger: Ledger) -> Self:
-        return cls.__new__(cls)._hold(CurrentLedger(ledger))
+    def _of(cls, store: Store) -> Self:
+        return cls.__new__(cls)._hold(CurrentStore(store))
 
     @classmethod
     def load(
@@ -78,15 +78,15 @@ class ClusterState:
             raise RuntimeError("a source cannot call ingest() on the state that is reading it")
         with named_in_errors(source), self._writer:
             # A reader that was interrupted is not used again.
-            reader, self._reader = self._reader or Reader(self._ledger.release), None
-            self._ledger.apply(read_source(source, reader), errors == "collect")
+            reader, self._reader = self._reader or Reader(self._store.release), None
+            self._store.apply(read_source(source, reader), errors == "collect")
             self._reader = reader
 
     def copy(self) -> Self:
         """An independent state. It is quick, since the two share what neither has changed."""
         twin = type(self).__new__(type(self))
         vars(twin).update(vars(self))
-        return twin._hold(CurrentLedger(self._ledger.frozen()))
+        return twin._hold(CurrentStore(self._store.frozen()))
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -105,22 +105,22 @@ class ClusterState:
     @property
     def nodes(self) -> Nodes:
         """The nodes by name."""
-        return Nodes(self._ledger)
+        return Nodes(self._store)
 
     @property
     def pods(self) -> Pods:
         """The unfinished pods by "namespace/name"."""
-        return Pods(self._ledger)
+        return Pods(self._store)
 
     @property
     def skipped(self) -> dict[str, int]:
         """How many objects of each other kind the sources held."""
-        with self._ledger.lock:
-            return dict(self._ledger.latest().skipped)
+        with self._store.lock:
+            return dict(self._store.latest().skipped)
 
     def report(self) -> dict[str, Any]:
         """Plain JSON data, with every amount an integer in scheduler units."""
-        return build_report(self._ledger.frozen())
+        return build_report(self._store.frozen())
 
     def fit(
         self, demand: object, *, namespace: str | None = None, tolerate: Iterable[str] = ()
@@ -132,20 +132,20 @@ class ClusterState:
         context's own. `tolerate` holds taints as kubectl writes them,
         such as "key" or "key=value:NoSchedule".
         """
-        ledger, tolerations = self._ledger.frozen(), tolerations_of(tolerate)
+        store, tolerations = self._store.frozen(), tolerations_of(tolerate)
         if isinstance(demand, PodState):
-            maker = DemandMaker(ledger, (), namespace, tolerations)
-            return fit_cluster(ledger, _of_pod_state(maker, demand))
+            maker = DemandMaker(store, (), namespace, tolerations)
+            return fit_cluster(store, _of_pod_state(maker, demand))
         if isinstance(demand, Mapping) and not demand.keys() & _MANIFEST_KEYS:
             return fit_cluster(
-                ledger, DemandMaker(ledger, (), namespace, tolerations).of_amounts(demand)
+                store, DemandMaker(store, (), namespace, tolerations).of_amounts(demand)
             )
         workload = only_workload(demand)
-        maker = DemandMaker(ledger, workload.policies, namespace, tolerations)
+        maker = DemandMaker(store, workload.policies, namespace, tolerations)
         whole = maker.of_workload(workload, lenient=True)
-        ((first, *others),) = _placement.singled_out(maker.ledger, [whole])
+        ((first, *others),) = _placement.singled_out(maker.store, [whole])
         doubts = [*first.unchecked, *(["operatorLabels"] if others else [])]
-        return fit_cluster(maker.ledger, replace(whole, unchecked=doubts))
+        return fit_cluster(maker.store, replace(whole, unchecked=doubts))
 
     def place(
         self, *manifests: object, namespace: str | None = None, tolerate: Iterable[str] = ()
@@ -155,12 +155,12 @@ class ClusterState:
         A manifest is a file, a folder, bytes, a mapping, a client model, a `Workload` or a
         `PodState`. This state is not changed.
         """
-        ledger, demands = self._demands(manifests, namespace, tolerate)
-        return _placement.place(ledger, demands, self._of)
+        store, demands = self._demands(manifests, namespace, tolerate)
+        return _placement.place(store, demands, self._of)
 
     def drain(self, *nodes: str) -> Placement:
         """Where the pods of these nodes would go if the nodes were cordoned and emptied."""
-        return _placement.drain(self._ledger.frozen(), nodes, self._of)
+        return _placement.drain(self._store.frozen(), nodes, self._of)
 
     def node_types(
         self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
@@ -171,7 +171,7 @@ class ClusterState:
         labels and taints. `cost` gives the price of a node by its pool's name, or by its type's.
         With no `cost`, prices follow size, and are not money.
         """
-        return _pools.node_types(self._ledger.frozen(), by, cost, time.time())
+        return _pools.node_types(self._store.frozen(), by, cost, time.time())
 
     def plan(
         self, node_types: Iterable[NodeType], *manifests: object, namespace: str | None = None
@@ -181,24 +181,24 @@ class ClusterState:
         The types may come from `node_types` or from `read_node_types`. Room on existing and
         starting nodes is used first. This state is not changed.
         """
-        ledger, demands = self._demands(manifests, namespace, ())
-        return _plan.plan(ledger, node_types, demands, self._of)
+        store, demands = self._demands(manifests, namespace, ())
+        return _plan.plan(store, node_types, demands, self._of)
 
     def _demands(
         self, manifests: Iterable[object], namespace: str | None, tolerate: Iterable[str]
-    ) -> tuple[Ledger, list[Demand]]:
-        bundle = Bundle(_flattened(manifests), PodState)
-        ledger, tolerations = self._ledger.frozen(), tolerations_of(tolerate)
-        maker = DemandMaker(ledger, bundle.policies.values(), namespace, tolerations)
+    ) -> tuple[Store, list[Demand]]:
+        found = ManifestSet(_flattened(manifests), PodState)
+        store, tolerations = self._store.frozen(), tolerations_of(tolerate)
+        maker = DemandMaker(store, found.policies.values(), namespace, tolerations)
         demands = [
             _of_pod_state(maker, each) if isinstance(each, PodState) else maker.of_workload(each)
-            for each in bundle.workloads
+            for each in found.workloads
         ]
-        return maker.ledger, demands
+        return maker.store, demands
 
 
 def _of_pod_state(maker: DemandMaker, pod: PodState) -> Demand:
-    record = record_of(pod, maker.ledger)
+    record = record_of(pod, maker.store)
     is_edited = "_record" not in vars(pod)  # As by dataclasses.replace(), to try other requests
     edited = footprint_of_amounts(pod.requests) if is_edited else None
     if edited is not None and edited.requests() == record.footprint.requests():

@@ -172,17 +172,17 @@ def test_like_pods_share_their_records_from_one_ingest_to_the_next():
         item = pod(name, tolerations=[{"key": "k"}])
         item["metadata"]["labels"] = {"app": "web"}
         state.ingest(item)
-    first, second = state._ledger.frozen().pods.values()
-    for part in "resources", "footprint", "labels", "constraints", "standing":
+    first, second = state._store.frozen().pods.values()
+    for part in "resources", "footprint", "labels", "constraints", "status":
         assert getattr(first, part) is getattr(second, part)
 
 
 def test_the_pods_of_a_node_share_its_name():
     items = [pod(f"p{n}", f"node-{n % 50}", cpu=f"{n}m") for n in range(500)]
     state = ClusterState.load(json.dumps(listed("Pod", items)).encode())
-    assert len({id(each.node) for each in state._ledger.frozen().pods.values()}) == 50
+    assert len({id(each.node) for each in state._store.frozen().pods.values()}) == 50
 
 
-def test_every_kind_has_a_builder_for_its_facets():
+def test_every_kind_has_a_builder_for_its_sections():
     for name in INGESTED_KINDS:
         assert ClusterState.load({"kind": name, "metadata": {"name": "x"}}).skipped == {}

@@ -125,7 +125,7 @@ def test_the_example_orders_nodes_once(server, events):
 def test_a_change_that_was_cancelled_in_flight_comes_next_time(server):
     async def cancel_and_ask_again(watcher):
         changes = watcher.changes(every=0)
-        with watcher._state._ledger.lock, pytest.raises(TimeoutError):
+        with watcher._state._store.lock, pytest.raises(TimeoutError):
             await asyncio.wait_for(anext(changes), 0.05)
         await asyncio.sleep(0.05)
         return await asyncio.wait_for(anext(changes), 5)

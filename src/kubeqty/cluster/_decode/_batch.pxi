@@ -1,4 +1,4 @@
-# A batch: the outlines of several objects, so that the GIL is let go once for all of them.
+# A batch: the sections of several objects, so that the GIL is let go once for all of them.
 
 cdef enum:
     BATCH_ITEMS = 128
@@ -7,9 +7,9 @@ cdef enum:
 cdef struct Item:
     const Tree* tree
     bint is_guessed
-    unsigned repeats  # A bit for each facet that is known to be the same as the last item's.
+    unsigned repeats  # A bit for each section that is known to be the same as the last item's.
     Span event
-    Py_ssize_t ends[MOST_FACETS]  # In each facet's buffer.
+    Py_ssize_t ends[MOST_SECTIONS]  # In each section's buffer.
 
 cdef struct Sighting:  # What a walk has learnt of its object's kind.
     const Tree* tree
@@ -18,10 +18,10 @@ cdef struct Sighting:  # What a walk has learnt of its object's kind.
     const Tree** trees
 
 cdef struct Batch:
-    Echoes echoes
-    Buffer outs[MOST_FACETS]
+    RepeatCache cache
+    Buffer outs[MOST_SECTIONS]
     Item items[BATCH_ITEMS]
-    uint64_t hashes[BATCH_ITEMS * MOST_FACETS]  # Of the outlines that the memo will be asked for
+    uint64_t hashes[BATCH_ITEMS * MOST_SECTIONS]  # Of the sections that the memo will be asked for
     Py_ssize_t count
     Sighting sighting
     const Tree* trees[MOST_KINDS + 1]  # The first is that of an object with no kind.
@@ -48,7 +48,7 @@ cdef inline const Tree* tree_named(const Tree** trees, Span kind) noexcept nogil
 
 cdef inline void begin_bytes(Batch* batch) noexcept nogil:
     batch.count = 0
-    forget_echoes(&batch.echoes)
+    forget_repeats(&batch.cache)
 
 
 cdef inline Sighting* begin_item(Batch* batch, const Tree* expected) noexcept nogil:
@@ -60,9 +60,9 @@ cdef inline Sighting* begin_item(Batch* batch, const Tree* expected) noexcept no
 
 
 cdef inline void undo_item(Batch* batch) noexcept nogil:
-    cdef int facet
-    for facet in range(MOST_FACETS):
-        batch.outs[facet].size = batch.items[batch.count - 1].ends[facet] if batch.count else 0
+    cdef int section
+    for section in range(MOST_SECTIONS):
+        batch.outs[section].size = batch.items[batch.count - 1].ends[section] if batch.count else 0
 
 
 cdef inline Outcome sight(Sighting* sighting, const Step* step, Span name) noexcept nogil:
@@ -83,7 +83,7 @@ cdef inline Outcome sight(Sighting* sighting, const Step* step, Span name) noexc
 cdef inline Outcome end_item(Batch* batch, Outcome outcome, const Tree* expected) noexcept nogil:
     cdef const Sighting* sighting = &batch.sighting
     cdef Item* item = &batch.items[batch.count]
-    cdef int facet
+    cdef int section
     if outcome != DONE:
         return UNUSUAL if outcome == OTHER_KIND else outcome
     item.is_guessed = not sighting.has_kind and expected == NULL
@@ -92,8 +92,8 @@ cdef inline Outcome end_item(Batch* batch, Outcome outcome, const Tree* expected
     if sighting.api_version.at and not same(sighting.api_version, sighting.tree.api_version):
         return UNUSUAL
     item.tree, item.repeats, item.event = sighting.tree, 0, Span(NULL, NULL)
-    for facet in range(MOST_FACETS):
-        item.ends[facet] = batch.outs[facet].size
+    for section in range(MOST_SECTIONS):
+        item.ends[section] = batch.outs[section].size
     batch.count += 1
     return DONE
 
@@ -118,19 +118,19 @@ cdef inline bint is_kept(const Buffer* out, Py_ssize_t start, const Step* step) 
     return False
 
 
-cdef inline Span outline_in(const Batch* batch, Py_ssize_t item, int facet) noexcept nogil:
-    cdef const uint8_t* data = batch.outs[facet].data
-    cdef Py_ssize_t start = batch.items[item - 1].ends[facet] if item else 0
-    return Span(data + start, data + batch.items[item].ends[facet])
+cdef inline Span flat_in(const Batch* batch, Py_ssize_t item, int section) noexcept nogil:
+    cdef const uint8_t* data = batch.outs[section].data
+    cdef Py_ssize_t start = batch.items[item - 1].ends[section] if item else 0
+    return Span(data + start, data + batch.items[item].ends[section])
 
 
 cdef int check_utf8(const Batch* batch) except -1:
     """JSON that is not UTF-8 was saved wrongly, so it is refused."""
-    cdef int facet
+    cdef int section
     cdef Span written
-    for facet in range(MOST_FACETS if batch.count else 0):
-        written.at = batch.outs[facet].data
-        written.end = written.at + batch.items[batch.count - 1].ends[facet]
+    for section in range(MOST_SECTIONS if batch.count else 0):
+        written.at = batch.outs[section].data
+        written.end = written.at + batch.items[batch.count - 1].ends[section]
         if not is_ascii(written):
             PyUnicode_DecodeUTF8(<const char*>written.at, size_of(written), NULL)
     return 0

@@ -1,8 +1,8 @@
-# The memo: one Outline for each distinct run of bytes, found without making a Python object.
+# The memo: one Lazy for each distinct run of bytes, found without making a Python object.
 
 cdef struct Place:
     uint64_t hash
-    PyObject* outline
+    PyObject* lazy
 
 cdef uint64_t SEED = int.from_bytes(os.urandom(8))  # So that nobody can choose labels that collide.
 cdef uint64_t ODD = 0x9E3779B97F4A7C15ULL
@@ -32,13 +32,13 @@ cdef inline uint64_t hashed(Span data, uint64_t salt) noexcept nogil:
     return mixed(first, mixed(second, 0))
 
 
-cdef inline bint holds(Outline outline, Layout layout, Span data) noexcept:
-    cdef const uint8_t* at = <const uint8_t*>PyBytes_AS_STRING(outline.data)
-    return outline._unfold is layout and same(data, Span(at, at + PyBytes_GET_SIZE(outline.data)))
+cdef inline bint holds(Lazy lazy, Layout layout, Span data) noexcept:
+    cdef const uint8_t* at = <const uint8_t*>PyBytes_AS_STRING(lazy.data)
+    return lazy._unfold is layout and same(data, Span(at, at + PyBytes_GET_SIZE(lazy.data)))
 
 
 cdef inline bint is_held(Place place) noexcept:
-    return place.outline != NULL and Py_REFCNT(place.outline) > 1
+    return place.lazy != NULL and Py_REFCNT(place.lazy) > 1
 
 
 @cython.final
@@ -54,40 +54,40 @@ cdef class Memo:
     def __dealloc__(self):
         cdef Py_ssize_t n
         for n in range(self.size):
-            Py_XDECREF(self.places[n].outline)
+            Py_XDECREF(self.places[n].lazy)
         PyMem_Free(self.places)
 
-    cdef Outline outline(self, Layout layout, Span data):
+    cdef Lazy section(self, Layout layout, Span data):
         cdef uint64_t hash = hashed(data, <size_t><PyObject*>layout)
         if self.count >= self.sweep_at:
             self.sweep()
         cdef Py_ssize_t n = hash & (self.size - 1)
-        cdef Outline outline
-        while self.places[n].outline:
-            if self.places[n].hash == hash and holds(<Outline>self.places[n].outline, layout, data):
-                return <Outline>self.places[n].outline
+        cdef Lazy lazy
+        while self.places[n].lazy:
+            if self.places[n].hash == hash and holds(<Lazy>self.places[n].lazy, layout, data):
+                return <Lazy>self.places[n].lazy
             n = (n + 1) & (self.size - 1)
-        outline = new_outline(layout, PyBytes_FromStringAndSize(<char*>data.at, size_of(data)))
-        Py_INCREF(outline)
-        self.places[n] = Place(hash, <PyObject*>outline)
+        lazy = new_lazy(layout, PyBytes_FromStringAndSize(<char*>data.at, size_of(data)))
+        Py_INCREF(lazy)
+        self.places[n] = Place(hash, <PyObject*>lazy)
         self.count += 1
-        return outline
+        return lazy
 
     cdef void fetch(self, const uint64_t* hashes, Py_ssize_t count) noexcept:
         """A lookup waits for memory three times in turn. This starts many of each wait at once."""
         cdef Py_ssize_t n, last = self.size - 1
-        cdef PyObject* outline
+        cdef PyObject* lazy
         if not self.size:
             return
         for n in range(count):
             prefetch(&self.places[hashes[n] & last])
         for n in range(count):
-            prefetch(self.places[hashes[n] & last].outline)
+            prefetch(self.places[hashes[n] & last].lazy)
         for n in range(count):
-            outline = self.places[hashes[n] & last].outline
-            if outline:
-                prefetch(<PyObject*>(<Outline>outline).data)
-                prefetch(<PyObject*>(<Outline>outline).derived)
+            lazy = self.places[hashes[n] & last].lazy
+            if lazy:
+                prefetch(<PyObject*>(<Lazy>lazy).data)
+                prefetch(<PyObject*>(<Lazy>lazy).derived)
 
     cdef int sweep(self) except -1:
         cdef Py_ssize_t n, place, held = 0, size = 16
@@ -104,18 +104,18 @@ cdef class Memo:
             # The count is tested again, since another thread may have taken a reference meanwhile.
             if self.count < held and is_held(self.places[n]):
                 place = self.places[n].hash & (size - 1)
-                while places[place].outline:
+                while places[place].lazy:
                     place = (place + 1) & (size - 1)
                 places[place] = self.places[n]
                 self.count += 1
             else:
-                Py_XDECREF(self.places[n].outline)
+                Py_XDECREF(self.places[n].lazy)
         PyMem_Free(self.places)
         self.places, self.size, self.sweep_at = places, size, sweep_at
         return 0
 
 
-cdef inline Outline new_outline(Layout layout, data):
-    cdef Outline outline = Outline.__new__(Outline)
-    outline._unfold, outline.data = layout, data
-    return outline
+cdef inline Lazy new_lazy(Layout layout, data):
+    cdef Lazy lazy = Lazy.__new__(Lazy)
+    lazy._unfold, lazy.data = layout, data
+    return lazy

@@ -1,7 +1,7 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
 """The native walkers, of JSON, protobuf and Python objects. They know nothing of pods.
 
-Each copies the fields that the table lists into outlines, and skips the rest. What is unusual in
+Each copies the fields that the table lists into sections, and skips the rest. What is unusual in
 JSON or in an object is left to _pure.py, which reads it or raises the error.
 """
 
@@ -18,7 +18,7 @@ from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
-from kubeqty.cluster._schema._records cimport Outline
+from kubeqty.cluster._schema._records cimport Lazy
 
 import itertools
 import os
@@ -30,7 +30,7 @@ from kubeqty.cluster._decode import _pure
 from kubeqty.cluster._schema._changes import add_event
 from kubeqty.cluster._decode._trees import (
     INGESTED_KINDS,
-    facet_classes,
+    section_classes,
     steps_by_key,
     steps_by_number,
 )
@@ -69,15 +69,15 @@ cdef extern from "_skip.h" nogil:
     void prefetch(const void* at)
 
 include "_steps.pxi"
-include "_outline.pxi"
+include "_flat.pxi"
 include "_memo.pxi"
-include "_echoes.pxi"
+include "_repeats.pxi"
 include "_batch.pxi"
 include "_walk_json.pxi"
 include "_walk_protobuf.pxi"
 include "_envelopes.pxi"
 include "_walk_objects.pxi"
-include "_scout.pxi"
+include "_prefetch.pxi"
 
 __all__ = ["FORMS", "Walker", "use_form"]
 
@@ -116,9 +116,9 @@ cdef inline int checked(int outcome) except -1:
 
 @cython.final
 cdef class Walker:
-    """Calls each kind's builder with an object's name, uid and other facets.
+    """Calls each kind's builder with an object's name, uid and other sections.
 
-    One thread at a time may use it. Its memo keeps up to `keep` outlines that nothing else holds.
+    One thread at a time may use it. Its memo keeps up to `keep` sections that nothing else holds.
     """
 
     cdef list kinds, kind_steps, builders
@@ -134,19 +134,19 @@ cdef class Walker:
         if not 0 < len(self.kind_steps) <= MOST_KINDS:
             raise ValueError(f"a walker takes 1 to {MOST_KINDS} kinds")
         self.memo, self.pure = Memo(keep), _pure.Walker(builders, keep)
-        self.last = tuple([new_outline(None, b"") for _ in range(MOST_FACETS)])
+        self.last = tuple([new_lazy(None, b"") for _ in range(MOST_SECTIONS)])
         self.batch = <Batch*>PyMem_Calloc(1, sizeof(Batch))
         self.objects = <Objects*>PyMem_Calloc(1, sizeof(Objects))
         if not self.batch or not self.objects:
             raise MemoryError
         for place, steps in enumerate(self.kind_steps):
             self.batch.trees[place] = &(<KindSteps>steps).tree
-        for facet in range(MOST_FACETS):
-            checked(DONE if grow(&self.batch.outs[facet], 0) else NO_MEMORY)
+        for section in range(MOST_SECTIONS):
+            checked(DONE if grow(&self.batch.outs[section], 0) else NO_MEMORY)
 
     def __dealloc__(self):
         cdef int n
-        for n in range(MOST_FACETS if self.batch else 0):
+        for n in range(MOST_SECTIONS if self.batch else 0):
             PyMem_RawFree(self.batch.outs[n].data)
         if self.objects:
             forget_keys(self.objects)
@@ -165,7 +165,7 @@ cdef class Walker:
     def read_usual(self, value):
         """What the builder makes of an object of the first kind. None if it is unusual."""
         cdef PyObject* alone = <PyObject*>value
-        scout(self.objects, &alone, 1, self.batch.trees[0].named)
+        prefetch_objects(self.objects, &alone, 1, self.batch.trees[0].named)
         self.batch.count = 0
         if checked(walk_object(self.objects, value, self.batch, NULL)) != DONE:
             return None
@@ -175,12 +175,12 @@ cdef class Walker:
         """Read from `start` on, and return the index of the first that is unusual."""
         cdef const Tree* tree = self.tree_of(kind)
         cdef const Level* level
-        cdef Py_ssize_t ahead, scouted = start + 1
+        cdef Py_ssize_t ahead, fetched = start + 1
         while start < len(values):
-            if start == scouted and type(values) is list:
+            if start == fetched and type(values) is list:
                 level, ahead = self.objects.sighting.tree.named, len(values) - start
-                scout(self.objects, PySequence_Fast_ITEMS(values) + start, ahead, level)
-                scouted += SCOUTED_OBJECTS
+                prefetch_objects(self.objects, PySequence_Fast_ITEMS(values) + start, ahead, level)
+                fetched += PREFETCHED_OBJECTS
             self.batch.count = 0
             if checked(walk_object(self.objects, values[start], self.batch, tree)) != DONE:
                 break
@@ -238,7 +238,7 @@ cdef class Walker:
         cdef Py_ssize_t n
         cdef const Item* item
         PyErr_CheckSignals()
-        self.fetch_outlines()
+        self.fetch_sections()
         for n in range(self.batch.count):
             item = &self.batch.items[n]
             if item.event.at:
@@ -247,22 +247,22 @@ cdef class Walker:
                 (guessed if item.is_guessed else found).append(self.build(n))
         return 0
 
-    cdef void fetch_outlines(self) noexcept:
+    cdef void fetch_sections(self) noexcept:
         cdef uint64_t* hashes = self.batch.hashes
         cdef Item* items = self.batch.items
         cdef Py_ssize_t item, count = 0
-        cdef int facet
+        cdef int section
         cdef Span data
         for item in range(1, self.batch.count):
             if items[item].tree != items[item - 1].tree:
                 continue
             layouts = (<KindSteps>self.kind_steps[self.place_of(item)]).layouts
-            for facet in range(1, items[item].tree.facet_count - 1):
-                data = outline_in(self.batch, item, facet)
-                if same(data, outline_in(self.batch, item - 1, facet)):
-                    items[item].repeats |= 1 << facet
+            for section in range(1, items[item].tree.section_count - 1):
+                data = flat_in(self.batch, item, section)
+                if same(data, flat_in(self.batch, item - 1, section)):
+                    items[item].repeats |= 1 << section
                 else:
-                    hashes[count] = hashed(data, <size_t>PyTuple_GET_ITEM(layouts, facet))
+                    hashes[count] = hashed(data, <size_t>PyTuple_GET_ITEM(layouts, section))
                     count += 1
         self.memo.fetch(hashes, count)
 
@@ -275,25 +275,25 @@ cdef class Walker:
     cdef object build(self, Py_ssize_t item):
         cdef Py_ssize_t place = self.place_of(item)
         cdef KindSteps steps = <KindSteps>self.kind_steps[place]
-        cdef Span identity = outline_in(self.batch, item, 0)
+        cdef Span identity = flat_in(self.batch, item, 0)
         name, uid = text_in(identity, 0), text_in(identity, 1)
-        cdef PyObject* arguments[MOST_FACETS + 1]
+        cdef PyObject* arguments[MOST_SECTIONS + 1]
         arguments[0], arguments[1] = <PyObject*>name, <PyObject*>uid
-        cdef int facet
-        for facet in range(1, steps.tree.facet_count - 1):
-            if not self.batch.items[item].repeats & 1 << facet:
-                self.make_last(steps, facet, outline_in(self.batch, item, facet))
-            arguments[facet + 1] = PyTuple_GET_ITEM(self.last, facet)
-        return PyObject_Vectorcall(self.builders[place], arguments, steps.tree.facet_count, NULL)
+        cdef int section
+        for section in range(1, steps.tree.section_count - 1):
+            if not self.batch.items[item].repeats & 1 << section:
+                self.make_last(steps, section, flat_in(self.batch, item, section))
+            arguments[section + 1] = PyTuple_GET_ITEM(self.last, section)
+        return PyObject_Vectorcall(self.builders[place], arguments, steps.tree.section_count, NULL)
 
-    cdef inline int make_last(self, KindSteps steps, int facet, Span data) except -1:
-        cdef PyObject* layout = PyTuple_GET_ITEM(steps.layouts, facet)
-        cdef PyObject* last = PyTuple_GET_ITEM(self.last, facet)
-        if not holds(<Outline>last, <Layout>layout, data):  # Like objects mostly come in a row.
-            set_item(self.last, facet, self.memo.outline(<Layout>layout, data))
+    cdef inline int make_last(self, KindSteps steps, int section, Span data) except -1:
+        cdef PyObject* layout = PyTuple_GET_ITEM(steps.layouts, section)
+        cdef PyObject* last = PyTuple_GET_ITEM(self.last, section)
+        if not holds(<Lazy>last, <Layout>layout, data):  # Like objects mostly come in a row.
+            set_item(self.last, section, self.memo.section(<Layout>layout, data))
             Py_XDECREF(last)
         return 0
 
     cdef str version(self, Py_ssize_t item):
-        cdef int facet = self.batch.items[item].tree.facet_count - 1
-        return text_in(outline_in(self.batch, item, facet), 0)
+        cdef int section = self.batch.items[item].tree.section_count - 1
+        return text_in(flat_in(self.batch, item, section), 0)

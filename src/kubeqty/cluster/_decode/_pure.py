@@ -1,6 +1,6 @@
 """The pure-Python walker. It reads any mapping or model, and so also all that _native hands on.
 
-Its outline is a tuple of slots and values in turn. A nested message is another such tuple.
+Its flat copy of a section is a tuple of slots and values in turn. So is that of a nested message.
 """
 
 from __future__ import annotations
@@ -14,19 +14,25 @@ from weakref import WeakValueDictionary
 from kubeqty._errors import quote
 from kubeqty._values._quantity import from_nanos
 from kubeqty.cluster._decode import _values
-from kubeqty.cluster._decode._trees import INGESTED_KINDS, Level, Step, facet_classes, steps_by_key
+from kubeqty.cluster._decode._trees import (
+    INGESTED_KINDS,
+    Level,
+    Step,
+    section_classes,
+    steps_by_key,
+)
 from kubeqty.cluster._decode._values import as_scalar, as_text, dig, expected, members, nanos_of
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._schema._fields import POD
-from kubeqty.cluster._schema._records import Outline
+from kubeqty.cluster._schema._records import Lazy
 from kubeqty.cluster._schema._rows import ROWS, Form, Kind, Row, seconds_of
 
 Builders = Mapping[Kind, Callable[..., Any]]
 # The value that each step last read, and its entries. Like objects come in a row, and repeat it.
-Echoes = dict[Step, tuple[Any, list[Any]]]
+RepeatCache = dict[Step, tuple[Any, list[Any]]]
 
 _TEXT, _MESSAGE, _THROUGH = Form.TEXT, Form.MESSAGE, Form.THROUGH
-_NO_OUTLINE = Outline(tuple, None)
+_NO_SECTION = Lazy(tuple, None)
 _OPENING = re.compile(rb'\{\s*"\w+"')
 _USUAL_ITEM_SIZE = 128 * 1024
 _USUAL_TYPES: dict[Form, Any] = {
@@ -39,30 +45,30 @@ _USUAL_TYPES: dict[Form, Any] = {
 
 
 class Walker:
-    """Calls each kind's builder with an object's name, uid and other facets, and any fault."""
+    """Calls each kind's builder with an object's name, uid and other sections, and any fault."""
 
     def __init__(self, builders: Builders, keep: int = 0) -> None:
         self._builders = builders
         self._keep = keep
-        self._memo: WeakValueDictionary[tuple[Any, ...], Outline] = WeakValueDictionary()
-        self._kept: list[Outline] = []
-        self._last: dict[str, list[Outline]] = {}
-        self._echoes: Echoes = {}  # Only of what it decodes itself, which nobody can change.
+        self._memo: WeakValueDictionary[tuple[Any, ...], Lazy] = WeakValueDictionary()
+        self._kept: list[Lazy] = []
+        self._last: dict[str, list[Lazy]] = {}
+        self._cache: RepeatCache = {}  # Only of what it decodes itself, which nobody can change.
 
     def read_object(
-        self, value: object, kind: Kind, echoes: Echoes | None = None
+        self, value: object, kind: Kind, cache: RepeatCache | None = None
     ) -> tuple[Any, str]:
         """Return what the builder makes of it, and its resourceVersion."""
-        facets = facet_classes(kind)
-        outlines: list[list[Any]] = [[] for _ in facets]
+        sections = section_classes(kind)
+        outs: list[list[Any]] = [[] for _ in sections]
         faults: list[BadField] = []
-        _walk(value, steps_by_key(kind), outlines, faults, echoes)
-        parts = self._last.setdefault(kind.name, [_NO_OUTLINE] * (len(facets) - 2))
-        for index, data in enumerate(map(tuple, outlines[1:-1])):
+        _walk(value, steps_by_key(kind), outs, faults, cache)
+        parts = self._last.setdefault(kind.name, [_NO_SECTION] * (len(sections) - 2))
+        for index, data in enumerate(map(tuple, outs[1:-1])):
             if data != parts[index].data:
-                parts[index] = self._outline(facets[index + 1], data)
-        built = self._builders[kind](*unfold(facets[0], outlines[0]), *parts, *faults[:1])
-        return built, outlines[-1][-1] if outlines[-1] else ""
+                parts[index] = self._section(sections[index + 1], data)
+        built = self._builders[kind](*unfold(sections[0], outs[0]), *parts, *faults[:1])
+        return built, outs[-1][-1] if outs[-1] else ""
 
     def read_usual(self, value: object) -> Any:
         """What the builder makes of an object of the first kind. None if it is unusual."""
@@ -117,29 +123,29 @@ class Walker:
         if item.get("apiVersion", kind.api_version) != kind.api_version:
             return False
         if "kind" in item or listed:
-            found.append(self.read_object(item, kind, self._echoes)[0])
+            found.append(self.read_object(item, kind, self._cache)[0])
         elif (item.get("spec") or {}).get("containers") is not None:
-            guessed.append(self.read_object(item, kind, self._echoes)[0])
+            guessed.append(self.read_object(item, kind, self._cache)[0])
         else:
             return False
         return True
 
-    def _outline(self, facet: Any, data: tuple[Any, ...]) -> Outline:
-        outline = self._memo.get((facet, data))
-        if outline is None:
-            outline = self._memo[facet, data] = Outline(_unfolder(facet), data)
+    def _section(self, section: Any, data: tuple[Any, ...]) -> Lazy:
+        lazy = self._memo.get((section, data))
+        if lazy is None:
+            lazy = self._memo[section, data] = Lazy(_unfolder(section), data)
             if len(self._kept) >= self._keep:
                 self._kept.clear()
-            self._kept.append(outline)
-        return outline
+            self._kept.append(lazy)
+        return lazy
 
 
-def read_facets(value: object, kind: Kind) -> list[Any]:
+def read_sections(value: object, kind: Kind) -> list[Any]:
     """One object's records, for when none need be shared. A fault raises BadField."""
-    facets = facet_classes(kind)
-    outlines: list[list[Any]] = [[] for _ in facets]
-    _walk(value, steps_by_key(kind), outlines)
-    return list(map(unfold, kind.facets, outlines))
+    sections = section_classes(kind)
+    outs: list[list[Any]] = [[] for _ in sections]
+    _walk(value, steps_by_key(kind), outs)
+    return list(map(unfold, kind.sections, outs))
 
 
 def _walk(
@@ -147,7 +153,7 @@ def _walk(
     level: Level,
     outs: list[list[Any]],
     faults: list[BadField] | None = None,
-    echoes: Echoes | None = None,
+    cache: RepeatCache | None = None,
 ) -> None:
     """With `faults` it goes on past one, since a bad object must still be filed by its name."""
     mapping = value if type(value) is dict else _mapping(value)
@@ -158,17 +164,17 @@ def _walk(
         form, row = step.form, step.row
         try:
             if form is _THROUGH:
-                _walk(item, step.inner, outs, faults, echoes)
+                _walk(item, step.inner, outs, faults, cache)
             elif row is None:
                 continue
             elif form is _TEXT and type(item) is str and item.isascii() and not row.repeated:
-                outs[step.facet] += step.slot, item
-            elif echoes is None:
-                outs[step.facet] += _entries(item, step, row)
+                outs[step.section] += step.slot, item
+            elif cache is None:
+                outs[step.section] += _entries(item, step, row)
             else:
-                if step not in echoes or echoes[step][0] != item:
-                    echoes[step] = item, _entries(item, step, row)
-                outs[step.facet] += echoes[step][1]
+                if step not in cache or cache[step][0] != item:
+                    cache[step] = item, _entries(item, step, row)
+                outs[step.section] += cache[step][1]
         except BadField as bad:
             located = bad if form is _THROUGH and bad.path else bad.within(step.where)
             if faults is None:
@@ -259,8 +265,8 @@ _UNFOLDERS: dict[Form, Callable[[Any], Any]] = {
 
 
 @cache
-def _unfolder(facet: Any) -> Callable[[Any], Any]:
-    return partial(unfold, facet)
+def _unfolder(section: Any) -> Callable[[Any], Any]:
+    return partial(unfold, section)
 
 
 def unfold(message: Any, data: Sequence[Any]) -> Any:

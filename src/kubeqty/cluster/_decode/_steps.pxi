@@ -29,10 +29,10 @@ cdef enum:  # Protobuf's wire types
     FIXED32 = 5
 
 cdef enum:
-    MOST_FACETS = 10
+    MOST_SECTIONS = 10
     MOST_SLOTS = 64  # Of a record, and of steps in a level, so that a word can say which were seen.
     KEY_SLOTS = 256
-    ECHOES = 128
+    REPEATS = 128
     HIGHEST_NUMBER = 63
 
 cdef struct Span:
@@ -40,8 +40,8 @@ cdef struct Span:
     const uint8_t* end
 
 cdef struct Step:
-    uint8_t form, action, facet, slot, repeated, is_telltale, number, wire_type
-    uint8_t echo  # Its place among a batch's echoes, or 0 if what it writes may be taken back.
+    uint8_t form, action, section, slot, repeated, is_telltale, number, wire_type
+    uint8_t repeat  # Its place in the repeat cache, or 0 if what it writes may be taken back.
     uint64_t bit  # Its own among the steps of its level.
     const Level* inner
     # For an ENTRY its key. For a list, the values of its items' first field that keep an item.
@@ -63,9 +63,9 @@ cdef struct Tree:  # One kind's
     Span kind, api_version
     const Level* named
     const Level* numbered
-    int facet_count
+    int section_count
 
-cdef object echo_numbers = itertools.count()
+cdef object repeat_numbers = itertools.count()
 cdef list forever = []  # What the structs point into.
 
 
@@ -165,14 +165,14 @@ cdef int fill_step(Step* made, step, Py_ssize_t place, bint may_drop) except -1:
     cdef Py_ssize_t n
     for n in range(len(texts)):
         spans[n] = lasting_text(texts[n])
-    made.form, made.facet, made.slot = step.form, step.facet, step.slot
+    made.form, made.section, made.slot = step.form, step.section, step.slot
     made.repeated = row is not None and row.repeated
     made.is_telltale = step.is_telltale
     made.wire_type = VARINT if INTEGER <= made.form <= TIME else DELIMITED
     if made.form == THROUGH or (made.form <= SCALAR and not made.repeated):
         made.action = GO_THROUGH if made.form == THROUGH else COPY_TEXT
     if LABELS <= made.form <= MESSAGE and not may_drop:
-        made.echo = 1 + next(echo_numbers) % (ECHOES - 1)
+        made.repeat = 1 + next(repeat_numbers) % (REPEATS - 1)
     made.bit = 1ULL << place
     made.texts, made.text_count = spans, len(texts)
     if step.inner:
@@ -182,17 +182,17 @@ cdef int fill_step(Step* made, step, Py_ssize_t place, bint may_drop) except -1:
 
 @cython.final
 cdef class KindSteps:
-    """One kind's steps, and how to unfold each of its facets."""
+    """One kind's steps, and how to unfold each of its sections."""
 
     cdef Tree tree
     cdef tuple layouts
 
     def __cinit__(self, kind):
-        self.layouts = tuple([layout_of(facet) for facet in facet_classes(kind)])
-        if len(self.layouts) > MOST_FACETS:
-            raise ValueError(f"{kind.name} has more facets than fit")
+        self.layouts = tuple([layout_of(section) for section in section_classes(kind)])
+        if len(self.layouts) > MOST_SECTIONS:
+            raise ValueError(f"{kind.name} has more sections than fit")
         self.tree.kind = lasting_text(kind.name)
         self.tree.api_version = lasting_text(kind.api_version)
         self.tree.named = level_of(steps_by_key(kind), False)
         self.tree.numbered = level_of(steps_by_number(kind), False)
-        self.tree.facet_count = len(self.layouts)
+        self.tree.section_count = len(self.layouts)

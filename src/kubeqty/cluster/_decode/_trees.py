@@ -21,7 +21,7 @@ class Step:
     form: Form
     where: str = ""  # Its path within its message, for errors.
     row: Row | None = None
-    facet: int = 0  # Which outline it goes to,
+    section: int = 0  # Which section it goes to,
     slot: int = 0  # and which of that record's fields it is.
     inner: Level = field(default_factory=dict)
     is_telltale: bool = False
@@ -31,13 +31,13 @@ class Step:
 Level = dict[Any, Step]
 
 
-def facet_classes(kind: Kind) -> tuple[Any, ...]:
-    return *kind.facets, Version
+def section_classes(kind: Kind) -> tuple[Any, ...]:
+    return *kind.sections, Version
 
 
 @cache
 def steps_by_key(kind: Kind) -> Level:
-    level = _tree(facet_classes(kind), False)
+    level = _tree(section_classes(kind), False)
     for key, form in [
         ("kind", Form.KIND),
         ("apiVersion", Form.API_VERSION),
@@ -53,7 +53,7 @@ def steps_by_key(kind: Kind) -> Level:
 
 @cache
 def steps_by_number(kind: Kind) -> Level:
-    return _tree(facet_classes(kind), True)
+    return _tree(section_classes(kind), True)
 
 
 def steps_of(level: Level) -> Iterator[Step]:
@@ -66,7 +66,7 @@ def steps_of(level: Level) -> Iterator[Step]:
 
 def _tree(messages: Iterable[Any], numbered: bool) -> Level:
     root: Level = {}
-    for facet, message in enumerate(messages):
+    for section, message in enumerate(messages):
         for slot, row in enumerate(ROWS[message]):
             *way, last = row.numbers if numbered else row.path
             level = root
@@ -75,7 +75,7 @@ def _tree(messages: Iterable[Any], numbered: bool) -> Level:
                     _put(level, key, Step(Form.THROUGH, ".".join(row.path[:depth])))
                 level = level[key].inner
             inner = _tree([row.message], numbered) if row.message else {}
-            _put(level, last, Step(row.form, row.where, row, facet, slot, inner))
+            _put(level, last, Step(row.form, row.where, row, section, slot, inner))
     return root
 
 

@@ -12,7 +12,7 @@ cdef struct Json:
     Cursor end
     Outcome outcome  # Why it gave up.
     Sighting* sighting
-    Echoes* echoes
+    RepeatCache* cache
 
 
 cdef Cursor give_up(Json* text, Cursor at) noexcept nogil:
@@ -191,15 +191,15 @@ cdef Cursor walk_members(Json* text, Cursor at, const Level* level, Buffer* outs
             seen |= step.bit
         if step == NULL:
             value, at = at, skip_value(text, at)
-            note_hole(text.echoes, value, at)
+            note_hole(text.cache, value, at)
         elif at[0] == c"n":
             at = skip_word(text, at, "null", 4)
         elif step.action == COPY_TEXT:
-            at = copy_string(text, at, outs + step.facet, step.slot)
+            at = copy_string(text, at, outs + step.section, step.slot)
         elif step.action == GO_THROUGH:
             at = walk_members(text, at, step.inner, outs)
         else:
-            at = walk_member(text, at, step, outs + step.facet)
+            at = walk_member(text, at, step, outs + step.section)
         more = goes_on(text, &at, c"}")
     return at
 
@@ -210,13 +210,13 @@ cdef Cursor walk_member(Json* text, Cursor at, const Step* step, Buffer* out) no
         at = give_up(text, at) if step.form == STOP else plain_string(text, at, &name)
         return checked_put(text, sight(text.sighting, step, name), at) if at else NULL
     text.sighting.has_telltale |= step.is_telltale
-    cdef Echo echo = text.echoes.of_step[step.echo]
-    cdef Cursor after = at if echo.step == step else NULL
-    while after and next_difference(&echo, &after, text.end):
+    cdef Repeat repeat = text.cache.of_step[step.repeat]
+    cdef Cursor after = at if repeat.step == step else NULL
+    while after and next_difference(&repeat, &after, text.end):
         after = skip_value(text, after)
     if after:
-        return checked_put(text, write_echo(&echo, out), after)
-    echo = begin_echo(text.echoes, step, at, out)
+        return checked_put(text, write_repeat(&repeat, out), after)
+    repeat = begin_repeat(text.cache, step, at, out)
     cdef bint more = step.repeated and enter(text, &at, c"[")
     while more:
         at = walk_value(text, at, step, out)
@@ -224,7 +224,7 @@ cdef Cursor walk_member(Json* text, Cursor at, const Step* step, Buffer* out) no
     if not step.repeated:
         at = walk_value(text, at, step, out)
     if at:
-        keep_echo(text.echoes, echo, at, out)
+        keep_repeat(text.cache, repeat, at, out)
     return at
 
 
@@ -284,7 +284,7 @@ cdef Cursor walk_json_object(
     cdef Cursor after = walk_members(text, at, text.sighting.tree.named, batch.outs)
     if not after and text.outcome == OTHER_KIND:
         undo_item(batch)
-        forget_echoes(&batch.echoes)
+        forget_repeats(&batch.cache)
         after = walk_members(text, at, text.sighting.tree.named, batch.outs)
     if after and after - at > LARGEST:
         return give_up(text, at)
@@ -320,7 +320,7 @@ cdef Cursor walk_json_document(Json* text, Cursor start, Batch* batch) noexcept 
 
 cdef Outcome walk_json(Span* rest, Batch* batch, bint listed, const Tree* expected) noexcept nogil:
     """Fill the batch with a list's items, or with documents. `rest` moves past each one."""
-    cdef Json text = Json(rest.end, DONE, NULL, &batch.echoes)
+    cdef Json text = Json(rest.end, DONE, NULL, &batch.cache)
     cdef Cursor at = rest.at
     while batch.count < BATCH_ITEMS:
         if listed:

@@ -122,13 +122,13 @@ cdef int walk_entries(
                     kept = is_among(span_in(<object>found), chooser)
                     if not kept:
                         return DROPPED
-                outcome = put_text(outs + step.facet, step.slot, <object>found)
+                outcome = put_text(outs + step.section, step.slot, <object>found)
             else:
                 item = <object>found  # Held, since a model's class may run code.
                 if step.action == GO_THROUGH:
                     outcome = walk_entries(walk, item, step.inner, outs, NULL)
                 else:
-                    outcome = walk_entry(walk, item, step, outs + step.facet)
+                    outcome = walk_entry(walk, item, step, outs + step.section)
             if outcome != DONE:
                 return outcome
     return DONE if kept else DROPPED

@@ -8,7 +8,7 @@ cdef enum:  # A map is repeated entries, and a quantity is a message that holds 
 cdef struct Wire:
     const uint8_t* limit  # Of the bytes that may be read.
     const uint8_t* fetched  # How far past this object the bytes have been asked for.
-    Echoes* echoes
+    RepeatCache* cache
 
 cdef struct Field:
     uint64_t number
@@ -121,7 +121,7 @@ cdef Outcome walk_fields(
                 value &= level.passes[tag]
                 at += 2 + value
                 if value > 3:
-                    note_hole(wire.echoes, at - value, at)
+                    note_hole(wire.cache, at - value, at)
                 continue
             body.at = at + 2
         elif end - at > 2 and at[2] < 0x80 and (tag & value) < 0x80:
@@ -144,7 +144,7 @@ cdef Outcome walk_fields(
         step = level.by_number[tag >> 3] if tag >> 3 <= HIGHEST_NUMBER else NULL
         if step == NULL:
             at = body.end
-            note_hole(wire.echoes, body.at, at)
+            note_hole(wire.cache, body.at, at)
             continue
         if tag & 7 != step.wire_type:
             return CORRUPT
@@ -152,16 +152,16 @@ cdef Outcome walk_fields(
             if not kept and step.slot == 0:
                 kept = is_among(body, chooser)
                 if not kept:
-                    note_hole(wire.echoes, body.end, end)
+                    note_hole(wire.cache, body.end, end)
                     return DROPPED
             # An unset string is written empty.
-            outcome = put(outs + step.facet, step.slot, body, wire.limit) if value else DONE
+            outcome = put(outs + step.section, step.slot, body, wire.limit) if value else DONE
         elif step.action == GO_THROUGH:
             outcome = walk_fields(body, step.inner, outs, NULL, wire)
         elif step.form >= LABELS:
-            outcome = copy_run(at, &body, end, step, outs + step.facet, wire)
+            outcome = copy_run(at, &body, end, step, outs + step.section, wire)
         else:
-            outcome = copy_other(body, value, step, outs + step.facet)
+            outcome = copy_other(body, value, step, outs + step.section)
         if outcome != DONE:
             return outcome
         at = body.end
@@ -172,16 +172,16 @@ cdef Outcome copy_run(
     const uint8_t* start, Span* body, const uint8_t* end, const Step* step, Buffer* out, Wire* wire
 ) noexcept nogil:
     """The messages or a map's entries that lie in a row from `start`. `body` moves to the last."""
-    cdef Echo echo = wire.echoes.of_step[step.echo]
-    cdef const uint8_t* after = start if echo.step == step else NULL
-    if size_of(echo.read) > end - start:
+    cdef Repeat repeat = wire.cache.of_step[step.repeat]
+    cdef const uint8_t* after = start if repeat.step == step else NULL
+    if size_of(repeat.read) > end - start:
         after = NULL
-    while after and next_difference(&echo, &after, end):
-        after += size_of(echo.holes[0])  # A field's size is in no hole, and so is the same.
+    while after and next_difference(&repeat, &after, end):
+        after += size_of(repeat.holes[0])  # A field's size is in no hole, and so is the same.
     if after and (after == end or after[0] != start[0]):
         body.end = after
-        return write_echo(&echo, out)
-    echo = begin_echo(wire.echoes, step, start, out)
+        return write_repeat(&repeat, out)
+    repeat = begin_repeat(wire.cache, step, start, out)
     cdef Py_ssize_t content = 0
     cdef Span rest, entry = body[0]
     cdef Field field
@@ -207,7 +207,7 @@ cdef Outcome copy_run(
                 break
             entry = field.body
     body[0] = entry
-    keep_echo(wire.echoes, echo, entry.end, out)
+    keep_repeat(wire.cache, repeat, entry.end, out)
     return DONE
 
 
@@ -254,6 +254,6 @@ cdef Outcome copy_other(Span body, uint64_t value, const Step* step, Buffer* out
 cdef inline Outcome walk_protobuf_object(
     Span message, Batch* batch, const Tree* tree, const uint8_t* limit
 ) noexcept nogil:
-    cdef Wire wire = Wire(limit, message.end, &batch.echoes)
+    cdef Wire wire = Wire(limit, message.end, &batch.cache)
     begin_item(batch, tree)
     return end_item(batch, walk_fields(message, tree.numbered, batch.outs, NULL, &wire), tree)

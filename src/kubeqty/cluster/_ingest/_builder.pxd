@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._schema._records cimport Node, Outline, Pod, Footprint
+from kubeqty.cluster._schema._records cimport Node, Lazy, Pod, Footprint
 
 
 @cython.final
@@ -10,12 +10,12 @@ cdef class Builder:
 
     @cython.locals(pod=Pod, last=Pod, footprint=Footprint, phase=str)
     cpdef pod(
-        self, str name, str uid, Outline binding, Outline standing,
-        Outline resources, Outline labels, Outline constraints, Outline anti_affinity,
+        self, str name, str uid, Lazy binding, Lazy status,
+        Lazy resources, Lazy labels, Lazy constraints, Lazy anti_affinity,
         fault=*,
     )
-    cdef Footprint _footprint(self, Outline resources, node)
-    cdef Outline _with_defaults(self, Outline resources)
+    cdef Footprint _footprint(self, Lazy resources, node)
+    cdef Lazy _with_defaults(self, Lazy resources)
 
 
 cdef _check(str name, fault)

@@ -1,4 +1,4 @@
-"""The one builder: from an object's outlines to its record. Every walker ends here."""
+"""The one builder: from an object's sections to its record. Every walker ends here."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from kubeqty.cluster._schema._fields import NODE, POD, is_stored
 from kubeqty.cluster._schema._records import (
     DEFAULT_NAMESPACE,
     Footprint,
+    Lazy,
     Node,
-    Outline,
     Pod,
     Problem,
+    lazy_of,
     new_pod,
-    outline_of,
 )
 from kubeqty.cluster._schema._rows import Kind
 
@@ -29,7 +29,7 @@ from kubeqty.cluster._schema._rows import Kind
 class Builder:
     """A walker calls these through `by_kind`.
 
-    Each takes a name, a uid, the kind's other facets in the table's order, and the walk's fault.
+    Each takes a name, a uid, the kind's other sections in the table's order, and the walk's fault.
     """
 
     def __init__(self, release: Release) -> None:
@@ -38,7 +38,7 @@ class Builder:
 
     def by_kind(self) -> dict[Kind, Callable[..., Any]]:
         others = {
-            kind: partial(_filed, kind.name, len(kind.facets) - 1)
+            kind: partial(_filed, kind.name, len(kind.sections) - 1)
             for kind in INGESTED_KINDS.values()
         }
         return others | {POD: self.pod, NODE: self.node}
@@ -47,16 +47,16 @@ class Builder:
         self,
         name: str,
         uid: str,
-        binding: Outline,
-        standing: Outline,
-        resources: Outline,
-        labels: Outline,
-        constraints: Outline,
-        anti_affinity: Outline,
+        binding: Lazy,
+        status: Lazy,
+        resources: Lazy,
+        labels: Lazy,
+        constraints: Lazy,
+        anti_affinity: Lazy,
         fault: BadField | None = None,
     ) -> Pod:
         if binding.derived is None:
-            binding.derived = binding.record_once().node
+            binding.derived = binding.value_once().node
         last = self._last
         # A workload's pods come in a row, and the last one's amounts then serve again.
         if (
@@ -65,10 +65,10 @@ class Builder:
             and name
             and uid
             and last.resources is resources
-            and last.standing is standing.record()
+            and last.status is status.value()
         ):
             return last.sibling(name, uid, binding, labels, constraints, anti_affinity)
-        node, stands = binding.derived, standing.record()
+        node, stands = binding.derived, status.value()
         phase = stands.phase
         footprint: Footprint | None = None
         try:
@@ -95,49 +95,49 @@ class Builder:
         self,
         name: str,
         uid: str,
-        birth: Outline,
-        offer: Outline,
-        readiness: Outline,
-        labels: Outline,
+        created: Lazy,
+        offer: Lazy,
+        readiness: Lazy,
+        labels: Lazy,
         fault: BadField | None = None,
     ) -> Node | Problem:
         try:
             _check(name, fault)
             if offer.derived is None:
-                offered = offer.record_once()
+                offered = offer.value_once()
                 offer.derived = offered.capacity, rounded_up(offered.allocatable)
         except BadField as bad:
             problem = _problem("Node", name, bad)
-            unknown = Node(name, uid, birth, {}, {}, labels, (), False, False, problem)
+            unknown = Node(name, uid, created, {}, {}, labels, (), False, False, problem)
             return unknown if name else problem
         capacity, allocatable = offer.derived
-        stands = readiness.record()
+        stands = readiness.value()
         if readiness.derived is None:
             readiness.derived = any(condition.holds for condition in stands.conditions)
         taints, schedulable, ready = stands.taints, not stands.cordoned, readiness.derived
-        return Node(name, uid, birth, capacity, allocatable, labels, taints, schedulable, ready)
+        return Node(name, uid, created, capacity, allocatable, labels, taints, schedulable, ready)
 
-    def _footprint(self, resources: Outline, node: str) -> Footprint:
+    def _footprint(self, resources: Lazy, node: str) -> Footprint:
         if resources.derived is None:
             # A pending pod's record is soon needed again, for what the scheduler said of it.
-            record = resources.record_once() if node else resources.record()
+            record = resources.value_once() if node else resources.value()
             resources.derived = footprint_of(record, self._release)
         footprint: Footprint = resources.derived
         return footprint
 
-    def _with_defaults(self, resources: Outline) -> Outline:
+    def _with_defaults(self, resources: Lazy) -> Lazy:
         """A pod with no uid or phase is a manifest, and counts as the server would store it."""
-        written = resources.record()
+        written = resources.value()
         stored = with_defaults(written, self._release)
-        return resources if stored == written else outline_of(stored)
+        return resources if stored == written else lazy_of(stored)
 
 
 def _filed(kind: str, count: int, name: str, uid: str, *parts: Any) -> Filed | Problem:
     content, *home = parts[:count]
-    key = f"{home[0].record_once().namespace or DEFAULT_NAMESPACE}/{name}" if home else name
+    key = f"{home[0].value_once().namespace or DEFAULT_NAMESPACE}/{name}" if home else name
     try:
         _check(name, parts[count] if len(parts) > count else None)
-        return Filed(kind, key, uid, content.record_once())
+        return Filed(kind, key, uid, content.value_once())
     except BadField as bad:
         problem = _problem(kind, name and key, bad)
         return Filed(kind, key, uid, None, problem) if name else problem

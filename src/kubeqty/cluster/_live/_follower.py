@@ -18,8 +18,8 @@ from kubeqty.cluster._live._retry import Backoff
 from kubeqty.cluster._schema._changes import Position
 from kubeqty.cluster._schema._policies import METRICS
 from kubeqty.cluster._schema._rows import Kind
-from kubeqty.cluster._store._current import CurrentLedger
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._current import CurrentStore
+from kubeqty.cluster._store._store import Store
 
 # An idle watch sends nothing. The server ends each one after this long, which is sooner than a
 # read times out, so that silence past it means a dead connection.
@@ -41,10 +41,10 @@ class Outage(NamedTuple):
 
 
 class Follower(threading.Thread):
-    def __init__(self, api: Api, kind: Kind, ledger: CurrentLedger, stop: threading.Event) -> None:
+    def __init__(self, api: Api, kind: Kind, store: CurrentStore, stop: threading.Event) -> None:
         super().__init__(name=f"kubeqty {kind.name} watch", daemon=True)
-        self._api, self._kind, self._ledger, self._stopping = api, kind, ledger, stop
-        self._reader = Reader(ledger.release)
+        self._api, self._kind, self._store, self._stopping = api, kind, store, stop
+        self._reader = Reader(store.release)
         self._version: str | None = None
         self._backoff = Backoff()
         self._outage: Outage | None = None
@@ -75,11 +75,11 @@ class Follower(threading.Thread):
     def _follow(self) -> None:
         asked_at = time.monotonic()
         if self._version is None:
-            self._version = relist(self._api, self._kind, self._ledger, self._reader)
+            self._version = relist(self._api, self._kind, self._store, self._reader)
             self._milestone = "", inf
         if self._kind in METRICS:  # That API has no watch.
             self._version = None
-            self._ledger.notify(self._kind.name, "")
+            self._store.notify(self._kind.name, "")
             self.in_sync.set()
             self._stopping.wait(POLL_SECONDS)
         else:
@@ -97,7 +97,7 @@ class Follower(threading.Thread):
                 self._outage = outage._replace(over_at=started + SETTLING_SECONDS)
             # A list that was slow to come was already old when it did.
             self._due = min(deadline, asked_at + MOST_BEHIND_SECONDS), datetime.now(UTC)
-            self._ledger.notify(self._kind.name, "")
+            self._store.notify(self._kind.name, "")
             self.in_sync.set()
             self._apply(batches, deadline)
         lasted = time.monotonic() - started
@@ -113,7 +113,7 @@ class Follower(threading.Thread):
     def _apply(self, batches: Batches, deadline: float) -> None:
         try:
             for batch in batches:
-                position = self._ledger.apply([batch], True)
+                position = self._store.apply([batch], True)
                 if position is None:
                     continue
                 self._version, self._backoff.failures = position.version, 0
@@ -134,7 +134,7 @@ class Follower(threading.Thread):
         latest = read_page(
             self._api,
             self._kind,
-            CurrentLedger(Ledger(self._ledger.release)),
+            CurrentStore(Store(self._store.release)),
             self._reader,
             limit=1,
         )
@@ -146,10 +146,10 @@ class Follower(threading.Thread):
 
     def _wait_without(self, error: Exception) -> None:
         if self._version is None:
-            do_without(self._kind, error, self._ledger)
+            do_without(self._kind, error, self._store)
         else:
             name = self._kind.name
-            self._ledger.notify(
+            self._store.notify(
                 name, f"each {name} is read only every {POLL_SECONDS} seconds: {error}"
             )
         self._version = self._outage = self._due = None

@@ -5,31 +5,31 @@ from __future__ import annotations
 import os
 import threading
 
-from kubeqty.cluster._store._current import CurrentLedger
+from kubeqty.cluster._store._current import CurrentStore
 
-_followed: set[CurrentLedger] = set()
+_followed: set[CurrentStore] = set()
 _guard = threading.RLock()
 
 
-def protect(ledger: CurrentLedger) -> None:
+def protect(store: CurrentStore) -> None:
     with _guard:
-        _followed.add(ledger)
+        _followed.add(store)
 
 
-def forget(ledger: CurrentLedger) -> None:
+def forget(store: CurrentStore) -> None:
     with _guard:
-        _followed.discard(ledger)
+        _followed.discard(store)
 
 
 def _hold() -> None:
     _guard.acquire()
-    for ledger in _followed:
-        ledger.lock.acquire()
+    for store in _followed:
+        store.lock.acquire()
 
 
 def _release() -> None:
-    for ledger in _followed:
-        ledger.lock.release()
+    for store in _followed:
+        store.lock.release()
     _guard.release()
 
 

@@ -17,8 +17,8 @@ from kubeqty.cluster._schema._fields import NODE, POD
 from kubeqty.cluster._schema._policies import METRICS, POLICIES
 from kubeqty.cluster._schema._rows import Kind
 from kubeqty.cluster._state import ClusterState
-from kubeqty.cluster._store._current import CurrentLedger
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._current import CurrentStore
+from kubeqty.cluster._store._store import Store
 
 PAGE_SIZE = 2500
 
@@ -41,41 +41,41 @@ def snapshot(
     """
     release = None if kubernetes is None else release_named(kubernetes)
     with closing(Api(api_client, kubeconfig, context)) as api:
-        ledger = connected_ledger(api, release)
-        reader = Reader(ledger.release)
+        store = connected_store(api, release)
+        reader = Reader(store.release)
         for kind in kinds_read(policies, usage):
             backoff = Backoff()
             while True:
                 try:
-                    relist(api, kind, ledger, reader)
+                    relist(api, kind, store, reader)
                     break
                 except IngestError as error:
                     if can_do_without(kind, error):
-                        do_without(kind, error, ledger)
+                        do_without(kind, error, store)
                         break
                     if backoff.gives_up_on(error):
                         raise
                     time.sleep(backoff.after(error))
-    return ClusterState._of(ledger.frozen())
+    return ClusterState._of(store.frozen())
 
 
 def kinds_read(policies: bool, usage: bool) -> tuple[Kind, ...]:
     return (NODE, POD, *(POLICIES if policies else ()), *(METRICS if usage else ()))
 
 
-def connected_ledger(api: Api, release: Release | None) -> CurrentLedger:
+def connected_store(api: Api, release: Release | None) -> CurrentStore:
     """An empty one. With no release given, it has the server's."""
     api.connect()
     try:
-        ledger = Ledger(release or release_named(api.version()))
+        store = Store(release or release_named(api.version()))
     except TlsError:
         raise
     except ValueError as error:
-        ledger = Ledger(release_named(DEFAULT))
+        store = Store(release_named(DEFAULT))
         warning = f"the server's version is not known, so the rules of {DEFAULT} apply: {error}"
-        ledger.notices = {"version": warning}
-    ledger.default_namespace = api.default_namespace() or ledger.default_namespace
-    return CurrentLedger(ledger)
+        store.notices = {"version": warning}
+    store.default_namespace = api.default_namespace() or store.default_namespace
+    return CurrentStore(store)
 
 
 def can_do_without(kind: Kind, error: Exception) -> bool:
@@ -84,19 +84,19 @@ def can_do_without(kind: Kind, error: Exception) -> bool:
     return kind in METRICS or (kind in POLICIES and is_refused)
 
 
-def do_without(kind: Kind, error: Exception, ledger: CurrentLedger) -> None:
-    if kind.name in ledger.frozen().filed:
-        ledger.replace(kind.name, Ledger(ledger.release))
+def do_without(kind: Kind, error: Exception, store: CurrentStore) -> None:
+    if kind.name in store.frozen().filed:
+        store.replace(kind.name, Store(store.release))
     loss = "its usage is not known" if kind in METRICS else "it is not applied"
-    ledger.notify(kind.name, f"no {kind.name} could be read, so {loss}: {error}")
+    store.notify(kind.name, f"no {kind.name} could be read, so {loss}: {error}")
 
 
-def relist(api: Api, kind: Kind, ledger: CurrentLedger, reader: Reader) -> str:
-    """Replace all of one kind in the ledger, and return the version to watch from.
+def relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> str:
+    """Replace all of one kind in the store, and return the version to watch from.
 
     After a failure the caller starts again: pages of two different lists would not add up.
     """
-    listed = CurrentLedger(Ledger(ledger.release))
+    listed = CurrentStore(Store(store.release))
     page = read_page(api, kind, listed, reader, limit=PAGE_SIZE)
     followed = set()
     while page.next_page:
@@ -104,16 +104,16 @@ def relist(api: Api, kind: Kind, ledger: CurrentLedger, reader: Reader) -> str:
             raise IngestError(f"the pages of the {kind.name}List go round in a circle")
         followed.add(page.next_page)
         page = read_page(api, kind, listed, reader, limit=PAGE_SIZE, **{"continue": page.next_page})
-    ledger.replace(kind.name, listed.frozen())
+    store.replace(kind.name, listed.frozen())
     return page.version
 
 
 def read_page(
-    api: Api, kind: Kind, ledger: CurrentLedger, reader: Reader, **query: str | int
+    api: Api, kind: Kind, store: CurrentStore, reader: Reader, **query: str | int
 ) -> Page:
     with api.get(kind, reader, **query) as batches:
         # One tenant's unreadable pod must not hide the rest of the cluster.
-        page = ledger.apply(batches, True)
+        page = store.apply(batches, True)
         if not isinstance(page, Page):
             raise IngestError("the answer is not a list")
     return page

@@ -16,7 +16,7 @@ from kubeqty._public import public
 from kubeqty.cluster._live import _forks
 from kubeqty.cluster._live._api import Api
 from kubeqty.cluster._live._follower import Follower
-from kubeqty.cluster._live._listing import connected_ledger, kinds_read
+from kubeqty.cluster._live._listing import connected_store, kinds_read
 from kubeqty.cluster._questions._fit import ClusterFit
 from kubeqty.cluster._rules._releases import release_named
 from kubeqty.cluster._state import ClusterState
@@ -74,10 +74,8 @@ class Watcher:
             raise RuntimeError("a Watcher can be entered only once")
         self._process = os.getpid()
         try:
-            ledger = connected_ledger(self._api, self._release)
-            self._followers = [
-                Follower(self._api, kind, ledger, self._stop) for kind in self._kinds
-            ]
+            store = connected_store(self._api, self._release)
+            self._followers = [Follower(self._api, kind, store, self._stop) for kind in self._kinds]
             for follower in self._followers:
                 follower.start()
             while waiting := [each for each in self._followers if not each.in_sync.is_set()]:
@@ -88,8 +86,8 @@ class Watcher:
         except BaseException:
             self.__exit__()
             raise
-        _forks.protect(ledger)
-        self._state, self._not_running = ClusterState.__new__(ClusterState)._hold(ledger), None
+        _forks.protect(store)
+        self._state, self._not_running = ClusterState.__new__(ClusterState)._hold(store), None
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -104,7 +102,7 @@ class Watcher:
             if follower.is_alive():
                 follower.join(max(deadline - time.monotonic(), 0))
         if self._state:
-            _forks.forget(self._state._ledger)
+            _forks.forget(self._state._store)
 
     async def __aenter__(self) -> Self:
         import asyncio  # Only programs that use it pay for it.
@@ -203,7 +201,7 @@ class _Changes:
         raise StopAsyncIteration
 
     def _now(self) -> object:
-        return self._watcher._synced_state()._ledger.version, self._watcher.health
+        return self._watcher._synced_state()._store.version, self._watcher.health
 
     def _is_due(self) -> bool:
         if self._watcher._is_forked():
@@ -211,7 +209,7 @@ class _Changes:
         return time.monotonic() >= self._not_before and self._now() != self._seen
 
     def _take(self) -> tuple[object, ClusterState]:
-        with self._watcher._synced_state()._ledger.lock:
+        with self._watcher._synced_state()._store.lock:
             return self._now(), self._watcher.snapshot()
 
     def _delivered(self, seen: object, state: ClusterState) -> ClusterState:

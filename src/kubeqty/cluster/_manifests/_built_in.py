@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._template import (
     GROUP,
     NEW,
@@ -16,6 +15,7 @@ from kubeqty.cluster._manifests._template import (
     stateful_volumes,
     suspension,
 )
+from kubeqty.cluster._manifests._tracked import TrackedMapping
 
 _FIELDLESS = ("selector", "strategy", "updateStrategy")
 _DAEMON_TOLERATIONS = {
@@ -26,11 +26,11 @@ _DAEMON_TOLERATIONS = {
 }
 
 
-def replicated(root: Part, name: str) -> Iterator[Template]:
+def replicated(root: TrackedMapping, name: str) -> Iterator[Template]:
     yield Template(root["spec"], "template", root["spec"].count("replicas", 1))
 
 
-def deployment(root: Part, name: str) -> Iterator[Template]:
+def deployment(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"].checking_inside(*_FIELDLESS)
     yield Template(
         spec,
@@ -41,7 +41,7 @@ def deployment(root: Part, name: str) -> Iterator[Template]:
     )
 
 
-def stateful_set(root: Part, name: str) -> Iterator[Template]:
+def stateful_set(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec, pod_name = root["spec"].checking_inside(*_FIELDLESS), f"{name}-{GROUP}"
     yield Template(
         spec,
@@ -53,10 +53,10 @@ def stateful_set(root: Part, name: str) -> Iterator[Template]:
     )
 
 
-def daemon_set(root: Part, name: str) -> Iterator[Template]:
+def daemon_set(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"].checking_inside(*_FIELDLESS)
     effects = dict(_DAEMON_TOLERATIONS)
-    if Part(spec.get("template"), spec.path_of("template"))["spec"].flag("hostNetwork"):
+    if TrackedMapping(spec.get("template"), spec.path_of("template"))["spec"].flag("hostNetwork"):
         effects["network-unavailable"] = "NoSchedule"
     tolerations = [
         {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": effect}
@@ -66,7 +66,7 @@ def daemon_set(root: Part, name: str) -> Iterator[Template]:
     yield Template(spec, "template", None, labels=labels, added={"tolerations": tolerations})
 
 
-def job(root: Part, name: str) -> Iterator[Template]:
+def job(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"].checking_inside("selector")
     count, is_indexed = job_count(spec), spec.text("completionMode") == "Indexed"
     yield Template(
@@ -79,7 +79,7 @@ def job(root: Part, name: str) -> Iterator[Template]:
     )
 
 
-def cron_job(root: Part, name: str) -> Iterator[Template]:
+def cron_job(root: TrackedMapping, name: str) -> Iterator[Template]:
     run = root["spec"]["jobTemplate"]
     run.get("metadata")
     for template in job(run, f"{name}-{NEW}"):

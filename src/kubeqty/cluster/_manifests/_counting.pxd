@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._schema._records cimport Outline
+from kubeqty.cluster._schema._records cimport Lazy
 
 
 @cython.final
@@ -11,4 +11,4 @@ cdef class _Counter:
 
     @cython.locals(walkers=tuple)
     cpdef count(self, pod)
-    cpdef _count_settled(self, name, uid, Outline standing, Outline resources, fault=*)
+    cpdef _count_settled(self, name, uid, Lazy status, Lazy resources, fault=*)

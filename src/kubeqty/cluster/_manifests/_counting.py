@@ -10,14 +10,14 @@ from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._ingest._documents import Walker
 from kubeqty.cluster._manifests._reading import only_workload
-from kubeqty.cluster._manifests._workload import facets_of
+from kubeqty.cluster._manifests._workload import sections_of
 from kubeqty.cluster._rules._accounting import Accounts, rounded_up
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
-from kubeqty.cluster._schema._fields import POD, Identity, PodResources, Standing, is_stored
-from kubeqty.cluster._schema._records import Outline
+from kubeqty.cluster._schema._fields import POD, Identity, PodResources, PodStatus, is_stored
+from kubeqty.cluster._schema._records import Lazy
 
-_COUNTED = POD._replace(facets=(Identity, Standing, PodResources), unread=("ports",))
+_COUNTED = POD._replace(sections=(Identity, PodStatus, PodResources), unread=("ports",))
 # Most pods have a phase, which shows that they are stored, and are not being resized.
 _SETTLED = _COUNTED._replace(unread=("ports", "metadata", "conditions"))
 _KEPT_SHAPES = 4096
@@ -41,7 +41,7 @@ def pod_limits(pod: object, *, kubernetes: str = DEFAULT) -> Resources:
 
 def counted_resources(manifest: object, release: Release) -> tuple[PodResources, PodResources]:
     """A pod's resources as they are written, and as the API server would store them."""
-    pod = facets_of(only_workload(manifest))
+    pod = sections_of(only_workload(manifest))
     return pod.resources, pod.resources if pod.is_stored else with_defaults(pod.resources, release)
 
 
@@ -68,9 +68,9 @@ class _Counter:
         return self._total(counted_resources(pod, self._release)[1]) if counted is None else counted
 
     def _count_settled(
-        self, name: str, uid: str, standing: Outline, resources: Outline, fault: Any = None
+        self, name: str, uid: str, status: Lazy, resources: Lazy, fault: Any = None
     ) -> Any:
-        if fault is not None or not standing.record().phase:
+        if fault is not None or not status.value().phase:
             return None
         if resources.derived is None:
             record = _unfolded(resources)
@@ -79,9 +79,9 @@ class _Counter:
         return resources.derived[0]
 
     def _count_stored(
-        self, name: str, uid: str, standing: Outline, resources: Outline, fault: Any = None
+        self, name: str, uid: str, status: Lazy, resources: Lazy, fault: Any = None
     ) -> Any:
-        if fault is not None or not is_stored(uid, standing.record().phase):
+        if fault is not None or not is_stored(uid, status.value().phase):
             return None
         if resources.derived is None:
             record = _unfolded(resources)
@@ -92,10 +92,10 @@ class _Counter:
         return from_counts(rounded_up(Accounts(pod, self._release).total(self._limits)))
 
 
-def _unfolded(resources: Outline) -> Any:
+def _unfolded(resources: Lazy) -> Any:
     """None for a bad amount, which is left for the long way to name."""
     try:
-        return resources.record_once()
+        return resources.value_once()
     except BadField:
         return None
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from kubeqty.cluster._manifests import _built_in, _knative, _kubeflow, _ray, _sets, _train_job
-from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._template import (
     GROUP,
     NEW,
@@ -18,11 +17,12 @@ from kubeqty.cluster._manifests._template import (
     job_labels,
     prefixed,
 )
+from kubeqty.cluster._manifests._tracked import TrackedMapping
 
-Read = Callable[[Part, str], Iterator[Template]]
+Read = Callable[[TrackedMapping, str], Iterator[Template]]
 
 
-def _volcano_job(root: Part, name: str) -> Iterator[Template]:
+def _volcano_job(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"].allowing("schedulerName", "priorityClassName")
     settings = {"schedulerName": spec.value.get("schedulerName") or "volcano"}
     if spec.value.get("priorityClassName"):
@@ -49,18 +49,18 @@ def _volcano_job(root: Part, name: str) -> Iterator[Template]:
         )
 
 
-def _rollout(root: Part, name: str) -> Iterator[Template]:
+def _rollout(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"]
     if spec.get("workloadRef"):
         raise Unknowable("its workloadRef has the template in another object")
     labels = {"rollouts-pod-template-hash": NEW}
-    strategy = Part(spec.value.get("strategy"), spec.path_of("strategy"))
+    strategy = TrackedMapping(spec.value.get("strategy"), spec.path_of("strategy"))
     for stable in strategy["canary"]["stableMetadata"], strategy["blueGreen"]["activeMetadata"]:
         labels |= stable.texts("labels")
     yield Template(spec, "template", spec.count("replicas", 1), labels=labels)
 
 
-def _scaled_job(root: Part, name: str) -> Iterator[Template]:
+def _scaled_job(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"]
     job, jobs = spec["jobTargetRef"], max(spec.count("minReplicaCount", 0), 1)
     count = jobs * job_count(job)
@@ -76,7 +76,7 @@ def _scaled_job(root: Part, name: str) -> Iterator[Template]:
     )
 
 
-def _deployment_config(root: Part, name: str) -> Iterator[Template]:
+def _deployment_config(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"]
     notes = ("a test, which keeps no pods after it is deployed",) if spec.flag("test") else ()
     labels = {"deploymentconfig": name, "deployment": f"{name}-1"}

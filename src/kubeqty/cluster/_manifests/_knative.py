@@ -9,8 +9,8 @@ from typing import Any
 from kubeqty._values._quantity import Quantity, from_nanos
 from kubeqty.cluster._decode._values import dig, nanos_of
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._manifests._part import Part, as_count
 from kubeqty.cluster._manifests._template import NEW, Template, growth, prefixed
+from kubeqty.cluster._manifests._tracked import TrackedMapping, as_count
 
 _PREFIX = "serving.knative.dev/"
 _SCALE, _PROXY = "autoscaling.knative.dev/", "queue.sidecar.serving.knative.dev/"
@@ -23,9 +23,9 @@ _BOUNDS = {
 }
 
 
-def service(root: Part, name: str) -> Iterator[Template]:
+def service(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"]
-    template = Part(spec.get("template"), spec.path_of("template"))
+    template = TrackedMapping(spec.get("template"), spec.path_of("template"))
     annotations = template["metadata"]["annotations"]
     try:
         initial, least = _scale(annotations, "initial", 1), _scale(annotations, "min", 0)
@@ -47,7 +47,7 @@ def service(root: Part, name: str) -> Iterator[Template]:
     )
 
 
-def _scale(annotations: Part, which: str, default: int) -> int:
+def _scale(annotations: TrackedMapping, which: str, default: int) -> int:
     for key in f"{_SCALE}{which}-scale", f"{_SCALE}{which}Scale":
         if (written := annotations.get(key)) is not None:
             try:
@@ -57,7 +57,7 @@ def _scale(annotations: Part, which: str, default: int) -> int:
     return default
 
 
-def _proxy_resources(annotations: Part, template: dict[str, Any]) -> dict[str, Any]:
+def _proxy_resources(annotations: TrackedMapping, template: dict[str, Any]) -> dict[str, Any]:
     resources: dict[str, Any] = {"requests": {"cpu": "25m"}, "limits": {}}
     key = f"{_PROXY}resource-percentage"
     percentage = annotations.get(key) or annotations.get(f"{_PROXY}resourcePercentage")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._template import (
     GROUP,
     Template,
@@ -16,6 +15,7 @@ from kubeqty.cluster._manifests._template import (
     stateful_labels,
     suspension,
 )
+from kubeqty.cluster._manifests._tracked import TrackedMapping
 
 _PREFIX = "training.kubeflow.org/"
 _PORTS = {"pytorch": 23456, "tf": 2222, "xgb": 9999, "paddle": 36543, "jax": 6666}
@@ -27,7 +27,7 @@ _DELIVERS_KUBECTL = container(
 )
 
 
-def training_job(framework: str, root: Part, name: str) -> Iterator[Template]:
+def training_job(framework: str, root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"]
     roles = spec[f"{framework}ReplicaSpecs"]
     if not roles.value:
@@ -61,7 +61,7 @@ def training_job(framework: str, root: Part, name: str) -> Iterator[Template]:
         yield template
 
 
-def _of_mpi_operator(template: Template, spec: Part, name: str) -> Template:
+def _of_mpi_operator(template: Template, spec: TrackedMapping, name: str) -> Template:
     role = template.role.lower()
     labels = {"job-name": name, "operator-name": "mpi-operator", "job-role": role}
     if spec.flag("runLauncherAsWorker"):  # That shifts the indexes.
@@ -72,7 +72,9 @@ def _of_mpi_operator(template: Template, spec: Part, name: str) -> Template:
     return template._replace(labels=prefixed(_PREFIX, labels) | of_a_job)
 
 
-def _pytorch_worker(template: Template, spec: Part, count: int, has_master: bool) -> Template:
+def _pytorch_worker(
+    template: Template, spec: TrackedMapping, count: int, has_master: bool
+) -> Template:
     notes = template.notes
     if spec.get("elasticPolicy"):
         elastic = spec["elasticPolicy"].allowing("minReplicas")
@@ -81,7 +83,7 @@ def _pytorch_worker(template: Template, spec: Part, count: int, has_master: bool
     return template._replace(notes=notes, added=added)
 
 
-def notebook(root: Part, name: str) -> Iterator[Template]:
+def notebook(root: TrackedMapping, name: str) -> Iterator[Template]:
     is_stopped = "kubeflow-resource-stopped" in root.annotations()
     labels = {"statefulset": name, "notebook-name": name} | root.metadata().texts("labels")
     yield Template(

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._template import (
     GROUP,
     MEMBER,
@@ -20,6 +19,7 @@ from kubeqty.cluster._manifests._template import (
     prefixed,
     suspension,
 )
+from kubeqty.cluster._manifests._tracked import TrackedMapping
 
 _PREFIX = "ray.io/"
 _METRICS_PORT = 8080
@@ -32,25 +32,25 @@ _WAITER = container("wait-gcs-ready", {"cpu": "200m", "memory": "256Mi"})
 _LABELS = ("cluster", "node-type", "group", "is-ray-node", "identifier")
 
 
-def ray_cluster(root: Part, name: str) -> Iterator[Template]:
+def ray_cluster(root: TrackedMapping, name: str) -> Iterator[Template]:
     return _groups(root["spec"], name, [])
 
 
-def ray_service(root: Part, name: str) -> Iterator[Template]:
+def ray_service(root: TrackedMapping, name: str) -> Iterator[Template]:
     return _groups(root["spec"]["rayClusterConfig"], f"{name}-{NEW}", [])
 
 
-def ray_job(root: Part, name: str) -> Iterator[Template]:
+def ray_job(root: TrackedMapping, name: str) -> Iterator[Template]:
     return _job(root["spec"], name)
 
 
-def ray_cron_job(root: Part, name: str) -> Iterator[Template]:
+def ray_cron_job(root: TrackedMapping, name: str) -> Iterator[Template]:
     for template in _job(root["spec"]["jobTemplate"], f"{name}-{NEW}"):
         notes = (*suspension(root["spec"]), *template.notes, "counted for one run")
         yield template._replace(notes=notes)
 
 
-def _job(spec: Part, name: str) -> Iterator[Template]:
+def _job(spec: TrackedMapping, name: str) -> Iterator[Template]:
     if spec.get("clusterSelector"):
         raise Unknowable("its clusterSelector uses a cluster that already exists")
     mode = spec.text("submissionMode", "K8sJobMode")
@@ -74,7 +74,7 @@ def _job(spec: Part, name: str) -> Iterator[Template]:
         )
 
 
-def _groups(spec: Part, cluster: str, beside_head: list[Any]) -> Iterator[Template]:
+def _groups(spec: TrackedMapping, cluster: str, beside_head: list[Any]) -> Iterator[Template]:
     scales, notes = spec.flag("enableInTreeAutoscaling"), suspension(spec)
     for key in "historyServerOptions", "tlsOptions":
         if spec.get(key):
@@ -102,7 +102,7 @@ def _groups(spec: Part, cluster: str, beside_head: list[Any]) -> Iterator[Templa
         )
 
 
-def _group(group: Part, cluster: str, node_type: str, name: str, hosts: int) -> Template:
+def _group(group: TrackedMapping, cluster: str, node_type: str, name: str, hosts: int) -> Template:
     indexes = {
         "worker-group-replica-index": GROUP,
         "worker-group-replica-name": f"{name}-{NEW}{GROUP}",

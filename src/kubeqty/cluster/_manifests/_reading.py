@@ -13,7 +13,7 @@ from typing import Any
 from kubeqty._errors import QuantityError, in_field, quote
 from kubeqty._public import public
 from kubeqty._spelling import meant_by
-from kubeqty.cluster._decode._pure import read_facets
+from kubeqty.cluster._decode._pure import read_sections
 from kubeqty.cluster._decode._values import dig, kind_of_model, members
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest import name_of, named_in_errors, read_documents
@@ -21,7 +21,7 @@ from kubeqty.cluster._ingest._source import is_encoded
 from kubeqty.cluster._manifests import _built_in, _train_job
 from kubeqty.cluster._manifests._kinds import WORKLOAD_KINDS, reader_of
 from kubeqty.cluster._manifests._plain import as_kubectl_reads, to_plain
-from kubeqty.cluster._manifests._slips import check_object
+from kubeqty.cluster._manifests._typos import check_object
 from kubeqty.cluster._manifests._workload import (
     Workload,
     errors_named,
@@ -52,33 +52,33 @@ def read_workloads(
     make no pods are passed over, and `on_skip` is called with each such object's kind. A kind whose
     pods cannot be known raises `IngestError`.
     """
-    bundle = Bundle(manifests)
+    found = ManifestSet(manifests)
     if on_skip:
-        for kind in bundle.skipped:
+        for kind in found.skipped:
             on_skip(kind)
-    policies = tuple(bundle.policies.values())
-    return [replace(each, policies=policies) for each in bundle.workloads]
+    policies = tuple(found.policies.values())
+    return [replace(each, policies=policies) for each in found.workloads]
 
 
 def only_workload(manifest: object) -> Workload:
-    bundle = Bundle([manifest])
-    if not bundle.workloads and len(bundle.hooks) == 1:  # Then that hook is what is asked about.
-        del bundle.hooks[0]["metadata"]["annotations"][_HELM_HOOK]
-        bundle = Bundle([*bundle.hooks, *bundle.policies.values()])
-    if not bundle.workloads:
-        title = ", ".join(dict.fromkeys(bundle.skipped))
+    found = ManifestSet([manifest])
+    if not found.workloads and len(found.hooks) == 1:  # Then that hook is what is asked about.
+        del found.hooks[0]["metadata"]["annotations"][_HELM_HOOK]
+        found = ManifestSet([*found.hooks, *found.policies.values()])
+    if not found.workloads:
+        title = ", ".join(dict.fromkeys(found.skipped))
         raise IngestError("expected one of Pod, Deployment or another workload", "", title, "kind")
-    if len(bundle.workloads) > 1:
+    if len(found.workloads) > 1:
         raise IngestError(
-            f"has {len(bundle.workloads)} pod templates; take each from read_workloads()",
+            f"has {len(found.workloads)} pod templates; take each from read_workloads()",
             name_of(manifest) if is_encoded(manifest) else "",
-            bundle.workloads[0].name,
+            found.workloads[0].name,
         )
-    workload: Workload = bundle.workloads[0]
-    return replace(workload, policies=tuple(bundle.policies.values()))
+    workload: Workload = found.workloads[0]
+    return replace(workload, policies=tuple(found.policies.values()))
 
 
-class Bundle:
+class ManifestSet:
     """All that some manifests hold."""
 
     def __init__(self, manifests: Iterable[object], kept: type | tuple[()] = ()) -> None:
@@ -169,7 +169,7 @@ class Bundle:
         elif kind in _POLICIES and group in ("", _POLICIES[kind].group):
             with errors_named(title_of(kind, document)):
                 check_object(document, _POLICIES[kind])
-                read_facets(document, _POLICIES[kind])
+                read_sections(document, _POLICIES[kind])
             policy = as_kubectl_reads(document) | {"kind": kind}
             self.policies[id(policy)] = policy
         elif group == _train_job.GROUP and kind == "TrainJob":

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._template import (
     GROUP,
     MEMBER,
@@ -21,11 +20,12 @@ from kubeqty.cluster._manifests._template import (
     stateful_volumes,
     suspension,
 )
+from kubeqty.cluster._manifests._tracked import TrackedMapping
 
 _JOB_SET, _LEADER_WORKER_SET = "jobset.sigs.k8s.io/", "leaderworkerset.sigs.k8s.io/"
 
 
-def job_set(root: Part, name: str) -> Iterator[Template]:
+def job_set(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"]
     shared = [
         each.metadata().text("name")
@@ -41,7 +41,7 @@ def job_set(root: Part, name: str) -> Iterator[Template]:
         labels = {"jobset-name": name, "replicatedjob-name": role, "restart-attempt": "0"}
         labels |= {"replicatedjob-replicas": str(jobs), "job-index": GROUP, "job-key": job_name}
         is_indexed = job.text("completionMode", "Indexed") == "Indexed"
-        pod = Part(job.get("template"), job.path_of("template"))
+        pod = TrackedMapping(job.get("template"), job.path_of("template"))
         annotations = pod.annotations() | root.annotations() | entry["template"].annotations()
         key = annotations.get(f"alpha.{_JOB_SET}exclusive-topology")
         doubts = gang_doubts(spec) + gang_doubts(job)
@@ -62,12 +62,12 @@ def job_set(root: Part, name: str) -> Iterator[Template]:
         )
 
 
-def _mounts(pod: Part) -> set[str]:
+def _mounts(pod: TrackedMapping) -> set[str]:
     containers = [*pod["spec"].each("containers"), *pod["spec"].each("initContainers")]
     return {mount.text("name") for each in containers for mount in each.each("volumeMounts")}
 
 
-def leader_worker_set(root: Part, name: str) -> Iterator[Template]:
+def leader_worker_set(root: TrackedMapping, name: str) -> Iterator[Template]:
     groups, spec = root["spec"].count("replicas", 1), root["spec"]["leaderWorkerTemplate"]
     annotations, leader = root.annotations(), f"{name}-{GROUP}"
     key = annotations.get(f"{_LEADER_WORKER_SET}exclusive-topology")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 
-from kubeqty.cluster._manifests._part import Part
+from kubeqty.cluster._manifests._tracked import TrackedMapping
 
 # Stands for a label's value that is chosen when the pods are made, and that no other pod has.
 NEW = "new"
@@ -31,7 +31,7 @@ class Origin(TypedDict, total=False):
 
 
 class Template(NamedTuple):
-    holder: Part
+    holder: TrackedMapping
     key: str  # Of the template in its holder
     replicas: int | None  # None is one on each node.
     role: str = ""
@@ -60,7 +60,7 @@ def prefixed(prefix: str, labels: dict[str, str]) -> dict[str, str]:
     return {prefix + key: value for key, value in labels.items()}
 
 
-def suspension(holder: Part) -> tuple[str, ...]:
+def suspension(holder: TrackedMapping) -> tuple[str, ...]:
     return ("suspended; counted as it runs once resumed",) if holder.flag("suspend") else ()
 
 
@@ -72,7 +72,7 @@ def growth(count: int, most: int | None) -> tuple[str, ...]:
     )
 
 
-def job_count(spec: Part) -> int:
+def job_count(spec: TrackedMapping) -> int:
     at_once = spec.count("parallelism", 1)
     return min(at_once, spec.count("completions", at_once))
 
@@ -83,7 +83,7 @@ def job_labels(name: str, uid: str = NEW, *, is_indexed: bool = False) -> dict[s
     return labels | prefixed("batch.kubernetes.io/", labels | index)
 
 
-def gang_doubts(spec: Part) -> list[str]:
+def gang_doubts(spec: TrackedMapping) -> list[str]:
     """From Kubernetes 1.37, a Job can ask for its pods to be scheduled together."""
     asked = spec.get("scheduling")
     return [] if asked in (None, {}, {"schedulingPolicy": {"basic": {}}}) else ["schedulingGroup"]
@@ -101,7 +101,7 @@ def claimed(volume: str, claim: str) -> dict[str, Any]:
     return {"name": volume, "persistentVolumeClaim": {"claimName": claim}}
 
 
-def stateful_volumes(holder: Part, pod_name: str) -> list[dict[str, Any]]:
+def stateful_volumes(holder: TrackedMapping, pod_name: str) -> list[dict[str, Any]]:
     names = [each.metadata().text("name") for each in holder.each("volumeClaimTemplates")]
     return [claimed(name, f"{name}-{pod_name}") for name in names]
 

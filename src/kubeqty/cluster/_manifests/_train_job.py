@@ -6,9 +6,9 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._sets import job_set
 from kubeqty.cluster._manifests._template import Template, Unknowable, suspension
+from kubeqty.cluster._manifests._tracked import TrackedMapping
 
 GROUP = "trainer.kubeflow.org"
 RUNTIME_KINDS = ("TrainingRuntime", "ClusterTrainingRuntime")
@@ -19,13 +19,13 @@ _ANCESTOR = f"{GROUP}/trainjob-ancestor-step"
 _TRAINER_PORT = 29500
 
 
-def train_job(runtimes: Runtimes, root: Part, name: str) -> Iterator[Template]:
+def train_job(runtimes: Runtimes, root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"].allowing("labels", "annotations")
     reference = spec["runtimeRef"]
     chosen = reference.text("kind", "ClusterTrainingRuntime"), reference.text("name")
     if chosen not in runtimes:
         raise Unknowable("its templates are in the {} {}: give that with it".format(*chosen))
-    runtime = Part(copy.deepcopy(runtimes[chosen]), chosen[0])["spec"]
+    runtime = TrackedMapping(copy.deepcopy(runtimes[chosen]), chosen[0])["spec"]
     made, policy = runtime["template"], runtime["mlPolicy"]
     _patch(made, spec)
     for entry in made["spec"].each("replicatedJobs"):
@@ -43,7 +43,7 @@ def train_job(runtimes: Runtimes, root: Part, name: str) -> Iterator[Template]:
         )
 
 
-def _size(entry: Part, policy: Part, trainer: Part) -> None:
+def _size(entry: TrackedMapping, policy: TrackedMapping, trainer: TrackedMapping) -> None:
     job = entry["template"]["spec"]
     is_trainer = entry["template"].metadata().texts("labels").get(_ANCESTOR) == "trainer"
     is_mpi, launcher_works = "mpi" in policy.value, policy["mpi"].flag("runLauncherAsNode")
@@ -55,24 +55,24 @@ def _size(entry: Part, policy: Part, trainer: Part) -> None:
         count = max(trainer.count("numNodes", 1) - launcher_works, int(launcher_works))
     job.value.update(parallelism=count, completions=count)
     if is_node or (is_trainer and launcher_works):
-        for container in Part(job.value.get("template"))["spec"].each("containers"):
+        for container in TrackedMapping(job.value.get("template"))["spec"].each("containers"):
             if container.text("name") == "node":
                 _merge(container.value, {"resources": trainer["resourcesPerNode"].value})
     trainer["resourcesPerNode"].allowing("requests", "limits", "claims")
 
 
-def _patch(made: Part, spec: Part) -> None:
+def _patch(made: TrackedMapping, spec: TrackedMapping) -> None:
     """Each generation of the API has its own way to change the runtime's pods."""
     entries = {each.text("name"): each.value for each in made["spec"].each("replicatedJobs")}
     _merge(made.value, {"metadata": {"annotations": spec.value.get("annotations", {})}})
     patches: list[dict[str, Any]] = []
     for key in "podSpecOverrides", "podTemplateOverrides":
-        for each in Part(spec.value).each(key):
+        for each in TrackedMapping(spec.value).each(key):
             targets = [target.text("name") for target in each.each("targetJobs")]
             pod = {name: value for name, value in each.value.items() if name != "targetJobs"}
             pod = {"spec": pod} if key == "podSpecOverrides" else pod
             patches += [{"name": name, "template": {"spec": {"template": pod}}} for name in targets]
-    for each in Part(spec.value).each("runtimePatches"):
+    for each in TrackedMapping(spec.value).each("runtimePatches"):
         written = each["trainingRuntimeSpec"]["template"]
         _merge(made.value, {"metadata": written["metadata"].value})
         patches += [entry.value for entry in written["spec"].each("replicatedJobs")]

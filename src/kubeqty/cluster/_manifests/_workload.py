@@ -10,13 +10,11 @@ from typing import Any
 
 from kubeqty._errors import QuantityError, in_field, quote
 from kubeqty._public import public
-from kubeqty.cluster._decode._pure import read_facets
+from kubeqty.cluster._decode._pure import read_sections
 from kubeqty.cluster._decode._values import dig
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._manifests._kinds import Read, count_key
-from kubeqty.cluster._manifests._part import Part
 from kubeqty.cluster._manifests._plain import as_kubectl_reads
-from kubeqty.cluster._manifests._slips import check_object
 from kubeqty.cluster._manifests._template import (
     GROUP,
     MEMBER,
@@ -25,8 +23,10 @@ from kubeqty.cluster._manifests._template import (
     Unknowable,
     numbered,
 )
+from kubeqty.cluster._manifests._tracked import TrackedMapping
+from kubeqty.cluster._manifests._typos import check_object
 from kubeqty.cluster._rules._selectors import LABEL_OPERATORS, NODE_OPERATORS
-from kubeqty.cluster._schema._fields import POD, REQUIRED, Expression, PodFacets, is_stored
+from kubeqty.cluster._schema._fields import POD, REQUIRED, Expression, PodSections, is_stored
 
 _COUNTS = ("replicas", "parallelism", "completions")
 
@@ -64,7 +64,7 @@ def pod_workload(document: dict[str, Any]) -> Workload:
 def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[Workload]:
     title = title_of(kind, document)
     with errors_named(title):
-        root = Part(document)
+        root = TrackedMapping(document)
         metadata = root.metadata()
         name, namespace = metadata.text("name") or kind.lower(), metadata.text("namespace")
         try:
@@ -74,10 +74,10 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
         except Unknowable as cause:
             raise IngestError(f"its pods cannot be known, since {cause}", "", title) from None
         except BadField:
-            root.check_slips()  # A slip is the likelier cause of what is missing.
+            root.check_typos()  # A typo is the likelier cause of what is missing.
             raise
         written = [each.holder.get(each.key) or each.default for each in templates]
-        root.check_slips()
+        root.check_typos()
         if not templates:
             raise BadField("spec", "holds no pod template")
         workloads = []
@@ -98,7 +98,7 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
     return workloads
 
 
-def facets_of(workload: Workload) -> PodFacets:
+def sections_of(workload: Workload) -> PodSections:
     with errors_named(workload.name):
         return _read_pod(workload.pod, check=False)
 
@@ -121,16 +121,16 @@ def _is_stored(pod: object) -> bool:
     return is_stored(dig(pod, "metadata", "uid"), dig(pod, "status", "phase"))
 
 
-def _read_pod(pod: Any, *, check: bool, elsewhere: Any = _COUNTS) -> PodFacets:
+def _read_pod(pod: Any, *, check: bool, elsewhere: Any = _COUNTS) -> PodSections:
     if check and pod:
         check_object(pod, POD, elsewhere)
-    facets = PodFacets(*read_facets(pod or {}, POD))
+    sections = PodSections(*read_sections(pod or {}, POD))
     if dig(pod, "spec", "containers") is None:
         raise BadField("spec.containers", "is missing")
-    constraints = facets.constraints
+    constraints = sections.constraints
     for term in constraints.node_affinity.terms if constraints.node_affinity else ():
         _check_operators("affinity.nodeAffinity", term.expressions + term.fields, NODE_OPERATORS)
-    for each in *constraints.pod_affinity, *facets.anti_affinity.terms:
+    for each in *constraints.pod_affinity, *sections.anti_affinity.terms:
         for selector in filter(None, (each.selector, each.namespace_selector)):
             _check_operators("affinity", selector.expressions, LABEL_OPERATORS)
     for spread in constraints.spreads:
@@ -141,9 +141,9 @@ def _read_pod(pod: Any, *, check: bool, elsewhere: Any = _COUNTS) -> PodFacets:
         _check_word(where, spread.when_unsatisfiable, ("DoNotSchedule", "ScheduleAnyway"))
         for policy in spread.affinity_policy, spread.taints_policy:
             _check_word(where, policy, ("Honor", "Ignore"))
-    for container in facets.resources.init_containers:
+    for container in sections.resources.init_containers:
         _check_word("initContainers", container.restart_policy, ("Always", "OnFailure", "Never"))
-    return facets
+    return sections
 
 
 def _check_operators(

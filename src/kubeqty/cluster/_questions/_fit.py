@@ -13,7 +13,7 @@ from kubeqty.cluster._scheduling._filters._resources import Shortfall
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._session import Outcome, Session
 from kubeqty.cluster._scheduling._unchecked import unchecked_of
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._store import Store
 
 
 @public
@@ -44,8 +44,8 @@ class ClusterFit:
         vars(self).update({"feasible": sorted(state["nodes"]), "reasons": {}} | state)
 
 
-def fit_cluster(ledger: Ledger, demand: Demand) -> ClusterFit:
-    session = Session(ledger)
+def fit_cluster(store: Store, demand: Demand) -> ClusterFit:
+    session = Session(store)
     names = [node.key for node in session.scratch.nodes]
     allowed, why_not_more = session.quotas.allowance(demand)
     admission = Refusal("admission", "{}", why_not_more)

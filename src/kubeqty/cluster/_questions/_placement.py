@@ -22,12 +22,12 @@ from kubeqty.cluster._scheduling._groups import alike, label_keys_read
 from kubeqty.cluster._scheduling._session import Outcome, Session
 from kubeqty.cluster._schema._changes import Change, Deletion
 from kubeqty.cluster._schema._records import Pod, moved
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._store import Store
 
 if TYPE_CHECKING:
     from kubeqty.cluster._state import ClusterState
 
-Restate = Callable[[Ledger], Any]  # Makes a ClusterState of a ledger.
+Restate = Callable[[Store], Any]  # Makes a ClusterState of a store.
 
 MOST_SINGLED_OUT = 1000
 
@@ -78,11 +78,11 @@ class Placement:
         return {"workloads": self.workloads, "unchecked": self.unchecked, "lost": self.lost}
 
 
-def place(ledger: Ledger, demands: list[Demand], restate: Restate) -> Placement:
-    parts = singled_out(ledger, demands)
+def place(store: Store, demands: list[Demand], restate: Restate) -> Placement:
+    parts = singled_out(store, demands)
     every = [part for each in parts for part in each]
     # A DaemonSet reaches a node before any other pod does.
-    session, outcomes = _run(ledger, sorted(every, key=lambda each: each.wanted is not None))
+    session, outcomes = _run(store, sorted(every, key=lambda each: each.wanted is not None))
     if len(every) > 1 and any(each.placed < each.admitted for each in outcomes):
         _compare_with_largest_first(session, outcomes)
     by_demand = {id(each.demand): each for each in outcomes}
@@ -90,42 +90,42 @@ def place(ledger: Ledger, demands: list[Demand], restate: Restate) -> Placement:
     return placement_of(session, grouped, restate)
 
 
-def drain(ledger: Ledger, names: tuple[str, ...], restate: Restate) -> Placement:
+def drain(store: Store, names: tuple[str, ...], restate: Restate) -> Placement:
     changes: list[Change] = []
     evicted, lost = [], []
     for name in dict.fromkeys(names):
-        node = ledger.nodes.get(name) if isinstance(name, str) else None
+        node = store.nodes.get(name) if isinstance(name, str) else None
         if node is None:
             raise ValueError(f"the state has no node {quote(name)}")
-        if ledger.is_uncertain(node):
+        if store.is_uncertain(node):
             raise ValueError(
                 f"node {name} cannot be drained: it or one of its pods could not be read"
             )
         taints = (*dict.fromkeys((*node.taints, CORDON)),)
         changes.append(node.changed(taints, False, node.allocatable))
-        for pod in ledger.tenancy(name).pods():
-            labels = pod.labels.record()
+        for pod in store.pods_on(name).pods():
+            labels = pod.labels.value()
             if stays_on_its_node(labels):
                 continue
-            if controller_of(labels) and not pod.standing.terminating:
+            if controller_of(labels) and not pod.status.terminating:
                 evicted.append(moved(pod, pod.name, ""))
             else:  # The controller of a terminating pod has already made its successor.
                 changes.append(Deletion(pod))
-                lost += [] if pod.standing.terminating else [pod.key]
-    ledger = ledger.after([*changes, *evicted])
-    demands = demands_of(ledger, evicted)
-    session, outcomes = _run(ledger, largest_first(ledger.nodes.values(), demands), names)
+                lost += [] if pod.status.terminating else [pod.key]
+    store = store.after([*changes, *evicted])
+    demands = demands_of(store, evicted)
+    session, outcomes = _run(store, largest_first(store.nodes.values(), demands), names)
     placement = placement_of(session, grouped_by_name(outcomes), restate, sorted(lost))
     placement.unchecked.append("disruptionBudgets")
     return placement
 
 
-def demands_of(ledger: Ledger, pending: list[Pod], others: list[Pod] | None = None) -> list[Demand]:
-    """For pods that the ledger holds as pending. `others` will be placed with them."""
-    groups = alike(pending, label_keys_read(ledger, pending + (others or [])), by_workload=True)
+def demands_of(store: Store, pending: list[Pod], others: list[Pod] | None = None) -> list[Demand]:
+    """For pods that the store holds as pending. `others` will be placed with them."""
+    groups = alike(pending, label_keys_read(store, pending + (others or [])), by_workload=True)
     demands = []
     for pods in groups:
-        workload = workload_of(pods[0].labels.record())
+        workload = workload_of(pods[0].labels.value())
         name = f"{pods[0].namespace}/{workload}" if workload else pods[0].key
         more = f" and {len(pods) - 1:,} more" if len(pods) > 1 and not workload else ""
         demands.append(Demand(name + more, pods[0], len(pods), pods))
@@ -151,9 +151,7 @@ def placement_of(
     outcomes = [outcome for group in grouped for outcome in group]
     unchecked = dict.fromkeys(name for each in outcomes for name in each.unchecked)
     placement = Placement([_placed(session, each) for each in grouped], [*unchecked], lost or [])
-    vars(placement)["_make_state"] = lambda: restate(
-        session.ledger_after(outcomes, new_nodes or ())
-    )
+    vars(placement)["_make_state"] = lambda: restate(session.store_after(outcomes, new_nodes or ()))
     return placement
 
 
@@ -175,9 +173,9 @@ def _placed(session: Session, outcomes: list[Outcome]) -> Placed:
 
 
 def _run(
-    ledger: Ledger, demands: list[Demand], barred: tuple[str, ...] = ()
+    store: Store, demands: list[Demand], barred: tuple[str, ...] = ()
 ) -> tuple[Session, list[Outcome]]:
-    session, outcomes = Session(ledger, barred), []
+    session, outcomes = Session(store, barred), []
     for demand in demands:
         outcomes.append(outcome := session.admit(demand))
         session.explain(outcome, session.place(outcome))
@@ -185,11 +183,11 @@ def _run(
 
 
 def _compare_with_largest_first(session: Session, outcomes: list[Outcome]) -> None:
-    ledger, demands = session.scratch.ledger, [each.demand for each in outcomes]
-    ordered = largest_first(ledger.nodes.values(), demands)
+    store, demands = session.scratch.store, [each.demand for each in outcomes]
+    ordered = largest_first(store.nodes.values(), demands)
     if all(first is second for first, second in zip(demands, ordered, strict=True)):
         return
-    other = Session(ledger)
+    other = Session(store)
     placed = {}
     for demand in ordered:
         other.place(outcome := other.admit(demand))
@@ -201,16 +199,16 @@ def _compare_with_largest_first(session: Session, outcomes: list[Outcome]) -> No
                 each.reason = f"{each.reason}; {hint}" if each.reason else hint
 
 
-def singled_out(ledger: Ledger, demands: list[Demand]) -> list[list[Demand]]:
+def singled_out(store: Store, demands: list[Demand]) -> list[list[Demand]]:
     """Some labels differ between a workload's pods. If a selector reads one, they go apart."""
     has_more = any(each.origin.get("numbered") or each.origin.get("prefixes") for each in demands)
-    keys = label_keys_read(ledger, [each.pod for each in demands]) if has_more else set()
+    keys = label_keys_read(store, [each.pod for each in demands]) if has_more else set()
     return [_parts(each, keys) for each in demands]
 
 
 def _parts(demand: Demand, keys: set[str]) -> list[Demand]:
     origin, wanted = demand.origin, demand.wanted or 0
-    known = {*demand.pod.labels.record().labels, *origin.get("lacks", ())}
+    known = {*demand.pod.labels.value().labels, *origin.get("lacks", ())}
     if any(key.startswith(tuple(origin.get("prefixes", ()))) for key in keys - known):
         demand = replace(demand, unchecked=[*demand.unchecked, "operatorLabels"])
     read = "".join(value for key, value in origin.get("numbered", {}).items() if key in keys)

@@ -17,13 +17,13 @@ from kubeqty.cluster._questions._placement import (
     placement_of,
     singled_out,
 )
-from kubeqty.cluster._questions._planning._new_nodes import Blueprint
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate
 from kubeqty.cluster._questions._planning._planner import Planner
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
 from kubeqty.cluster._scheduling._demand import Demand
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store import _selection
-from kubeqty.cluster._store._ledger import PENDING, Ledger
+from kubeqty.cluster._store._store import PENDING, Store
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import distinct, total_cost
 
@@ -44,33 +44,33 @@ class Plan:
 
 
 def plan(
-    ledger: Ledger, node_types: Iterable[NodeType], asked: list[Demand], restate: Restate
+    store: Store, node_types: Iterable[NodeType], asked: list[Demand], restate: Restate
 ) -> Plan:
     types = distinct(node_types)
     given = {pod.key for demand in asked for pod in demand.pending}
-    pods = _selection.readable(ledger.tenancy(PENDING).pods())
-    pods = [pod for pod in pods if pod.key not in given and _needs_a_node(ledger, pod)]
-    pending = demands_of(ledger, pods, [each.pod for each in asked])
-    parts = singled_out(ledger, asked)
+    pods = _selection.readable(store.pods_on(PENDING).pods())
+    pods = [pod for pod in pods if pod.key not in given and _needs_a_node(store, pod)]
+    pending = demands_of(store, pods, [each.pod for each in asked])
+    parts = singled_out(store, asked)
     demands = pending + [part for each in parts for part in each]
-    trial = Planner(ledger, list(map(Blueprint, types)), demands, time.time()).best()
+    trial = Planner(store, list(map(NodeTemplate, types)), demands, time.time()).best()
 
     outcomes = iter(trial.outcomes[len(pending) :])
     grouped = grouped_by_name(trial.outcomes[: len(pending)]) + [
         [next(outcomes) for _ in each] for each in parts
     ]
     new_nodes = [trial.session.scratch.indexes[name] for name in trial.new]
-    nodes = {name: blueprint.type.name for name, blueprint in trial.new.items()}
+    nodes = {name: template.type.name for name, template in trial.new.items()}
     counts = Counter(nodes.values())
     add = {each.name: counts[each.name] for each in types if counts[each.name]}
     placement = placement_of(trial.session, grouped, restate, new_nodes=new_nodes)
     return Plan(add, total_cost(types, add), placement, nodes)
 
 
-def _needs_a_node(ledger: Ledger, pod: Pod) -> bool:
+def _needs_a_node(store: Store, pod: Pod) -> bool:
     """A nominated pod already has room held for it, and a DaemonSet's can go to one node only."""
     return (
         status_of(pod) in ("unschedulable", "waiting")
-        and pod.standing.nominated_node not in ledger.nodes
-        and not stays_on_its_node(pod.labels.record())
+        and pod.status.nominated_node not in store.nodes
+        and not stays_on_its_node(pod.labels.value())
     )

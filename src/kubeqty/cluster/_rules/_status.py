@@ -11,11 +11,11 @@ POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
 
 
 def status_of(pod: Pod) -> str:
-    if pod.standing.terminating:
+    if pod.status.terminating:
         return "terminating"
     if pod.node:
         return "bound"
-    if pod.constraints.record().gated:
+    if pod.constraints.value().gated:
         return "gated"
     refusal = _refusal(pod)
     return "unschedulable" if refusal and refusal.reason == "Unschedulable" else "waiting"
@@ -28,7 +28,7 @@ def message_of(pod: Pod) -> str:
 
 
 def _refusal(pod: Pod) -> Condition | None:
-    conditions: tuple[Condition, ...] = pod.resources.record().conditions
+    conditions: tuple[Condition, ...] = pod.resources.value().conditions
     for condition in conditions:
         if condition.type == "PodScheduled" and not condition.holds:
             return condition

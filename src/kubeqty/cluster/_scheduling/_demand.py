@@ -15,23 +15,23 @@ from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._manifests._kinds import count_key
 from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS, Origin, numbered
-from kubeqty.cluster._manifests._workload import Workload, facets_of
+from kubeqty.cluster._manifests._workload import Workload, sections_of
 from kubeqty.cluster._rules._accounting import footprint_of
 from kubeqty.cluster._rules._admission import Admission, _quota, tolerating, with_merged_keys
 from kubeqty.cluster._rules._status import controller_of, workload_of
 from kubeqty.cluster._schema._changes import Filed
-from kubeqty.cluster._schema._fields import Labels, PodFacets, Standing, Toleration
+from kubeqty.cluster._schema._fields import Labels, PodSections, PodStatus, Toleration
 from kubeqty.cluster._schema._records import (
     Footprint,
+    Lazy,
     Node,
-    Outline,
     Pod,
+    lazy_of,
     new_pod,
-    outline_of,
     pod_of,
 )
 from kubeqty.cluster._store import _selection
-from kubeqty.cluster._store._ledger import PENDING, Ledger
+from kubeqty.cluster._store._store import PENDING, Store
 
 
 @dataclass
@@ -49,19 +49,19 @@ class Demand:
     unchecked: list[str] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
     first: int = 0  # The place of its first pod among its workload's
-    facets: PodFacets | None = None  # As admitted, if it is new
+    sections: PodSections | None = None  # As admitted, if it is new
 
     def labels_at(self, index: int) -> Labels:
-        record: Labels = self.pod.labels.record()
+        record: Labels = self.pod.labels.value()
         written = self.origin.get("numbered", {}).items()
         own = {key: numbered(value, self.origin, self.first + index) for key, value in written}
         return record._replace(labels=record.labels | own)
 
     def part(self, first: int, count: int) -> Demand:
         """Those of its pods that start at one place, with the labels of that one."""
-        assert self.facets
-        facets = with_merged_keys(self.facets._replace(labels=self.labels_at(first)))
-        return replace(self, pod=pod_of(facets, self.pod.footprint), wanted=count, first=first)
+        assert self.sections
+        sections = with_merged_keys(self.sections._replace(labels=self.labels_at(first)))
+        return replace(self, pod=pod_of(sections, self.pod.footprint), wanted=count, first=first)
 
 
 class DemandMaker:
@@ -69,26 +69,26 @@ class DemandMaker:
 
     def __init__(
         self,
-        ledger: Ledger,
+        store: Store,
         policies: Iterable[dict[str, Any]] = (),
         namespace: str | None = None,
         tolerations: tuple[Toleration, ...] = (),
     ) -> None:
-        namespace = ledger.default_namespace if namespace is None else namespace
+        namespace = store.default_namespace if namespace is None else namespace
         if not isinstance(namespace, str) or not namespace or "/" in namespace:
             raise ValueError(f"namespace must be a name, not {quote(namespace)}")
-        self.ledger = _with_policies(ledger, list(policies), namespace)
+        self.store = _with_policies(store, list(policies), namespace)
         self._namespace = namespace
         self._tolerations = tolerations
         self._revisions = 0
         self._taken: set[str] = set()  # A pending pod is bound once, however often it is given.
         self._admission = Admission(
-            self.ledger.filed, set(ledger.filed), ledger.pages.is_whole("Namespace"), ledger.release
+            self.store.filed, set(store.filed), store.pages.is_whole("Namespace"), store.release
         )
 
     def of_amounts(self, amounts: Mapping[str, Any]) -> Demand:
         """A pod that has nothing but these requests, and needs no admission."""
-        pod = PodFacets(standing=Standing(self._namespace))
+        pod = PodSections(status=PodStatus(self._namespace))
         return Demand(
             "the demand",
             pod_of(tolerating(pod, self._tolerations), footprint_of_amounts(amounts)),
@@ -96,20 +96,20 @@ class DemandMaker:
         )
 
     def of_workload(self, workload: Workload, *, lenient: bool = False) -> Demand:
-        facets = facets_of(workload)
+        sections = sections_of(workload)
         count = workload.replicas
         if count is not None and (
             isinstance(count, bool) or not isinstance(count, int) or count < 0
         ):
             raise IngestError(f"{quote(count)} is not a count", "", workload.name, "replicas")
-        standing = facets.standing._replace(namespace=facets.standing.namespace or self._namespace)
-        facets = facets._replace(standing=standing)
-        if facets.is_stored:
-            pod = pod_of(facets, footprint_of(facets.resources, self.ledger.release))
+        status = sections.status._replace(namespace=sections.status.namespace or self._namespace)
+        sections = sections._replace(status=status)
+        if sections.is_stored:
+            pod = pod_of(sections, footprint_of(sections.resources, self.store.release))
             demand = self.of_stored(pod, workload.name)
             demand.wanted = count
         else:
-            demand = self._admitted(workload, facets, lenient)
+            demand = self._admitted(workload, sections, lenient)
         containers = workload.pod["spec"]["containers"] + workload.pod["spec"].get(
             "initContainers", []
         )
@@ -123,47 +123,49 @@ class DemandMaker:
         in_state = self._in_state(pod)
         is_pending = in_state is not None and not pod.node and pod.key not in self._taken
         self._taken.add(pod.key)
-        constraints: Outline = pod.constraints
+        constraints: Lazy = pod.constraints
         if self._tolerations:
-            record = constraints.record()
+            record = constraints.value()
             tolerations = record.tolerations + self._tolerations
-            constraints = outline_of(record._replace(tolerations=tolerations))
+            constraints = lazy_of(record._replace(tolerations=tolerations))
         asked = new_pod(
-            *(pod.name, pod.uid, pod.node, pod.standing, footprint or pod.footprint, pod.resources),
+            *(pod.name, pod.uid, pod.node, pod.status, footprint or pod.footprint, pod.resources),
             *(pod.labels, constraints, pod.anti_affinity),
         )
         demand = Demand(name, asked, 1, [asked] if is_pending else [])
         # A running pod's node was the scheduler's choice, so another like it is filtered too.
         demand.skips_scheduler = bool(pod.node) and not in_state
-        runtime = constraints.record().runtime_class
-        is_known = self.ledger.content("RuntimeClass", runtime) or pod.resources.record().overhead
+        runtime = constraints.value().runtime_class
+        is_known = self.store.content("RuntimeClass", runtime) or pod.resources.value().overhead
         demand.unchecked = ["runtimeClassName"] if runtime and not is_known and not in_state else []
         return demand
 
     def _in_state(self, pod: Pod) -> Pod | None:
-        tenancy = self.ledger.tenancy(pod.node or PENDING)
-        if ("keys", pod.node) not in self.ledger.cache:
-            self.ledger.cache["keys", pod.node] = {each.key: each for each in tenancy.pods()}
-        held: Pod | None = self.ledger.cache["keys", pod.node].get(pod.key)
+        node_pods = self.store.pods_on(pod.node or PENDING)
+        if ("keys", pod.node) not in self.store.cache:
+            self.store.cache["keys", pod.node] = {each.key: each for each in node_pods.pods()}
+        held: Pod | None = self.store.cache["keys", pod.node].get(pod.key)
         return held if held and (held.uid == pod.uid or not (held.uid and pod.uid)) else None
 
-    def _admitted(self, workload: Workload, facets: PodFacets, lenient: bool) -> Demand:
-        name = facets.identity.name or dig(workload.pod, "metadata", "generateName") or "pod"
-        facets = tolerating(facets, self._tolerations)._replace(
-            identity=facets.identity._replace(name=name.removesuffix("-")),
-            labels=self._with_revision(facets.labels),
+    def _admitted(self, workload: Workload, sections: PodSections, lenient: bool) -> Demand:
+        name = sections.identity.name or dig(workload.pod, "metadata", "generateName") or "pod"
+        sections = tolerating(sections, self._tolerations)._replace(
+            identity=sections.identity._replace(name=name.removesuffix("-")),
+            labels=self._with_revision(sections.labels),
         )
-        facets, refusal, unchecked = self._admission.admit(facets, lenient=lenient)
+        sections, refusal, unchecked = self._admission.admit(sections, lenient=lenient)
         # With a phase it counts as stored, so that its label keys are not merged again.
-        facets = facets._replace(standing=facets.standing._replace(phase="Pending"))
-        pod = pod_of(with_merged_keys(facets), footprint_of(facets.resources, self.ledger.release))
+        sections = sections._replace(status=sections.status._replace(phase="Pending"))
+        pod = pod_of(
+            with_merged_keys(sections), footprint_of(sections.resources, self.store.release)
+        )
         unchecked += workload._origin.get("doubts", [])
         for kind in "LimitRange", "ResourceQuota":
-            filed = self.ledger.filed.get(kind, {}).values()
+            filed = self.store.filed.get(kind, {}).values()
             is_spoilt = any(
                 each.problem and each.key.startswith(f"{pod.namespace}/") for each in filed
             )
-            if is_spoilt or self.ledger.notices.get(kind):
+            if is_spoilt or self.store.notices.get(kind):
                 unchecked.append(kind)
         return Demand(
             workload.name,
@@ -174,7 +176,7 @@ class DemandMaker:
             refusal=refusal,
             unchecked=unchecked,
             origin=workload._origin,
-            facets=facets,
+            sections=sections,
         )
 
     def _with_revision(self, record: Labels) -> Labels:
@@ -182,7 +184,7 @@ class DemandMaker:
         fresh = [key for key in REVISION_LABELS if record.labels.get(key) == NEW]
         if not fresh:
             return record
-        value = f"{NEW}{self.ledger.placements}x{self._revisions}"
+        value = f"{NEW}{self.store.placements}x{self._revisions}"
         self._revisions += 1
         owners = [
             each._replace(name=each.name.removesuffix(NEW) + value)
@@ -222,28 +224,28 @@ def footprint_of_amounts(amounts: Mapping[str, Any]) -> Footprint:
     return footprint
 
 
-def _with_policies(ledger: Ledger, policies: list[dict[str, Any]], namespace: str) -> Ledger:
+def _with_policies(store: Store, policies: list[dict[str, Any]], namespace: str) -> Store:
     if not policies:
-        return ledger
+        return store
     homed = [
         each | {"metadata": {"namespace": namespace} | each.get("metadata", {})}
         for each in policies
     ]
-    changes = Reader(ledger.release).read(homed)
+    changes = Reader(store.release).read(homed)
     for index, each in enumerate(changes):
         if isinstance(each, Filed) and each.kind == "ResourceQuota" and each.content:
-            pods = _selection.in_namespace(ledger.pods.values(), each.key.partition("/")[0])
+            pods = _selection.in_namespace(store.pods.values(), each.key.partition("/")[0])
             pods = _selection.readable(pods)
-            quota = _quota.enforced(each.content, _counted_pods(pods), ledger.release)
+            quota = _quota.enforced(each.content, _counted_pods(pods), store.release)
             for owner in _owners(pods):
                 quota = _quota.with_object(quota, count_key(owner.partition("/")[0]))
             changes[index] = each._replace(content=quota)
-    return ledger.after(changes)
+    return store.after(changes)
 
 
 def _owners(pods: list[Pod]) -> set[str]:
     """As Kind/name. The state holds no workloads, so only those that have a pod are known."""
-    records = [each.record() for each in {pod.labels for pod in pods}]
+    records = [each.value() for each in {pod.labels for pod in pods}]
     owners = {f"{each.kind}/{each.name}" for each in map(controller_of, records) if each}
     return owners | set(filter(None, map(workload_of, records)))
 

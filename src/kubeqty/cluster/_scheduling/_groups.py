@@ -8,19 +8,19 @@ from typing import Any
 from kubeqty.cluster._rules._selectors import keys_of
 from kubeqty.cluster._rules._status import workload_of
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
-from kubeqty.cluster._schema._records import Outline, Pod
-from kubeqty.cluster._store._ledger import PENDING, Ledger
+from kubeqty.cluster._schema._records import Lazy, Pod
+from kubeqty.cluster._store._store import PENDING, Store
 
 
-def label_keys_read(ledger: Ledger, pods: Iterable[Pod]) -> set[str]:
+def label_keys_read(store: Store, pods: Iterable[Pod]) -> set[str]:
     """The keys that the selectors of these pods, of residents or of nominees look at."""
     own = list(pods)
     terms: list[Any] = []
-    unbound = {pod.anti_affinity for pod in own + ledger.tenancy(PENDING).pods()}
-    for outline in unbound.union(each for each, _, _ in ledger.repellers):
-        terms += outline.record().terms
-    for outline in {pod.constraints for pod in own}:
-        terms += outline.record().pod_affinity + outline.record().spreads
+    unbound = {pod.anti_affinity for pod in own + store.pods_on(PENDING).pods()}
+    for lazy in unbound.union(each for each, _, _ in store.repellers):
+        terms += lazy.value().terms
+    for lazy in {pod.constraints for pod in own}:
+        terms += lazy.value().pod_affinity + lazy.value().spreads
     keys = {key for term in terms for key in (*keys_of(term.selector), *term.match_keys)}
     return keys.union(*(getattr(term, "mismatch_keys", ()) for term in terms))
 
@@ -33,21 +33,21 @@ def alike(pods: list[Pod], keys: set[str], *, by_workload: bool = False) -> list
     numbers: dict[object, int] = {}
     known: dict[object, int] = {}
 
-    def number_of(outline: object, describe: Any, pod: Pod) -> int:
-        """Equal descriptions get one number, and each outline is described once."""
-        if outline not in known:
-            known[outline] = numbers.setdefault(describe(pod), len(numbers))
-        return known[outline]
+    def number_of(lazy: object, describe: Any, pod: Pod) -> int:
+        """Equal descriptions get one number, and each section is described once."""
+        if lazy not in known:
+            known[lazy] = numbers.setdefault(describe(pod), len(numbers))
+        return known[lazy]
 
     def labels(pod: Pod) -> object:
-        record = pod.labels.record()
+        record = pod.labels.value()
         read = frozenset(item for item in record.labels.items() if item[0] in keys)
         return read, by_workload and workload_of(record)
 
     groups: dict[object, list[Pod]] = {}
     for pod in sorted(pods, key=lambda pod: pod.key):
         key = (
-            *(pod.namespace, pod.node, pod.priority, pod.standing.nominated_node and pod.key),
+            *(pod.namespace, pod.node, pod.priority, pod.status.nominated_node and pod.key),
             number_of((pod.resources, pod.constraints), _amounts_and_ports, pod),
             number_of(pod.constraints, _constraints, pod),
             number_of(pod.anti_affinity, _anti_affinity, pod),
@@ -62,11 +62,11 @@ def _amounts_and_ports(pod: Pod) -> object:
 
 
 def _constraints(pod: Pod) -> object:
-    record = pod.constraints.record()
+    record = pod.constraints.value()
     volumes = frozenset(filter(any, record.volumes))
     return record._replace(tolerations=frozenset(record.tolerations), volumes=volumes)
 
 
 def _anti_affinity(pod: Pod) -> object:
-    outline: Outline = pod.anti_affinity
-    return "anti-affinity", outline.record()
+    lazy: Lazy = pod.anti_affinity
+    return "anti-affinity", lazy.value()

@@ -7,14 +7,14 @@ from typing import Any
 from kubeqty.cluster._rules._admission import _quota, policies_in
 from kubeqty.cluster._scheduling._demand import Demand
 from kubeqty.cluster._schema._changes import Filed
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._store import Store
 
 
 class Quotas:
-    """The ledger's quotas, as the pods of one placement use them up."""
+    """The store's quotas, as the pods of one placement use them up."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._by_namespace: dict[str, dict[str, Any]] = {}
         self._objects: set[tuple[str, str, str]] = set()
 
@@ -25,7 +25,7 @@ class Quotas:
         for counted_as in self._new_objects(demand) if quotas else ():
             if refusal := _quota.refusal_of_object(quotas, counted_as):
                 return _quota.Allowance(0, refusal)
-        return _quota.allowance(quotas, demand.pod, self._ledger.release)
+        return _quota.allowance(quotas, demand.pod, self._store.release)
 
     def charge(self, demand: Demand, count: int) -> None:
         quotas = self._of(demand.pod.namespace) if demand.is_new else {}
@@ -37,11 +37,11 @@ class Quotas:
             )
             quotas |= {name: _quota.with_object(each, counted_as) for name, each in quotas.items()}
         for name, quota in quotas.items():
-            quotas[name] = _quota.charged(quota, [(demand.pod, count)], self._ledger.release)
+            quotas[name] = _quota.charged(quota, [(demand.pod, count)], self._store.release)
 
     def changes(self) -> list[Filed]:
         return [
-            self._ledger.filed["ResourceQuota"][f"{namespace}/{name}"]._replace(content=quota)
+            self._store.filed["ResourceQuota"][f"{namespace}/{name}"]._replace(content=quota)
             for namespace, quotas in self._by_namespace.items()
             for name, quota in quotas.items()
         ]
@@ -56,6 +56,6 @@ class Quotas:
     def _of(self, namespace: str) -> dict[str, Any]:
         if namespace not in self._by_namespace:
             self._by_namespace[namespace] = policies_in(
-                self._ledger.filed, "ResourceQuota", namespace
+                self._store.filed, "ResourceQuota", namespace
             )
         return self._by_namespace[namespace]

@@ -1,7 +1,7 @@
 cimport cython
 
 from kubeqty.cluster._schema._records cimport Node, Pod, Footprint
-from kubeqty.cluster._store._ledger cimport Ledger
+from kubeqty.cluster._store._store cimport Store
 
 cpdef taken_by(Footprint footprint, resource)
 cpdef _offer(Node node, resource)
@@ -12,7 +12,7 @@ cpdef dict _tainted(list nodes, Py_ssize_t start, Py_ssize_t stop)
 
 
 @cython.locals(node=Node)
-cpdef list _used(Ledger ledger, list nodes)
+cpdef list _used(Store store, list nodes)
 
 
 @cython.locals(node=Py_ssize_t)

@@ -1,6 +1,6 @@
 """A scratch copy of a cluster, to which pods and nodes can be added. Nodes go by their index.
 
-What it works out of the ledger alone is kept there, for the next question about the same moment.
+What it works out of the store alone is kept there, for the next question about the same moment.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from kubeqty.cluster._rules._selectors import matches, with_label_keys
 from kubeqty.cluster._schema._fields import PodTerm, Selector, Taint
 from kubeqty.cluster._schema._records import Footprint, Node, Pod
 from kubeqty.cluster._store import _selection
-from kubeqty.cluster._store._ledger import PENDING, Ledger
+from kubeqty.cluster._store._store import PENDING, Store
 
 Value = TypeVar("Value")
 Counts = dict[int, int]  # Pods, by node
@@ -22,27 +22,27 @@ SCORED_CPU, SCORED_MEMORY = " scored cpu", " scored memory"
 
 
 class Scratch:
-    def __init__(self, ledger: Ledger) -> None:
-        """Nothing may change the ledger while this is in use."""
-        self.ledger = ledger
-        self.nodes: list[Node] = self.kept_of_nodes("nodes", _sorted_nodes, ledger).copy()
+    def __init__(self, store: Store) -> None:
+        """Nothing may change the store while this is in use."""
+        self.store = store
+        self.nodes: list[Node] = self.kept_of_nodes("nodes", _sorted_nodes, store).copy()
         self.indexes: dict[str, int] = self.kept_of_nodes("indexes", _indexes, self.nodes).copy()
         self.added: list[tuple[Pod, Counts]] = []
         self._added_repellers: list[tuple[Pod, Counts]] = []
         self.bound: set[str] = set()  # The keys of pending pods that are now among the added
-        self._in_ledger = len(self.nodes)  # Added nodes come after these.
+        self._in_store = len(self.nodes)  # Added nodes come after these.
         self._free: dict[str, list[int]] = {}
         self._columns: dict[tuple[str, str], list[Any]] = {}
 
     def kept(self, key: object, work: Callable[..., Value], *arguments: Any) -> Value:
-        return _cached(self.ledger.cache, key, work, arguments)
+        return _cached(self.store.cache, key, work, arguments)
 
     def kept_of_nodes(self, key: object, work: Callable[..., Value], *arguments: Any) -> Value:
         """Like `kept`, for what no pod changes."""
-        return _cached(self.ledger.node_cache, key, work, arguments)
+        return _cached(self.store.node_cache, key, work, arguments)
 
     def fork(self) -> Scratch:
-        twin = Scratch(self.ledger)
+        twin = Scratch(self.store)
         twin.nodes, twin.indexes = self.nodes.copy(), self.indexes.copy()
         twin.added, twin.bound = self.added.copy(), self.bound.copy()
         twin._added_repellers = self._added_repellers.copy()
@@ -68,9 +68,9 @@ class Scratch:
     def free(self, resource: str) -> list[int]:
         if resource not in self._free:
             offered = self.allocatable(resource)
-            used = self.kept("used", _used, self.ledger, self.nodes[: self._in_ledger])
+            used = self.kept("used", _used, self.store, self.nodes[: self._in_store])
             free = self.kept(("free", resource), _free, offered, used, resource)
-            free = free + offered[self._in_ledger :]
+            free = free + offered[self._in_store :]
             for pod, counts in self.added:
                 _take(free, taken_by(pod.footprint, resource), counts)
             self._free[resource] = free
@@ -81,8 +81,8 @@ class Scratch:
 
     def tainted(self) -> dict[tuple[Taint, ...], list[int]]:
         """The nodes that have taints, by those. Many nodes share few sets of them."""
-        held = self.kept_of_nodes("tainted", _tainted, self.nodes, 0, self._in_ledger)
-        added = _tainted(self.nodes, self._in_ledger, len(self.nodes))
+        held = self.kept_of_nodes("tainted", _tainted, self.nodes, 0, self._in_store)
+        added = _tainted(self.nodes, self._in_store, len(self.nodes))
         return held | {taints: held.get(taints, []) + nodes for taints, nodes in added.items()}
 
     def labels(self, key: str) -> list[str | None]:
@@ -91,9 +91,9 @@ class Scratch:
 
     def _column(self, kind: str, name: str, read: Callable[[Node, str], Any]) -> list[Any]:
         if (kind, name) not in self._columns:
-            nodes = self.nodes[: self._in_ledger]
+            nodes = self.nodes[: self._in_store]
             held = self.kept_of_nodes((kind, name), _read_each, nodes, name, read)
-            self._columns[kind, name] = held + _read_each(self.nodes[self._in_ledger :], name, read)
+            self._columns[kind, name] = held + _read_each(self.nodes[self._in_store :], name, read)
         return self._columns[kind, name]
 
     def residents(
@@ -106,20 +106,20 @@ class Scratch:
         counts: Counts = {}
         if None in selectors:
             return counts
-        grouped = self.kept("by labels", _by_labels, self.ledger)
+        grouped = self.kept("by labels", _by_labels, self.store)
         for namespace in filter(is_in, grouped):
             for labels, pods in grouped[namespace].items():
-                if _match_all(selectors, labels.record().labels):
+                if _match_all(selectors, labels.value().labels):
                     _count(counts, self.indexes, pods, leaving)
         for pod, added in self.added:
-            if is_in(pod.namespace) and _match_all(selectors, pod.labels.record().labels):
+            if is_in(pod.namespace) and _match_all(selectors, pod.labels.value().labels):
                 for node, count in added.items():
                     counts[node] = counts.get(node, 0) + count
         return counts
 
     def repelling(self, labels: dict[str, str]) -> Iterator[tuple[PodTerm, str, Iterable[int]]]:
         """The residents' anti-affinity terms that match, with their pods' namespace and nodes."""
-        for term, namespace, names in self.kept("repellers", _repellers, self.ledger):
+        for term, namespace, names in self.kept("repellers", _repellers, self.store):
             if matches(term.selector, labels):
                 yield (
                     term,
@@ -127,15 +127,15 @@ class Scratch:
                     [self.indexes[name] for name in names if name in self.indexes],
                 )
         for pod, added in self._added_repellers:
-            for term in pod.anti_affinity.record().terms:
+            for term in pod.anti_affinity.value().terms:
                 if matches(term.selector, labels):
                     yield term, pod.namespace, added
 
     def nominees(self, pod: Pod, key: str) -> dict[int, list[Pod]]:
         """The pending pods that hold room against this one, whose key is given if it is pending."""
         found: dict[int, list[Pod]] = {}
-        for each in self.kept("nominees", _nominees, self.ledger):
-            node = self.indexes.get(each.standing.nominated_node)
+        for each in self.kept("nominees", _nominees, self.store):
+            node = self.indexes.get(each.status.nominated_node)
             if node is None or each.key == key or each.key in self.bound:
                 continue
             if each.priority >= pod.priority:
@@ -143,8 +143,8 @@ class Scratch:
         return found
 
     def pods_on(self, node: int) -> list[Pod]:
-        """Those that the ledger holds."""
-        return _selection.readable(self.ledger.tenancy(self.nodes[node].key).pods())
+        """Those that the store holds."""
+        return _selection.readable(self.store.pods_on(self.nodes[node].key).pods())
 
 
 def _cached(cache: dict[Any, Any], key: object, work: Callable[..., Value], given: Any) -> Value:
@@ -184,8 +184,8 @@ def _read_each(nodes: list[Node], name: str, read: Callable[[Node, str], Any]) -
     return [read(node, name) for node in nodes]
 
 
-def _used(ledger: Ledger, nodes: list[Node]) -> list[Footprint]:
-    return [ledger.tenancy(node.key).footprint for node in nodes]
+def _used(store: Store, nodes: list[Node]) -> list[Footprint]:
+    return [store.pods_on(node.key).footprint for node in nodes]
 
 
 def _free(offered: list[int], used: list[Footprint], resource: str) -> list[int]:
@@ -198,8 +198,8 @@ def _take(free: list[int], amount: int, counts: Counts) -> None:
             free[node] -= count * amount
 
 
-def _sorted_nodes(ledger: Ledger) -> list[Node]:
-    return [ledger.nodes[name] for name in sorted(ledger.nodes)]
+def _sorted_nodes(store: Store) -> list[Node]:
+    return [store.nodes[name] for name in sorted(store.nodes)]
 
 
 def _indexes(nodes: list[Node]) -> dict[str, int]:
@@ -216,26 +216,26 @@ def _match_all(selectors: list[Selector | None], labels: dict[str, str]) -> bool
 def _count(counts: Counts, indexes: dict[str, int], pods: list[Pod], leaving: bool) -> None:
     for pod in pods:
         node = indexes.get(pod.node)
-        if node is not None and (leaving or not pod.standing.terminating):
+        if node is not None and (leaving or not pod.status.terminating):
             counts[node] = counts.get(node, 0) + 1
 
 
-def _by_labels(ledger: Ledger) -> _selection.ByLabels:
-    return _selection.by_labels(_selection.readable(ledger.pods.values()))
+def _by_labels(store: Store) -> _selection.ByLabels:
+    return _selection.by_labels(_selection.readable(store.pods.values()))
 
 
-def _repellers(ledger: Ledger) -> list[tuple[PodTerm, str, Iterable[str]]]:
+def _repellers(store: Store) -> list[tuple[PodTerm, str, Iterable[str]]]:
     found: list[tuple[PodTerm, str, Iterable[str]]] = []
-    for (outline, namespace, unmerged), nodes in ledger.repellers.items():
-        for term in outline.record().terms:
+    for (lazy, namespace, unmerged), nodes in store.repellers.items():
+        for term in lazy.value().terms:
             if unmerged is not None:
                 keys = term.match_keys, term.mismatch_keys
-                selector = with_label_keys(term.selector, unmerged.record().labels, *keys)
+                selector = with_label_keys(term.selector, unmerged.value().labels, *keys)
                 term = term._replace(selector=selector)
             found.append((term, namespace, nodes))
     return found
 
 
-def _nominees(ledger: Ledger) -> list[Pod]:
-    pending = _selection.readable(ledger.tenancy(PENDING).pods())
-    return [pod for pod in pending if pod.standing.nominated_node and not pod.standing.terminating]
+def _nominees(store: Store) -> list[Pod]:
+    pending = _selection.readable(store.pods_on(PENDING).pods())
+    return [pod for pod in pending if pod.status.nominated_node and not pod.status.terminating]

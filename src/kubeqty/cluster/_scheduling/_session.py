@@ -1,4 +1,4 @@
-"""Several demands placed in turn on one scratch copy, and the ledger that results."""
+"""Several demands placed in turn on one scratch copy, and the store that results."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from kubeqty.cluster._scheduling._quotas import Quotas
 from kubeqty.cluster._scheduling._scratch import Counts, Scratch
 from kubeqty.cluster._scheduling._unchecked import unchecked_of
 from kubeqty.cluster._schema._changes import Change
-from kubeqty.cluster._schema._records import Pod, moved, outline_of
-from kubeqty.cluster._store._ledger import Ledger, check_pod_count
+from kubeqty.cluster._schema._records import Pod, lazy_of, moved
+from kubeqty.cluster._store._store import Store, check_pod_count
 
 # Below this many replicas, placing each by its score takes no time worth saving.
 _MANY = 10_000
@@ -50,10 +50,10 @@ class Outcome:
 
 
 class Session:
-    def __init__(self, ledger: Ledger, barred: Iterable[str] = ()) -> None:
+    def __init__(self, store: Store, barred: Iterable[str] = ()) -> None:
         """No pod is placed on the `barred` nodes."""
-        self.scratch = Scratch(ledger)
-        self.quotas = Quotas(ledger)
+        self.scratch = Scratch(store)
+        self.quotas = Quotas(store)
         self._barred = {self.scratch.indexes[name] for name in barred}
 
     def placer(self, demand: Demand, nodes: Iterable[int] | None = None) -> Placer:
@@ -84,7 +84,7 @@ class Session:
             placer.fill()
             if placer.placed > left:
                 placer = self.placer(outcome.demand, nodes)
-        nominated = self.scratch.indexes.get(outcome.demand.pod.standing.nominated_node)
+        nominated = self.scratch.indexes.get(outcome.demand.pod.status.nominated_node)
         if (
             left
             and outcome.demand.pending
@@ -116,17 +116,17 @@ class Session:
         if is_short:
             outcome.reason = _why_not(placer)
 
-    def ledger_after(self, outcomes: list[Outcome], new_nodes: Iterable[int] = ()) -> Ledger:
-        ledger = self.scratch.ledger
+    def store_after(self, outcomes: list[Outcome], new_nodes: Iterable[int] = ()) -> Store:
+        store = self.scratch.store
         check_pod_count(sum(each.placed for each in outcomes))
         changes: list[Change] = [self.scratch.nodes[node] for node in new_nodes]
-        used = {pod.key for pod in ledger.pods.values()}
+        used = {pod.key for pod in store.pods.values()}
         for outcome in outcomes:
             nodes = [self.scratch.nodes[node].key for node in Counter(outcome.counts).elements()]
             changes += _bound(outcome.demand, nodes, used)
-        ledger = ledger.after(changes + self.quotas.changes())
-        ledger.placements += 1
-        return ledger
+        store = store.after(changes + self.quotas.changes())
+        store.placements += 1
+        return store
 
 
 def question_of(scratch: Scratch, demand: Demand) -> Question:
@@ -158,13 +158,11 @@ def _bound(demand: Demand, nodes: list[str], used: set[str]) -> Iterator[Pod]:
     for pod, node in zip(demand.pending, nodes, strict=False):
         yield moved(pod, pod.name, node)
     pod = demand.pod
-    is_alone = len(nodes) == 1 and not controller_of(pod.labels.record())
+    is_alone = len(nodes) == 1 and not controller_of(pod.labels.value())
     numbers = itertools.count(-1 if is_alone else 0)
     for index, node in enumerate(nodes[len(demand.pending) :]):
-        labels = (
-            outline_of(demand.labels_at(index)) if demand.origin.get("numbered") else pod.labels
-        )
-        name = labels.record().labels.get(POD_NAME_LABEL)
+        labels = lazy_of(demand.labels_at(index)) if demand.origin.get("numbered") else pod.labels
+        name = labels.value().labels.get(POD_NAME_LABEL)
         while name is None or f"{pod.namespace}/{name}" in used:
             name = pod.name if (number := next(numbers)) < 0 else f"{pod.name}-{number}"
         used.add(f"{pod.namespace}/{name}")

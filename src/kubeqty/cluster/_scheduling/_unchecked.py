@@ -28,12 +28,12 @@ def unchecked_of(demand: Demand, placer: Placer, is_short: bool) -> list[str]:
 
 
 def _of_the_pod(demand: Demand, question: Question) -> Iterator[str]:
-    constraints, resources = question.constraints, question.pod.resources.record()
+    constraints, resources = question.constraints, question.pod.resources.value()
     containers = resources.containers + resources.init_containers
     actions = [rule.action for each in containers for rule in each.restart_rules]
-    terms = constraints.pod_affinity + question.pod.anti_affinity.record().terms
+    terms = constraints.pod_affinity + question.pod.anti_affinity.value().terms
     selectors = [term.namespace_selector for term in terms if any(term.namespace_selector or ())]
-    knows_namespaces = "Namespace" in question.scratch.ledger.filed
+    knows_namespaces = "Namespace" in question.scratch.store.filed
     found = {
         "volumes": any(map(any, constraints.volumes)),
         "resourceClaims": constraints.has_claims or "resourceClaims" in demand.unchecked,
@@ -61,10 +61,10 @@ def _of_the_pod(demand: Demand, question: Question) -> Iterator[str]:
 
 
 def _of_the_state(scratch: Scratch) -> Iterator[str]:
-    ledger = scratch.ledger
-    if ledger.pages.warnings("Pod", ""):
+    store = scratch.store
+    if store.pages.warnings("Pod", ""):
         yield "missingPage"
-    if any(used.claimants for used in ledger.namespaces.values()):
+    if any(used.claimants for used in store.namespaces.values()):
         yield "DRANodeAllocatableResources"
 
 
@@ -78,7 +78,7 @@ def _of_devices(demand: Demand, question: Question) -> Iterator[str]:
     ]
     if any(not any(scratch.allocatable(name)) for name in devices):
         yield "DeviceClass"
-    if devices and (demand.is_new or not is_stored(question.pod.uid, question.pod.standing.phase)):
+    if devices and (demand.is_new or not is_stored(question.pod.uid, question.pod.status.phase)):
         taints = {each for held in scratch.tainted() for each in held if each.key in devices}
         tolerations = question.constraints.tolerations
         if any(
@@ -97,7 +97,7 @@ def _may_preempt(placer: Placer) -> bool:
     needs = question.pod.footprint.requests()
     for node in placer.nodes:
         record = scratch.nodes[node]
-        if not lower_added and scratch.ledger.tenancy(record.key).lowest_priority >= priority:
+        if not lower_added and scratch.store.pods_on(record.key).lowest_priority >= priority:
             continue
         refusal = placer.refusal(node)
         if refusal is None or refusal.code not in _MENDED_BY_EVICTION:

@@ -1,4 +1,4 @@
-"""What a source says, as the readers hand it to the ledger."""
+"""What a source says, as the readers hand it to the store."""
 
 from __future__ import annotations
 

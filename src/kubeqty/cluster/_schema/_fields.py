@@ -2,7 +2,7 @@
 
 A row gives the field's JSON path, its protobuf numbers and its form. Its attribute in the client's
 models follows from the path. The class that holds a row is the record that the rules read, and a
-class that a Kind lists is a facet.
+class that a Kind lists is a section.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ MIRROR = "kubernetes.io/config.mirror"
 
 @message
 class Version(NamedTuple):
-    """Where a watch can go on from. Each kind's walk gives it beside the facets."""
+    """Where a watch can go on from. Each kind's walk gives it beside the sections."""
 
     version: str = row("metadata.resourceVersion", (1, 6), SCALAR)
 
@@ -225,7 +225,7 @@ class Constraints(NamedTuple):
 
 @message
 class AntiAffinity(NamedTuple):
-    """A facet of its own, so that the pods that repel others are known without being decoded."""
+    """A section of its own, so that the pods that repel others are known without being decoded."""
 
     terms: tuple[PodTerm, ...] = row(
         f"spec.affinity.podAntiAffinity.{REQUIRED}", (2, 18, 3, 1), [PodTerm]
@@ -250,7 +250,7 @@ class Labels(NamedTuple):
 
 
 @message
-class Standing(NamedTuple):
+class PodStatus(NamedTuple):
     namespace: str = row("metadata.namespace", (1, 3), TEXT)
     terminating: bool = row("metadata.deletionTimestamp", (1, 9), PRESENT)
     priority: int | None = row("spec.priority", (2, 25), INTEGER, optional=True)
@@ -263,12 +263,12 @@ class Binding(NamedTuple):
     node: str = row("spec.nodeName", (2, 10), TEXT)
 
 
-class PodFacets(NamedTuple):
+class PodSections(NamedTuple):
     """All of one pod's records. A manifest has this form until it is admitted."""
 
     identity: Identity = Identity()
     binding: Binding = Binding()
-    standing: Standing = Standing()
+    status: PodStatus = PodStatus()
     resources: PodResources = PodResources()
     labels: Labels = Labels()
     constraints: Constraints = Constraints()
@@ -276,7 +276,7 @@ class PodFacets(NamedTuple):
 
     @property
     def is_stored(self) -> bool:
-        return is_stored(self.identity.uid, self.standing.phase)
+        return is_stored(self.identity.uid, self.status.phase)
 
 
 def is_stored(uid: object, phase: object) -> bool:
@@ -284,7 +284,7 @@ def is_stored(uid: object, phase: object) -> bool:
     return bool(uid or phase)
 
 
-POD = Kind("Pod", "v1", tuple(map(type, PodFacets())), ("spec.containers",))
+POD = Kind("Pod", "v1", tuple(map(type, PodSections())), ("spec.containers",))
 
 
 # A node.
@@ -301,7 +301,7 @@ class Taint(NamedTuple):
 
 
 @message
-class Offer(NamedTuple):
+class NodeResources(NamedTuple):
     capacity: Amounts = row("status.capacity", (3, 1), AMOUNTS)
     allocatable: Amounts = row("status.allocatable", (3, 2), AMOUNTS)
 
@@ -321,13 +321,13 @@ class NodeLabels(NamedTuple):
 
 
 @message
-class Birth(NamedTuple):
+class Created(NamedTuple):
     created: int | None = row("metadata.creationTimestamp", (1, 8, 1), Form.TIME)
 
 
 NODE = Kind(
     "Node",
     "v1",
-    (Identity, Birth, Offer, Readiness, NodeLabels),
+    (Identity, Created, NodeResources, Readiness, NodeLabels),
     ("status.allocatable", "status.nodeInfo"),
 )

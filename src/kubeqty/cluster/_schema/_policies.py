@@ -21,7 +21,7 @@ from kubeqty.cluster._schema._rows import Form, Kind, message, row
 
 @message
 class Home(NamedTuple):
-    """The facet of a kind that lives in a namespace."""
+    """The section of a kind that lives in a namespace."""
 
     namespace: str = row("metadata.namespace", (1, 3), TEXT)
 

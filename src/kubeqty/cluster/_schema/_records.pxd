@@ -3,17 +3,17 @@ from libc.stdint cimport int64_t
 
 
 @cython.final
-cdef class Outline:
+cdef class Lazy:
     cdef object __weakref__, _unfold, _record
     cdef readonly object data
     cdef public object derived
 
-    cpdef record_once(self)
-    cpdef record(self)
+    cpdef value_once(self)
+    cpdef value(self)
 
 
-@cython.locals(outline=Outline)
-cpdef Outline outline_of(record)
+@cython.locals(lazy=Lazy)
+cpdef Lazy lazy_of(record)
 
 
 @cython.final
@@ -46,23 +46,23 @@ cdef dict _joined(dict lanes, dict others)
 cdef class Pod:
     cdef readonly str key, uid, node, namespace
     cdef readonly int64_t priority
-    cdef readonly object standing
+    cdef readonly object status
     cdef readonly Footprint footprint
     cdef public object problem
-    cdef public Outline binding
-    cdef readonly Outline resources, labels, constraints, anti_affinity
+    cdef public Lazy binding
+    cdef readonly Lazy resources, labels, constraints, anti_affinity
 
     @cython.locals(pod=Pod)
     cpdef Pod sibling(
-        self, str name, str uid, Outline binding, Outline labels, Outline constraints,
-        Outline anti_affinity,
+        self, str name, str uid, Lazy binding, Lazy labels, Lazy constraints,
+        Lazy anti_affinity,
     )
 
 
 @cython.locals(pod=Pod)
 cpdef Pod new_pod(
-    str name, str uid, str node, standing, Footprint footprint,
-    Outline resources, Outline labels, Outline constraints, Outline anti_affinity,
+    str name, str uid, str node, status, Footprint footprint,
+    Lazy resources, Lazy labels, Lazy constraints, Lazy anti_affinity,
 )
 
 
@@ -71,6 +71,6 @@ cdef class Node:
     cdef readonly str key, uid
     cdef readonly object problem
     cdef readonly dict capacity, allocatable
-    cdef Outline _birth, _labels
+    cdef Lazy _created, _labels
     cdef readonly tuple taints
     cdef readonly bint schedulable, ready

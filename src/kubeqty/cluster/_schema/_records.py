@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._schema._fields import Amounts, PodFacets, Standing, Taint
+from kubeqty.cluster._schema._fields import Amounts, PodSections, PodStatus, Taint
 
 DEFAULT_NAMESPACE = "default"
 
@@ -15,8 +15,8 @@ LANE_LIMIT = 2**38
 MOST_PODS = 2**24
 
 
-class Outline:
-    """One facet of an object, as a walker copied it. It is decoded when a rule first asks."""
+class Lazy:
+    """One section of an object, as a walker copied it. It is decoded when a rule first asks."""
 
     __slots__ = ("__weakref__", "_record", "_unfold", "data", "derived")
 
@@ -27,21 +27,21 @@ class Outline:
         # What its reader worked out, such as a Footprint, kept for the next object like this one.
         self.derived: Any = None
 
-    def record_once(self) -> Any:
-        """As `record`, but the result is not kept. Most facets are needed only once."""
+    def value_once(self) -> Any:
+        """As `record`, but the result is not kept. Most sections are needed only once."""
         return self._unfold(self.data) if self._record is None else self._record
 
-    def record(self) -> Any:
+    def value(self) -> Any:
         if self._record is None:
             self._record = self._unfold(self.data)
         return self._record
 
 
-def outline_of(record: Any) -> Outline:
-    """For a facet that no walker read. Like any outline, it has no data if it has no field."""
-    outline = Outline(tuple, any(record))
-    outline._record = record
-    return outline
+def lazy_of(record: Any) -> Lazy:
+    """For a section that no walker read. Like any other, it has no data if it has no field."""
+    lazy = Lazy(tuple, any(record))
+    lazy._record = record
+    return lazy
 
 
 class Footprint:
@@ -180,7 +180,7 @@ class Pod:
     """`footprint` is None if the pod has finished, or has a `problem`."""
 
     __slots__ = (
-        *("key", "uid", "node", "namespace", "priority", "standing", "footprint", "problem"),
+        *("key", "uid", "node", "namespace", "priority", "status", "footprint", "problem"),
         *("binding", "resources", "labels", "constraints", "anti_affinity"),
     )
     kind = "Pod"
@@ -190,14 +190,14 @@ class Pod:
     node: str
     namespace: str
     priority: int
-    standing: Standing
+    status: PodStatus
     footprint: Any
     problem: Problem | None
-    binding: Outline | None  # Held only so that the walker remembers it, for the node's next pod.
-    resources: Outline
-    labels: Outline
-    constraints: Outline
-    anti_affinity: Outline
+    binding: Lazy | None  # Held only so that the walker remembers it, for the node's next pod.
+    resources: Lazy
+    labels: Lazy
+    constraints: Lazy
+    anti_affinity: Lazy
 
     @property
     def name(self) -> str:
@@ -207,16 +207,16 @@ class Pod:
         self,
         name: str,
         uid: str,
-        binding: Outline,
-        labels: Outline,
-        constraints: Outline,
-        anti_affinity: Outline,
+        binding: Lazy,
+        labels: Lazy,
+        constraints: Lazy,
+        anti_affinity: Lazy,
     ) -> Pod:
-        """Another pod with this one's standing and resources."""
+        """Another pod with this one's status and resources."""
         pod = Pod.__new__(Pod)
         pod.key, pod.uid = f"{self.namespace}/{name}", uid
         pod.binding, pod.node = binding, binding.derived
-        pod.namespace, pod.standing, pod.priority = self.namespace, self.standing, self.priority
+        pod.namespace, pod.status, pod.priority = self.namespace, self.status, self.priority
         pod.resources, pod.footprint, pod.problem = self.resources, self.footprint, None
         pod.labels, pod.constraints, pod.anti_affinity = labels, constraints, anti_affinity
         return pod
@@ -226,47 +226,47 @@ def new_pod(
     name: str,
     uid: str,
     node: str,
-    standing: Standing,
+    status: PodStatus,
     footprint: Footprint | None,
-    resources: Outline,
-    labels: Outline,
-    constraints: Outline,
-    anti_affinity: Outline,
+    resources: Lazy,
+    labels: Lazy,
+    constraints: Lazy,
+    anti_affinity: Lazy,
 ) -> Pod:
     pod = Pod.__new__(Pod)
-    pod.namespace = standing.namespace or DEFAULT_NAMESPACE
+    pod.namespace = status.namespace or DEFAULT_NAMESPACE
     pod.key = f"{pod.namespace}/{name}"
     pod.uid, pod.node, pod.footprint, pod.problem = uid, node, footprint, None
-    pod.standing, pod.priority = standing, standing.priority or 0
+    pod.status, pod.priority = status, status.priority or 0
     pod.binding, pod.resources, pod.labels = None, resources, labels
     pod.constraints, pod.anti_affinity = constraints, anti_affinity
     return pod
 
 
-def pod_of(facets: PodFacets, footprint: Footprint) -> Pod:
-    identity, binding, standing, *rest = facets
-    resources, labels, constraints, anti_affinity = map(outline_of, rest)
+def pod_of(sections: PodSections, footprint: Footprint) -> Pod:
+    identity, binding, status, *rest = sections
+    resources, labels, constraints, anti_affinity = map(lazy_of, rest)
     name, uid, node = identity.name, identity.uid, binding.node
     return new_pod(
-        name, uid, node, standing, footprint, resources, labels, constraints, anti_affinity
+        name, uid, node, status, footprint, resources, labels, constraints, anti_affinity
     )
 
 
-def moved(pod: Pod, name: str, node: str, labels: Outline | None = None) -> Pod:
+def moved(pod: Pod, name: str, node: str, labels: Lazy | None = None) -> Pod:
     """The pod as it would stand on another node or, with none, if it were pending again."""
-    standing = pod.standing
-    if standing.nominated_node or standing.phase != "Pending":
-        standing = standing._replace(phase="Pending", nominated_node="")
+    status = pod.status
+    if status.nominated_node or status.phase != "Pending":
+        status = status._replace(phase="Pending", nominated_node="")
     uid = pod.uid if name == pod.name else ""
     return new_pod(
-        *(name, uid, node, standing, pod.footprint, pod.resources),
+        *(name, uid, node, status, pod.footprint, pod.resources),
         *(labels or pod.labels, pod.constraints, pod.anti_affinity),
     )
 
 
 class Node:
     __slots__ = (
-        *("key", "uid", "_birth", "capacity", "allocatable", "_labels"),
+        *("key", "uid", "_created", "capacity", "allocatable", "_labels"),
         *("taints", "schedulable", "ready", "problem"),
     )
     kind = "Node"
@@ -275,23 +275,23 @@ class Node:
         self,
         name: str,
         uid: str,
-        birth: Outline,
+        created: Lazy,
         capacity: Amounts,
         allocatable: Amounts,
-        labels: Outline,
+        labels: Lazy,
         taints: tuple[Taint, ...],
         schedulable: bool,
         ready: bool,
         problem: Problem | None = None,
     ) -> None:
-        self.key, self.uid, self._birth = name, uid, birth
+        self.key, self.uid, self._created = name, uid, created
         self.capacity, self.allocatable = capacity, allocatable  # In nano-units; in scheduler units
         self._labels, self.taints = labels, taints
         self.schedulable, self.ready, self.problem = schedulable, ready, problem
 
     def changed(self, taints: tuple[Taint, ...], schedulable: bool, allocatable: Amounts) -> Node:
         return Node(
-            *(self.key, self.uid, self._birth, self.capacity, allocatable, self._labels),
+            *(self.key, self.uid, self._created, self.capacity, allocatable, self._labels),
             *(taints, schedulable, self.ready, self.problem),
         )
 
@@ -299,7 +299,7 @@ class Node:
     def created(self) -> int | None:
         """In Unix seconds. Only a plan asks, and to it a node of unknown age is not a new one."""
         try:
-            seconds: int | None = self._birth.record_once().created
+            seconds: int | None = self._created.value_once().created
         except BadField:
             return None
         return seconds
@@ -311,5 +311,5 @@ class Node:
 
     @property
     def labels(self) -> dict[str, str]:
-        labels: dict[str, str] = self._labels.record().labels
+        labels: dict[str, str] = self._labels.value().labels
         return labels

@@ -51,16 +51,18 @@ class Row(NamedTuple):
 
 
 class Kind(NamedTuple):
-    """A kind of object that is ingested, and the facets that its fields are sorted into.
+    """A kind of object that is ingested, and the sections that its fields are sorted into.
 
-    The first is Identity. Each other facet is kept once for all objects that have it in common.
+    The first is Identity. Each other section is kept once for all objects that have it in common.
     """
 
     name: str
     api_version: str
-    facets: tuple[Any, ...]
+    sections: tuple[Any, ...]
     telltales: tuple[str, ...] = ()  # An object with no `kind` is of this one if it has any.
-    unread: tuple[str, ...] = ()  # Keys to leave out, for a caller that needs less than its facets.
+    unread: tuple[
+        str, ...
+    ] = ()  # Keys to leave out, for a caller that needs less than its sections.
 
     @property
     def group(self) -> str:

@@ -1,1 +1,1 @@
-"""The ledger of what was ingested, and its indexes."""
+"""The store of what was ingested, and its indexes."""

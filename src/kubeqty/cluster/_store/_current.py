@@ -9,98 +9,100 @@ from typing import Any, NamedTuple
 
 from kubeqty.cluster._schema._changes import Change, Page, Position
 from kubeqty.cluster._schema._records import Problem
-from kubeqty.cluster._store._draft import Draft
-from kubeqty.cluster._store._ledger import Ledger, check_pod_count
 from kubeqty.cluster._store._pages import Pages
+from kubeqty.cluster._store._store import Store, check_pod_count
+from kubeqty.cluster._store._transaction import Transaction
 
 
 class _Commit(NamedTuple):
-    """A draft, and the new value of all that it adds to. So it can be made again."""
+    """A transaction, and the new value of all that it adds to. So it can be made again."""
 
-    draft: Draft
+    transaction: Transaction
     skipped: dict[str, int]
     unfiled_problems: frozenset[Problem]
     pages: Pages
 
-    def make(self, ledger: Ledger) -> None:
-        ledger.commit(self.draft)
-        _, ledger.skipped, ledger.unfiled_problems, ledger.pages = self
+    def make(self, store: Store) -> None:
+        store.commit(self.transaction)
+        _, store.skipped, store.unfiled_problems, store.pages = self
 
 
-class CurrentLedger:
+class CurrentStore:
     """Read its `frozen()` version, or for a glance hold `lock` and read its `latest()`.
 
     A signal's handler, such as that of Ctrl-C, may raise between any two steps of a commit. So a
     commit is noted before it begins, and the next reader completes one that did not end.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.release = ledger.release
+    def __init__(self, store: Store) -> None:
+        self.release = store.release
         self.lock = threading.RLock()
         self.version = 0
-        self._ledger = ledger
+        self._store = store
         self._is_frozen = True
         self._begun: _Commit | None = None
 
-    def latest(self) -> Ledger:
+    def latest(self) -> Store:
         if self._begun is not None:
-            ledger = self._ledger.recounted()
-            self._begun.make(ledger)
-            self._ledger = ledger
+            store = self._store.recounted()
+            self._begun.make(store)
+            self._store = store
             self._begun = None
-        return self._ledger
+        return self._store
 
-    def frozen(self) -> Ledger:
+    def frozen(self) -> Store:
         """A version that no ingest changes, to be read with no lock. Only its caches grow."""
         with self.lock:
-            ledger = self.latest()
+            store = self.latest()
             self._is_frozen = True
-            return ledger
+            return store
 
     def apply(self, batches: Iterable[list[Change]], collect: bool) -> Position | Page | None:
         """Apply every change or, if reading them fails, none. Return the last position."""
         with self.lock:
-            draft = self.latest().draft(self._stored, collect)
+            transaction = self.latest().transaction(self._stored, collect)
         for batch in batches:
-            draft.add(batch)
-        if draft.has_changes():
+            transaction.add(batch)
+        if transaction.has_changes():
             with self.lock:
-                self._commit(draft)
-        return draft.position
+                self._commit(transaction)
+        return transaction.position
 
-    def replace(self, kind: str, listed: Ledger) -> None:
-        """Take all objects of one kind from another ledger, in one step. That one is used up."""
+    def replace(self, kind: str, listed: Store) -> None:
+        """Take all objects of one kind from another store, in one step. That one is used up."""
         with self.lock:
             self.version += 1
-            self._ledger = self.frozen().with_kind(kind, listed)
+            self._store = self.frozen().with_kind(kind, listed)
 
     def notify(self, subject: str, warning: str) -> None:
         """Set a warning, or with empty text take it back."""
         with self.lock:
             if self.latest().notices.get(subject, "") != warning:
-                ledger = self._to_change()
-                ledger.notices = ledger.notices | {subject: warning}
+                store = self._to_change()
+                store.notices = store.notices | {subject: warning}
 
     def _stored(self, kind: str, key: str) -> Any:
         with self.lock:
             return self.latest().get(kind, key)
 
-    def _to_change(self) -> Ledger:
+    def _to_change(self) -> Store:
         self.version += 1
         if self._is_frozen:
-            self._ledger = self.latest().copy()
+            self._store = self.latest().copy()
             self._is_frozen = False
         return self.latest()
 
-    def _commit(self, draft: Draft) -> None:
-        check_pod_count(len(self.latest().pods) + len(draft.pods))
-        ledger = self._to_change()
-        skipped, problems, pages = ledger.skipped, ledger.unfiled_problems, ledger.pages
+    def _commit(self, transaction: Transaction) -> None:
+        check_pod_count(len(self.latest().pods) + len(transaction.pods))
+        store = self._to_change()
+        skipped, problems, pages = store.skipped, store.unfiled_problems, store.pages
         commit = self._begun = _Commit(
-            draft,
-            dict(Counter(skipped) + Counter(draft.skipped)) if draft.skipped else skipped,
-            problems | draft.unfiled_problems if draft.unfiled_problems else problems,
-            pages.with_pages(draft.pages) if draft.pages else pages,
+            transaction,
+            dict(Counter(skipped) + Counter(transaction.skipped))
+            if transaction.skipped
+            else skipped,
+            problems | transaction.unfiled_problems if transaction.unfiled_problems else problems,
+            pages.with_pages(transaction.pages) if transaction.pages else pages,
         )
-        commit.make(ledger)
+        commit.make(store)
         self._begun = None

@@ -14,7 +14,7 @@ class _Listing(NamedTuple):
 
 
 class Pages:
-    """It never changes, so ledgers may share one."""
+    """It never changes, so stores may share one."""
 
     def __init__(self, listings: dict[str, _Listing] | None = None) -> None:
         self._listings = listings or {}

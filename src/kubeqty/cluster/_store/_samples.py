@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from kubeqty.cluster._schema._fields import Amounts
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._store import Store
 
 
-def node_usage(ledger: Ledger, name: str) -> Amounts | None:
+def node_usage(store: Store, name: str) -> Amounts | None:
     """In nano-units."""
-    sample = ledger.content("NodeMetrics", name)
+    sample = store.content("NodeMetrics", name)
     return (sample and sample.usage) or None
 
 
-def pod_usage(ledger: Ledger, key: str) -> Amounts | None:
+def pod_usage(store: Store, key: str) -> Amounts | None:
     """In nano-units."""
-    sample = ledger.content("PodMetrics", key)
+    sample = store.content("PodMetrics", key)
     total: Amounts = {}
     for container in sample.containers if sample else ():
         for name, nanos in container.usage.items():

@@ -1,6 +1,6 @@
 cimport cython
 
-from kubeqty.cluster._schema._records cimport Outline, Pod, Footprint
+from kubeqty.cluster._schema._records cimport Lazy, Pod, Footprint
 
 
 @cython.locals(pod=Pod)
@@ -11,7 +11,7 @@ cpdef list readable(list pods)
 cpdef list in_namespace(list pods, str namespace)
 
 
-@cython.locals(pod=Pod, last=Outline, verdict=bint)
+@cython.locals(pod=Pod, last=Lazy, verdict=bint)
 cpdef list with_labels(list pods, selector)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._status import status_of
 from kubeqty.cluster._schema._fields import Selector
-from kubeqty.cluster._schema._records import Footprint, Outline, Pod
+from kubeqty.cluster._schema._records import Footprint, Lazy, Pod
 
-ByLabels = dict[str, dict[Outline, list[Pod]]]  # By namespace first
+ByLabels = dict[str, dict[Lazy, list[Pod]]]  # By namespace first
 
 
 def readable(pods: list[Pod]) -> list[Pod]:
@@ -26,7 +26,7 @@ def with_status(pods: list[Pod], statuses: Collection[str]) -> list[Pod]:
 
 
 def with_labels(pods: list[Pod], selector: Selector) -> list[Pod]:
-    verdicts: dict[Outline, bool] = {}
+    verdicts: dict[Lazy, bool] = {}
     found = []
     last = None
     verdict = False
@@ -34,7 +34,7 @@ def with_labels(pods: list[Pod], selector: Selector) -> list[Pod]:
         if pod.labels is not last:
             last = pod.labels
             if last not in verdicts:
-                verdicts[last] = matches(selector, last.record().labels)
+                verdicts[last] = matches(selector, last.value().labels)
             verdict = verdicts[last]
         if verdict:
             found.append(pod)
@@ -53,7 +53,7 @@ def totals_by_node(pods: list[Pod]) -> dict[str, Footprint]:
 
 
 def totals_by_labels(pods: list[Pod], key_of: Callable[[str, Any], str]) -> dict[str, Footprint]:
-    """`key_of` takes a namespace, and the outline of a pod's labels and owners."""
+    """`key_of` takes a namespace, and the section with a pod's labels and owners."""
     totals: dict[str, Footprint] = {}
     for namespace, groups in by_labels(pods).items():
         for labels, alike in groups.items():

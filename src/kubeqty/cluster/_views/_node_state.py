@@ -9,8 +9,8 @@ from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._schema._records import Footprint, Node
-from kubeqty.cluster._store._ledger import Ledger
 from kubeqty.cluster._store._samples import node_usage
+from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._report import AMOUNTS, amounts_of, taints_of
 
 _set = object.__setattr__  # The class is frozen.
@@ -65,14 +65,14 @@ class NodeState:
             _set(self, name, value)
 
 
-def node_state(ledger: Ledger, node: Node) -> NodeState:
+def node_state(store: Store, node: Node) -> NodeState:
     state = object.__new__(NodeState)
     _set(state, "_node", node)
-    _set(state, "_taken", ledger.tenancy(node.key).footprint.copy())
+    _set(state, "_taken", store.pods_on(node.key).footprint.copy())
     _set(state, "name", node.key)
     _set(state, "virtual", node.is_virtual)
-    _set(state, "uncertain", ledger.is_uncertain(node))
-    if ledger.filed and (used := node_usage(ledger, node.key)):
+    _set(state, "uncertain", store.is_uncertain(node))
+    if store.filed and (used := node_usage(store, node.key)):
         _set(state, "usage", from_nano_units(used))
     return state
 

@@ -12,9 +12,9 @@ from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._schema._fields import Selector
 from kubeqty.cluster._schema._records import Node
-from kubeqty.cluster._store._current import CurrentLedger
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._samples import node_usage
+from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views import _arrow
 from kubeqty.cluster._views._node_state import NodeState, node_state
 from kubeqty.cluster._views._report import AMOUNTS, amounts_of, is_available
@@ -24,8 +24,8 @@ from kubeqty.cluster._views._report import AMOUNTS, amounts_of, is_available
 class Nodes(Mapping[str, NodeState]):
     """Nodes by name, in sorted order. It follows the state, and `items()` is of one moment."""
 
-    def __init__(self, _ledger: CurrentLedger, _tests: tuple[Selector | bool, ...] = ()) -> None:
-        self._ledger = _ledger
+    def __init__(self, _store: CurrentStore, _tests: tuple[Selector | bool, ...] = ()) -> None:
+        self._store = _store
         self._tests = _tests
 
     def where(
@@ -35,44 +35,44 @@ class Nodes(Mapping[str, NodeState]):
         if available is not None and not isinstance(available, bool):
             raise TypeError(f"available must be True, False or None, not {quote(available)}")
         tests = [None if selector is None else read_selector(selector), available]
-        return Nodes(self._ledger, self._tests + tuple(each for each in tests if each is not None))
+        return Nodes(self._store, self._tests + tuple(each for each in tests if each is not None))
 
     def to_arrow(self) -> Any:
         """A row for each node, for `pyarrow.table()` or `polars.DataFrame()`.
 
         Each amount is an int64 column in scheduler units, such as `free.cpu`.
         """
-        ledger = self._ledger.frozen()
-        nodes = self._chosen(ledger)
+        store = self._store.frozen()
+        nodes = self._chosen(store)
         plain: dict[str, tuple[str, list[Any]]] = {
             "name": ("string", [node.key for node in nodes]),
             "schedulable": ("bool_", [node.schedulable for node in nodes]),
             "ready": ("bool_", [node.ready for node in nodes]),
-            "uncertain": ("bool_", [ledger.is_uncertain(node) for node in nodes]),
+            "uncertain": ("bool_", [store.is_uncertain(node) for node in nodes]),
             "virtual": ("bool_", [node.is_virtual for node in nodes]),
         }
-        rows = [amounts_of(node.allocatable, ledger.tenancy(node.key).footprint) for node in nodes]
+        rows = [amounts_of(node.allocatable, store.pods_on(node.key).footprint) for node in nodes]
         amounts: dict[str, list[Any]] = {"capacity": [rounded_up(node.capacity) for node in nodes]}
         for index, prefix in enumerate(AMOUNTS):
             amounts[prefix] = [row[index] for row in rows]
-        amounts["usage"] = [rounded_up(node_usage(ledger, node.key) or {}) for node in nodes]
+        amounts["usage"] = [rounded_up(node_usage(store, node.key) or {}) for node in nodes]
         return _arrow.table(plain, amounts)
 
     def __getitem__(self, name: str) -> NodeState:
-        with self._ledger.lock:
-            ledger = self._ledger.latest()
-            node = ledger.nodes[name]
-            if not self._passes(ledger, node):
+        with self._store.lock:
+            store = self._store.latest()
+            node = store.nodes[name]
+            if not self._passes(store, node):
                 raise KeyError(name)
-            return node_state(ledger, node)
+            return node_state(store, node)
 
     def __iter__(self) -> Iterator[str]:
-        with self._ledger.lock:
-            return iter([node.key for node in self._chosen(self._ledger.latest())])
+        with self._store.lock:
+            return iter([node.key for node in self._chosen(self._store.latest())])
 
     def __len__(self) -> int:
-        with self._ledger.lock:
-            return sum(1 for _ in self) if self._tests else len(self._ledger.latest().nodes)
+        with self._store.lock:
+            return sum(1 for _ in self) if self._tests else len(self._store.latest().nodes)
 
     def items(self) -> ItemsView[str, NodeState]:
         """Each name with its node, all of one moment."""
@@ -86,16 +86,16 @@ class Nodes(Mapping[str, NodeState]):
         return f"<{len(self):,} nodes>"
 
     def _now(self) -> dict[str, NodeState]:
-        ledger = self._ledger.frozen()
-        return {node.key: node_state(ledger, node) for node in self._chosen(ledger)}
+        store = self._store.frozen()
+        return {node.key: node_state(store, node) for node in self._chosen(store)}
 
-    def _chosen(self, ledger: Ledger) -> list[Node]:
-        nodes = [ledger.nodes[name] for name in sorted(ledger.nodes)]
-        return [node for node in nodes if self._passes(ledger, node)] if self._tests else nodes
+    def _chosen(self, store: Store) -> list[Node]:
+        nodes = [store.nodes[name] for name in sorted(store.nodes)]
+        return [node for node in nodes if self._passes(store, node)] if self._tests else nodes
 
-    def _passes(self, ledger: Ledger, node: Node) -> bool:
+    def _passes(self, store: Store, node: Node) -> bool:
         return all(
-            is_available(ledger, node) == test
+            is_available(store, node) == test
             if isinstance(test, bool)
             else matches(test, node.labels)
             for test in self._tests

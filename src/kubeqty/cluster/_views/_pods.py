@@ -22,11 +22,11 @@ from kubeqty.cluster._rules._status import (
     workload_of,
 )
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
-from kubeqty.cluster._schema._records import Footprint, Outline, Pod
+from kubeqty.cluster._schema._records import Footprint, Lazy, Pod
 from kubeqty.cluster._store import _selection
-from kubeqty.cluster._store._current import CurrentLedger
-from kubeqty.cluster._store._ledger import PENDING, Ledger
+from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._samples import pod_usage
+from kubeqty.cluster._store._store import PENDING, Store
 from kubeqty.cluster._views import _arrow
 from kubeqty.cluster._views._report import requested_and_limits
 
@@ -67,10 +67,10 @@ class PodState:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
-def record_of(pod: PodState, ledger: Ledger) -> Pod:
+def record_of(pod: PodState, store: Store) -> Pod:
     """All that the filters read. One that was pickled or copied has lost that, and is looked up."""
     key = f"{pod.namespace}/{pod.name}"
-    record: Pod | None = vars(pod).get("_record") or ledger.pods.get(key)
+    record: Pod | None = vars(pod).get("_record") or store.pods.get(key)
     if record is None or record.uid != pod.uid or record.problem:
         raise ValueError(f"this PodState is a copy, and the state does not hold its pod, {key}")
     return record
@@ -84,9 +84,9 @@ class Pods(Mapping[str, PodState]):
     """
 
     def __init__(
-        self, _ledger: CurrentLedger, _node: str | None = None, _steps: tuple[Narrow, ...] = ()
+        self, _store: CurrentStore, _node: str | None = None, _steps: tuple[Narrow, ...] = ()
     ) -> None:
-        self._ledger = _ledger
+        self._store = _store
         self._node = _node  # If set, only this node's pods are looked at.
         self._steps = _steps
         self._last: tuple[int, list[Pod]] = -1, []
@@ -117,7 +117,7 @@ class Pods(Mapping[str, PodState]):
         named = {each for each in nodes if each is not None}
         if len(named) > 1:
             steps = [lambda pods: []]
-        return Pods(self._ledger, min(named, default=None), tuple(steps))
+        return Pods(self._store, min(named, default=None), tuple(steps))
 
     def totals(self, by: str) -> dict[str, dict[str, SchedulerUnits]]:
         """What the pods request and are limited to, in scheduler units, for each key.
@@ -135,20 +135,18 @@ class Pods(Mapping[str, PodState]):
 
     def alike(self) -> list[list[PodState]]:
         """The pods in groups that the scheduler's filters cannot tell apart, largest first."""
-        with self._ledger.lock:
-            pods, ledger = self._chosen(), self._ledger.frozen()
-        describe = _Describer(ledger)
-        return [list(map(describe, group)) for group in alike(pods, label_keys_read(ledger, pods))]
+        with self._store.lock:
+            pods, store = self._chosen(), self._store.frozen()
+        describe = _Describer(store)
+        return [list(map(describe, group)) for group in alike(pods, label_keys_read(store, pods))]
 
     def to_arrow(self) -> Any:
         """A row for each pod, for `pyarrow.table()` or `polars.DataFrame()`.
 
         Each amount is an int64 column in scheduler units, such as `requests.cpu`.
         """
-        pods, ledger = self._sorted()
-        workloads = {
-            labels: workload_of(labels.record()) for labels in {pod.labels for pod in pods}
-        }
+        pods, store = self._sorted()
+        workloads = {labels: workload_of(labels.value()) for labels in {pod.labels for pod in pods}}
         amounts = {
             each: (each.stated_requests(), each.limits())
             for each in {pod.footprint for pod in pods}
@@ -165,26 +163,26 @@ class Pods(Mapping[str, PodState]):
         columns: dict[str, list[Any]] = {
             "requests": [amounts[pod.footprint][0] for pod in pods],
             "limits": [amounts[pod.footprint][1] for pod in pods],
-            "usage": [rounded_up(pod_usage(ledger, pod.key) or {}) for pod in pods],
+            "usage": [rounded_up(pod_usage(store, pod.key) or {}) for pod in pods],
         }
         return _arrow.table(plain, columns)
 
     def __getitem__(self, key: str) -> PodState:
-        with self._ledger.lock:
-            ledger = self._ledger.latest()
-            pod = ledger.pods.get(key) if isinstance(key, str) else None
+        with self._store.lock:
+            store = self._store.latest()
+            pod = store.pods.get(key) if isinstance(key, str) else None
             if pod is None or self._node not in (None, pod.node) or not self._narrowed([pod]):
                 raise KeyError(key)
-            return _Describer(ledger)(pod)
+            return _Describer(store)(pod)
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(_selection.keys_of(self._chosen())))
 
     def __len__(self) -> int:
-        with self._ledger.lock:
+        with self._store.lock:
             if self._node is None and not self._steps:
-                ledger = self._ledger.latest()
-                return len(ledger.pods) - len(ledger.bad_pods)
+                store = self._store.latest()
+                return len(store.pods) - len(store.bad_pods)
         return len(self._chosen())
 
     def items(self) -> ItemsView[str, PodState]:
@@ -199,26 +197,26 @@ class Pods(Mapping[str, PodState]):
         return f"<{len(self):,} pods>"
 
     def _now(self) -> dict[str, PodState]:
-        pods, ledger = self._sorted()
-        describe = _Describer(ledger)
+        pods, store = self._sorted()
+        describe = _Describer(store)
         return {pod.key: describe(pod) for pod in pods}
 
-    def _sorted(self) -> tuple[list[Pod], Ledger]:
-        """The pods, and a ledger that has their samples of usage."""
-        ledger = self._ledger.frozen()
-        return sorted(self._narrowed(self._all(ledger)), key=_key), ledger
+    def _sorted(self) -> tuple[list[Pod], Store]:
+        """The pods, and a store that has their samples of usage."""
+        store = self._store.frozen()
+        return sorted(self._narrowed(self._all(store)), key=_key), store
 
     def _chosen(self) -> list[Pod]:
-        with self._ledger.lock:
-            version, (last_version, last) = self._ledger.version, self._last
+        with self._store.lock:
+            version, (last_version, last) = self._store.version, self._last
             if version == last_version:
                 return last
-            pods = self._all(self._ledger.latest())
+            pods = self._all(self._store.latest())
         self._last = version, (chosen := self._narrowed(pods))
         return chosen
 
-    def _all(self, ledger: Ledger) -> list[Pod]:
-        return ledger.pods.values() if self._node is None else ledger.tenancy(self._node).pods()
+    def _all(self, store: Store) -> list[Pod]:
+        return store.pods.values() if self._node is None else store.pods_on(self._node).pods()
 
     def _narrowed(self, pods: list[Pod]) -> list[Pod]:
         pods = _selection.readable(pods)
@@ -230,15 +228,15 @@ class Pods(Mapping[str, PodState]):
 class _Describer:
     """Like pods get the same Resources, which cannot be changed."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._amounts: dict[Footprint, tuple[Resources, Resources]] = {}
 
     def __call__(self, pod: Pod) -> PodState:
         if pod.footprint not in self._amounts:
             requests, limits = pod.footprint.stated_requests(), pod.footprint.limits()
             self._amounts[pod.footprint] = from_counts(requests), from_counts(limits)
-        labels, used = pod.labels.record(), pod_usage(self._ledger, pod.key)
+        labels, used = pod.labels.value(), pod_usage(self._store, pod.key)
         state = object.__new__(PodState)  # A frozen dataclass's own constructor is slow.
         vars(state).update(
             namespace=pod.namespace,
@@ -262,17 +260,17 @@ def _key(pod: Pod) -> str:
     return pod.key
 
 
-def _empty_in(labels: Outline, key: str) -> str:
-    return "(empty)" if key in labels.record().labels else ""  # No label can have that value.
+def _empty_in(labels: Lazy, key: str) -> str:
+    return "(empty)" if key in labels.value().labels else ""  # No label can have that value.
 
 
-def _key_function(by: str) -> Callable[[str, Outline], str]:
+def _key_function(by: str) -> Callable[[str, Lazy], str]:
     if by == "namespace":
         return lambda namespace, _: namespace
     if by == "workload":
         return lambda namespace, labels: (
-            (name := workload_of(labels.record())) and f"{namespace}/{name}"
+            (name := workload_of(labels.value())) and f"{namespace}/{name}"
         )
     if isinstance(by, str) and by.startswith("label:") and (key := by.removeprefix("label:")):
-        return lambda _, labels: labels.record().labels.get(key, "") or _empty_in(labels, key)
+        return lambda _, labels: labels.value().labels.get(key, "") or _empty_in(labels, key)
     raise ValueError(f'by must be "node", "namespace", "workload" or "label:KEY", not {quote(by)}')

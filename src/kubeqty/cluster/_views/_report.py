@@ -1,4 +1,4 @@
-"""From a ledger to plain JSON data, in an order that does not depend on the input's."""
+"""From a store to plain JSON data, in an order that does not depend on the input's."""
 
 from __future__ import annotations
 
@@ -11,22 +11,22 @@ from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._status import status_of
 from kubeqty.cluster._schema._fields import Amounts, Constraints, Expression, NodeTerm
 from kubeqty.cluster._schema._records import Footprint, Node, Pod, Problem
-from kubeqty.cluster._store._ledger import PENDING, Ledger
 from kubeqty.cluster._store._samples import node_usage
+from kubeqty.cluster._store._store import PENDING, Store
 
 VERSION = 1
 EXAMPLES = 3
 AMOUNTS = ("allocatable", "requested", "limits", "free")
 
 
-def build_report(ledger: Ledger) -> dict[str, Any]:
+def build_report(store: Store) -> dict[str, Any]:
     let_yaml_dump()
-    nodes = {name: _node_entry(ledger, ledger.nodes[name]) for name in sorted(ledger.nodes)}
+    nodes = {name: _node_entry(store, store.nodes[name]) for name in sorted(store.nodes)}
     namespaces = {
-        name: requested_and_limits(used) for name, used in sorted(ledger.namespaces.items())
+        name: requested_and_limits(used) for name, used in sorted(store.namespaces.items())
     }
-    pending = _pending_entries(ledger.tenancy(PENDING).pods())
-    totals = _totals(ledger, nodes)
+    pending = _pending_entries(store.pods_on(PENDING).pods())
+    totals = _totals(store, nodes)
     resources = {"cpu", "memory", "pods"}.union(
         totals["free"],
         *[amounts for entry in namespaces.values() for amounts in entry.values()],
@@ -34,19 +34,19 @@ def build_report(ledger: Ledger) -> dict[str, Any]:
     )
     return {
         "version": VERSION,
-        "kubernetes": ledger.release.name,
+        "kubernetes": store.release.name,
         "units": {name: _unit(name) for name in sorted(resources)},
         "totals": totals,
         "nodes": nodes,
         "missing_nodes": {
-            name: {"requested": SchedulerUnits(ledger.tenancy(name).footprint.requests())}
-            for name in sorted(ledger.tenancies.keys() - nodes.keys())
-            if name != PENDING and ledger.tenancy(name).footprint.pods
+            name: {"requested": SchedulerUnits(store.pods_on(name).footprint.requests())}
+            for name in sorted(store.pods_by_node.keys() - nodes.keys())
+            if name != PENDING and store.pods_on(name).footprint.pods
         },
         "namespaces": namespaces,
         "pending": pending,
-        "problems": [problem._asdict() for problem in sorted(_problems(ledger))],
-        "warnings": _warnings(ledger),
+        "problems": [problem._asdict() for problem in sorted(_problems(store))],
+        "warnings": _warnings(store),
     }
 
 
@@ -77,14 +77,14 @@ def taints_of(node: Node) -> list[dict[str, str]]:
     return [{"key": each.key, "value": each.value, "effect": each.effect} for each in node.taints]
 
 
-def is_available(ledger: Ledger, node: Node) -> bool:
-    return node.ready and node.schedulable and not (ledger.is_uncertain(node) or node.is_virtual)
+def is_available(store: Store, node: Node) -> bool:
+    return node.ready and node.schedulable and not (store.is_uncertain(node) or node.is_virtual)
 
 
-def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
-    taken = ledger.tenancy(node.key).footprint
+def _node_entry(store: Store, node: Node) -> dict[str, Any]:
+    taken = store.pods_on(node.key).footprint
     allocatable, requested, limits, free = amounts_of(node.allocatable, taken)
-    used = node_usage(ledger, node.key) if ledger.filed else None
+    used = node_usage(store, node.key) if store.filed else None
     return {
         "allocatable": SchedulerUnits(allocatable),
         "requested": SchedulerUnits(requested),
@@ -92,22 +92,22 @@ def _node_entry(ledger: Ledger, node: Node) -> dict[str, Any]:
         "free": SchedulerUnits(free),
         "schedulable": node.schedulable,
         "ready": node.ready,
-        "uncertain": ledger.is_uncertain(node),
+        "uncertain": store.is_uncertain(node),
         "virtual": node.is_virtual,
         "taints": taints_of(node),
         "usage": used and SchedulerUnits(rounded_up(used)),
     }
 
 
-def _totals(ledger: Ledger, entries: dict[str, Any]) -> dict[str, Amounts]:
+def _totals(store: Store, entries: dict[str, Any]) -> dict[str, Amounts]:
     taken = Footprint()
     allocatable: Amounts = {}
     available: Amounts = {}
-    for node in ledger.nodes.values():
-        taken.add(ledger.tenancy(node.key).footprint, 1)
+    for node in store.nodes.values():
+        taken.add(store.pods_on(node.key).footprint, 1)
         for name, amount in node.allocatable.items():
             allocatable[name] = allocatable.get(name, 0) + amount
-        if is_available(ledger, node):
+        if is_available(store, node):
             free = entries[node.key]["free"]
             for name, amount in free.items():
                 if amount > 0:
@@ -118,35 +118,35 @@ def _totals(ledger: Ledger, entries: dict[str, Any]) -> dict[str, Amounts]:
     return {column: SchedulerUnits(amounts) for column, amounts in totals.items()}
 
 
-def _problems(ledger: Ledger) -> list[Problem]:
-    holders: list[Any] = [*ledger.bad_pods.values(), *ledger.nodes.values()]
-    holders += [each for filed in ledger.filed.values() for each in filed.values()]
-    return [*ledger.unfiled_problems, *[each.problem for each in holders if each.problem]]
+def _problems(store: Store) -> list[Problem]:
+    holders: list[Any] = [*store.bad_pods.values(), *store.nodes.values()]
+    holders += [each for filed in store.filed.values() for each in filed.values()]
+    return [*store.unfiled_problems, *[each.problem for each in holders if each.problem]]
 
 
-def _warnings(ledger: Ledger) -> list[str]:
-    warnings = [ledger.release.warning, *ledger.pages.warnings()]
-    if ledger.nodes and not ledger.tenancies:
+def _warnings(store: Store) -> list[str]:
+    warnings = [store.release.warning, *store.pages.warnings()]
+    if store.nodes and not store.pods_by_node:
         warnings.append("the state has no pods, running or pending, so every node counts as empty")
-    if ledger.tenancies and not ledger.nodes:
+    if store.pods_by_node and not store.nodes:
         warnings.append(
             "the state has pods but no nodes; `kubectl get nodes,pods -A -o json` gives both"
         )
-    return [warning for warning in warnings + sorted(ledger.notices.values()) if warning]
+    return [warning for warning in warnings + sorted(store.notices.values()) if warning]
 
 
 def _pending_entries(pods: Collection[Pod]) -> list[dict[str, Any]]:
-    wishes: dict[object, int] = {}  # Each outline of constraints is looked into once,
-    by_shape: dict[object, list[str]] = {}  # and each pair of outlines.
+    wishes: dict[object, int] = {}  # Each section of constraints is looked into once,
+    by_shape: dict[object, list[str]] = {}  # and each pair of sections.
     distinct: dict[tuple[Any, ...], int] = {}
     groups: dict[tuple[Any, ...], list[str]] = {}
     for pod in pods:
-        if pod.problem is not None or pod.standing.terminating:
+        if pod.problem is not None or pod.status.terminating:
             continue
         shape = pod.resources, pod.constraints
         if shape not in by_shape:
             if pod.constraints not in wishes:
-                wished = _wishes(pod.constraints.record())
+                wished = _wishes(pod.constraints.value())
                 wishes[pod.constraints] = distinct.setdefault(wished, len(distinct))
             requests = pod.footprint.stated_requests()
             key = status_of(pod), tuple(requests.items()), wishes[pod.constraints]

@@ -10,10 +10,10 @@ from kubeqty._errors import quote
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
-from kubeqty.cluster._schema._fields import Amounts, Birth, NodeLabels, Taint
-from kubeqty.cluster._schema._records import Footprint, Node, Pod, outline_of
+from kubeqty.cluster._schema._fields import Amounts, Created, NodeLabels, Taint
+from kubeqty.cluster._schema._records import Footprint, Node, Pod, lazy_of
 from kubeqty.cluster._store import _selection
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -21,7 +21,7 @@ POD_SLOTS = 110  # The kubelet's default
 STARTING_SECONDS = 15 * 60
 
 
-class Blueprint:
+class NodeTemplate:
     """A node type in the scheduler's terms."""
 
     def __init__(self, node_type: NodeType) -> None:
@@ -31,11 +31,11 @@ class Blueprint:
         self.taints = tuple(_taint(node_type.name, each) for each in node_type.taints)
 
     def node(self, name: str) -> Node:
-        labels = outline_of(NodeLabels(self.labels | {HOSTNAME: name}))
+        labels = lazy_of(NodeLabels(self.labels | {HOSTNAME: name}))
         return Node(
             name,
             "",
-            outline_of(Birth()),
+            lazy_of(Created()),
             {},
             dict(sorted(self.room.items())),
             labels,
@@ -67,18 +67,16 @@ def _taint(type_name: str, written: dict[str, str]) -> Taint:
     return taint
 
 
-def names_in_use(ledger: Ledger) -> set[str]:
-    hostnames = [node.labels.get(HOSTNAME, "") for node in ledger.nodes.values()]
-    return {*ledger.nodes, *ledger.tenancies, *hostnames}
+def names_in_use(store: Store) -> set[str]:
+    hostnames = [node.labels.get(HOSTNAME, "") for node in store.nodes.values()]
+    return {*store.nodes, *store.pods_by_node, *hostnames}
 
 
-def own_pods(ledger: Ledger, node: Node) -> list[Pod]:
+def own_pods(store: Store, node: Node) -> list[Pod]:
     """The DaemonSet and mirror pods, which every node like this one has."""
-    pods = _selection.readable(ledger.tenancy(node.key).pods())
+    pods = _selection.readable(store.pods_on(node.key).pods())
     return [
-        pod
-        for pod in pods
-        if not pod.standing.terminating and stays_on_its_node(pod.labels.record())
+        pod for pod in pods if not pod.status.terminating and stays_on_its_node(pod.labels.value())
     ]
 
 
@@ -101,26 +99,26 @@ def lacks_devices(node: Node, expected: Amounts) -> bool:
     )
 
 
-def starting_as(node: Node, blueprints: list[Blueprint], now: float) -> Blueprint | None:
+def starting_as(node: Node, templates: list[NodeTemplate], now: float) -> NodeTemplate | None:
     """The type that a starting node counts as, or None for any other node."""
     if not is_young(node, now):
         return None
 
-    def excess(blueprint: Blueprint) -> int:
+    def excess(template: NodeTemplate) -> int:
         """In how many of its resources the type promises more than the node has reported."""
         return sum(
             0 < node.allocatable.get(name, 0) < room
-            for name, room in blueprint.room.items()
+            for name, room in template.room.items()
             if name != "pods"
         )
 
-    def closeness(each: Blueprint) -> tuple[int, ...]:
+    def closeness(each: NodeTemplate) -> tuple[int, ...]:
         size = [each.room.get(name, 0) for name in ("cpu", "memory")]
         return len(each.labels), -excess(each), *size, not lacks_devices(node, each.room)
 
     matching = [
         each
-        for each in blueprints
+        for each in templates
         # A type with no labels has only its size to be known by.
         if (each.labels.items() <= node.labels.items() if each.labels else not excess(each))
     ]
@@ -130,13 +128,13 @@ def starting_as(node: Node, blueprints: list[Blueprint], now: float) -> Blueprin
     return found if found.labels and lacks_devices(node, found.room) else None
 
 
-def once_started(ledger: Ledger, node: Node, blueprint: Blueprint) -> Node:
+def once_started(store: Store, node: Node, template: NodeTemplate) -> Node:
     """A type's room is what is left beside the node's own pods."""
-    allocatable = blueprint.room.copy()
-    for name, amount in footprint_of_pods(own_pods(ledger, node)).requests().items():
+    allocatable = template.room.copy()
+    for name, amount in footprint_of_pods(own_pods(store, node)).requests().items():
         allocatable[name] = allocatable.get(name, 0) + amount
     kept = [each for each in node.taints if not is_startup(each)]
-    taints = tuple(dict.fromkeys([*kept, *blueprint.taints]))
+    taints = tuple(dict.fromkeys([*kept, *template.taints]))
     return node.changed(taints, node.schedulable, dict(sorted(allocatable.items())))
 
 

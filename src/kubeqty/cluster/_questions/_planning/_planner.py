@@ -11,17 +11,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from kubeqty.cluster._questions._planning._new_nodes import (
-    Blueprint,
+    NodeTemplate,
     names_in_use,
     once_started,
     own_pods,
     starting_as,
 )
-from kubeqty.cluster._questions._planning._proposal import Offer, Proposal
+from kubeqty.cluster._questions._planning._packing_problem import Offer, PackingProblem
 from kubeqty.cluster._scheduling._demand import Demand, largest_first
 from kubeqty.cluster._scheduling._session import Outcome, Session, worded
 from kubeqty.cluster._schema._records import Node
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._store import Store
 
 MOST_NODES = 100_000
 MOST_TRIALS = 50
@@ -31,8 +31,8 @@ Allotment = dict[int, Counter[str]]  # By a demand's id: how many of its pods ea
 
 @dataclass
 class Trial:
-    new: dict[str, Blueprint]  # By the name of each node to add
-    idle: dict[str, Blueprint]  # Starting nodes that no pod was meant for
+    new: dict[str, NodeTemplate]  # By the name of each node to add
+    idle: dict[str, NodeTemplate]  # Starting nodes that no pod was meant for
     session: Session
     outcomes: list[Outcome]  # In the order of the demands
     usable: list[int]
@@ -68,31 +68,31 @@ class Trial:
 
 class Planner:
     def __init__(
-        self, ledger: Ledger, blueprints: list[Blueprint], demands: list[Demand], now: float
+        self, store: Store, templates: list[NodeTemplate], demands: list[Demand], now: float
     ) -> None:
-        self._blueprints, self._demands = blueprints, demands
+        self._templates, self._demands = templates, demands
         starting = {
-            name: blueprint
-            for name, node in sorted(ledger.nodes.items())
-            if (blueprint := starting_as(node, blueprints, now))
+            name: template
+            for name, node in sorted(store.nodes.items())
+            if (template := starting_as(node, templates, now))
         }
         started: list[Node] = [
-            once_started(ledger, ledger.nodes[name], starting[name]) for name in starting
+            once_started(store, store.nodes[name], starting[name]) for name in starting
         ]
-        self._ledger = ledger.after([*started]) if started else ledger
+        self._store = store.after([*started]) if started else store
         self._down = tuple(
-            name for name, node in ledger.nodes.items() if not node.ready and name not in starting
+            name for name, node in store.nodes.items() if not node.ready and name not in starting
         )
         self._idle = {
             node.key: starting[node.key]
             for node in started
             if node.schedulable
-            and not ledger.is_uncertain(node)
+            and not store.is_uncertain(node)
             and {*node.taints} == {*starting[node.key].taints}
-            and len(own_pods(ledger, node)) == ledger.tenancy(node.key).footprint.pods
+            and len(own_pods(store, node)) == store.pods_on(node.key).footprint.pods
         }
-        prospects = [each.node("") for each in blueprints]
-        self._order = largest_first([*ledger.nodes.values(), *prospects], demands)
+        prospects = [each.node("") for each in templates]
+        self._order = largest_first([*store.nodes.values(), *prospects], demands)
         self._ranks = {id(demand): rank for rank, demand in enumerate(self._order)}
 
     def best(self) -> Trial:
@@ -119,11 +119,11 @@ class Planner:
         return self._without_empty_nodes(trial)
 
     def _trial(
-        self, new: dict[str, Blueprint], idle: dict[str, Blueprint], allotment: Allotment
+        self, new: dict[str, NodeTemplate], idle: dict[str, NodeTemplate], allotment: Allotment
     ) -> Trial:
-        session = Session(self._ledger, self._down)
-        for name, blueprint in new.items():
-            session.scratch.add_node(blueprint.node(name))
+        session = Session(self._store, self._down)
+        for name, template in new.items():
+            session.scratch.add_node(template.node(name))
         indexes = session.scratch.indexes
         usable = [indexes[name] for name in indexes.keys() - idle.keys() - {*self._down}]
         usable.sort()
@@ -141,20 +141,20 @@ class Planner:
                 session.place(outcome, usable)
         return Trial(new, idle, session, outcomes, usable)
 
-    def _proposal(self, trial: Trial, offers: list[Offer]) -> Proposal:
+    def _proposal(self, trial: Trial, offers: list[Offer]) -> PackingProblem:
         daemons = [
             each
             for each in trial.outcomes
             if each.demand.wanted is None and not each.demand.refusal
         ]
-        return Proposal(trial.session.scratch, trial.usable, daemons, offers)
+        return PackingProblem(trial.session.scratch, trial.usable, daemons, offers)
 
     def _offers(self, trial: Trial, fills_idle: bool) -> list[Offer]:
         idle, bought = Counter(trial.idle.values()), Counter(trial.new.values())
         if fills_idle:
-            return [Offer(blueprint, count, 1) for blueprint, count in idle.items()]
+            return [Offer(template, count, 1) for template, count in idle.items()]
         offers = []
-        for each in self._blueprints:
+        for each in self._templates:
             most, group = each.type.max_nodes, each.type.group_size
             if most is not None:
                 most = (most - bought[each]) // group * group + idle[each] // group * group
@@ -171,22 +171,22 @@ class Planner:
         if len(trial.new) + sum(nodes for _, nodes, _ in runs) > MOST_NODES:
             raise ValueError(f"the plan needs more than the limit of {MOST_NODES:,} nodes")
         new, idle, allotment = trial.new.copy(), trial.idle.copy(), trial.allotment()
-        used = names_in_use(self._ledger) | new.keys()
-        names = {each: each.names(used) for each in self._blueprints}
-        spare: dict[Blueprint, list[str]] = {}
-        for name, blueprint in reversed(idle.items()):
-            spare.setdefault(blueprint, []).append(name)
-        for blueprint, nodes, held in runs:
+        used = names_in_use(self._store) | new.keys()
+        names = {each: each.names(used) for each in self._templates}
+        spare: dict[NodeTemplate, list[str]] = {}
+        for name, template in reversed(idle.items()):
+            spare.setdefault(template, []).append(name)
+        for template, nodes, held in runs:
             for _ in range(nodes):
-                if spare.get(blueprint):
-                    del idle[name := spare[blueprint].pop()]
+                if spare.get(template):
+                    del idle[name := spare[template].pop()]
                 else:
-                    new[name := next(names[blueprint])] = blueprint
+                    new[name := next(names[template])] = template
                 for outcome, count in held:
                     allotment[id(outcome.demand)][name] += count
-        for blueprint, count in Counter(new.values()).items():
-            for _ in range(-count % blueprint.type.group_size):
-                new[next(names[blueprint])] = blueprint
+        for template, count in Counter(new.values()).items():
+            for _ in range(-count % template.type.group_size):
+                new[next(names[template])] = template
         for outcome, counts in proposal.on_present_nodes:
             for node, count in counts.items():
                 allotment[id(outcome.demand)][trial.session.scratch.nodes[node].key] += count
@@ -195,7 +195,7 @@ class Planner:
     def _without_empty_nodes(self, trial: Trial) -> Trial:
         allotment = trial.allotment()
         pods = [allotment[id(each)] for each in self._demands if each.wanted is not None]
-        empty: dict[Blueprint, list[str]] = {}
+        empty: dict[NodeTemplate, list[str]] = {}
         for name in sorted(trial.new.keys() - {name for each in pods for name in each}):
             empty.setdefault(trial.new[name], []).append(name)
         dropped = {
@@ -213,11 +213,11 @@ class Planner:
         session = trial.session
         for outcome in trial.outcomes:
             session.explain(outcome, session.placer(outcome.demand))
-        every = self._proposal(trial, [Offer(each, None, 1) for each in self._blueprints])
-        on_offer = {each.blueprint for each in self._offers(trial, False)}
+        every = self._proposal(trial, [Offer(each, None, 1) for each in self._templates])
+        on_offer = {each.template for each in self._offers(trial, False)}
         for outcome in trial.short:
             refusals = every.refusals(outcome)
-            able = [every.offers[probe].blueprint for probe in refusals if not refusals[probe]]
+            able = [every.offers[probe].template for probe in refusals if not refusals[probe]]
             if not refusals:
                 outcome.reason += "; there is no node type to add"
             elif not able:

@@ -21,7 +21,7 @@ from kubeqty.cluster._questions._planning._new_nodes import (
 from kubeqty.cluster._rules._taints import is_startup
 from kubeqty.cluster._schema._fields import Amounts
 from kubeqty.cluster._schema._records import Node
-from kubeqty.cluster._store._ledger import Ledger
+from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._report import is_available
 from kubeqty.packing import NodeType
 
@@ -34,13 +34,13 @@ _ALIKE_WITHIN = 50  # Machines of one model differ in memory by up to one part i
 
 
 def node_types(
-    ledger: Ledger, by: str, cost: Mapping[str, object] | None, now: float
+    store: Store, by: str, cost: Mapping[str, object] | None, now: float
 ) -> list[NodeType]:
     key = by.removeprefix("label:") if isinstance(by, str) else ""
     if not key or key == by:
         raise ValueError(f"by must be label:KEY, not {quote(by)}")
     pools: dict[str, list[Node]] = {}
-    for _, node in sorted(ledger.nodes.items()):
+    for _, node in sorted(store.nodes.items()):
         if key in node.labels:
             pools.setdefault(node.labels[key], []).append(node)
     if not pools:
@@ -48,7 +48,7 @@ def node_types(
     types = []
     taken = set(pools)
     for pool, nodes in sorted(pools.items()):
-        kinds = _kinds(_healthy(ledger, nodes, now))
+        kinds = _kinds(_healthy(store, nodes, now))
         if not kinds:
             warnings.warn(f"the pool {quote(pool)} has no healthy node to copy", stacklevel=3)
         # A label such as node-role.kubernetes.io/worker has no value, and names the pool itself.
@@ -60,15 +60,15 @@ def node_types(
             price = (
                 _by_size(kind[0].allocatable) if cost is None else cost.get(name, cost.get(pool))
             )
-            types.append(_type_of(ledger, name, kind, price, key))
+            types.append(_type_of(store, name, kind, price, key))
     return types
 
 
-def _healthy(ledger: Ledger, nodes: list[Node], now: float) -> list[Node]:
+def _healthy(store: Store, nodes: list[Node], now: float) -> list[Node]:
     available = [
         node
         for node in nodes
-        if is_available(ledger, node) and not any(map(is_startup, node.taints))
+        if is_available(store, node) and not any(map(is_startup, node.taints))
     ]
     devices: dict[int, Amounts] = {}  # What the pool's nodes with so many CPUs have
     for node in nodes:
@@ -137,11 +137,11 @@ def _names(pool: str, kinds: list[list[Node]], taken: set[str]) -> list[str]:
     return names
 
 
-def _type_of(ledger: Ledger, name: str, nodes: list[Node], price: object, key: str) -> NodeType:
+def _type_of(store: Store, name: str, nodes: list[Node], price: object, key: str) -> NodeType:
     """Its room is that of the node with least, since a young one may not have its own pods yet."""
     rooms = []
     for node in nodes:
-        used = footprint_of_pods(own_pods(ledger, node))
+        used = footprint_of_pods(own_pods(store, node))
         rooms.append(
             {each: max(all_ - used.request(each), 0) for each, all_ in node.allocatable.items()}
         )

@@ -12,8 +12,8 @@ from kubeqty._public import public
 from kubeqty._spelling import meant_by
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._ingest import name_of, read_documents
-from kubeqty.cluster._manifests._part import as_count
-from kubeqty.cluster._questions._planning._new_nodes import Blueprint
+from kubeqty.cluster._manifests._tracked import as_count
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import distinct
 
@@ -54,7 +54,7 @@ def _node_type(number: int, entry: Any) -> NodeType:
             given[key] = as_count(given[key])
         except BadField as bad:
             raise ValueError(f"{where}: {key}: {bad.cause}") from None
-    made = Blueprint(NodeType(**given)).type  # A blueprint checks the taints.
+    made = NodeTemplate(NodeType(**given)).type  # A template checks the taints.
     for name in made.resources:
         if (meant := meant_by(name, ("cpu", "memory", "pods"))) not in (None, name):
             raise ValueError(f"{where}: {quote(name)} is no resource; did you mean {meant}?")

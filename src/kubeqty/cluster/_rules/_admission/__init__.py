@@ -13,7 +13,7 @@ from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import with_label_keys
 from kubeqty.cluster._rules._taints import NOT_READY
 from kubeqty.cluster._schema._changes import Filed
-from kubeqty.cluster._schema._fields import PodFacets, PodTerm, Toleration
+from kubeqty.cluster._schema._fields import PodSections, PodTerm, Toleration
 from kubeqty.cluster._schema._policies import PriorityClass, RuntimeClass
 
 _SYSTEM_CLASSES = {
@@ -24,7 +24,7 @@ _SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public")
 
 
 class Admitted(NamedTuple):
-    pod: PodFacets  # As far as admission got with it
+    pod: PodSections  # As far as admission got with it
     refusal: str
     unchecked: list[str]
 
@@ -44,7 +44,7 @@ class Admission:
         self._knows_all_namespaces = knows_all_namespaces
         self._release = release
 
-    def admit(self, pod: PodFacets, *, lenient: bool) -> Admitted:
+    def admit(self, pod: PodSections, *, lenient: bool) -> Admitted:
         """If `lenient`, a device may be requested with no limit."""
         self._pod = pod
         self._unchecked: list[str] = []
@@ -55,7 +55,7 @@ class Admission:
         return Admitted(self._pod, "", self._unchecked)
 
     def _apply(self, lenient: bool) -> None:
-        ranges = policies_in(self._policies, "LimitRange", self._pod.standing.namespace)
+        ranges = policies_in(self._policies, "LimitRange", self._pod.status.namespace)
         if _limit_range.defaults_clash(ranges):
             self._unchecked.append("LimitRange")
         fill_in = partial(_limit_range.fill_in, ranges=ranges)
@@ -72,7 +72,7 @@ class Admission:
         _limit_range.check(self._pod.resources, ranges, self._release)
 
     def _check_namespace(self) -> None:
-        name = self._pod.standing.namespace
+        name = self._pod.status.namespace
         held = self._policies.get("Namespace", {}).get(name)
         if held and held.content and held.content.phase == "Terminating":
             raise Refused(f"namespace {name} is being deleted")
@@ -80,7 +80,7 @@ class Admission:
             raise Refused(f"namespace {name} does not exist")
 
     def _set_priority(self) -> None:
-        constraints, standing = self._pod.constraints, self._pod.standing
+        constraints, status = self._pod.constraints, self._pod.status
         name = constraints.priority_class
         classes = {
             key: each.content for key, each in self._policies.get("PriorityClass", {}).items()
@@ -95,13 +95,13 @@ class Admission:
             return
         found = found or PriorityClass()
         source = f"PriorityClass {name}" if name else "a pod with no PriorityClass"
-        if standing.priority not in (None, found.value):
-            raise Refused(f"spec.priority is {standing.priority}, and {source} has {found.value}")
+        if status.priority not in (None, found.value):
+            raise Refused(f"spec.priority is {status.priority}, and {source} has {found.value}")
         policy = found.preemption_policy or "PreemptLowerPriority"
         if constraints.preemption_policy not in ("", policy):
             raise Refused(f"preemptionPolicy must be {policy}, as it is for {source}")
         self._pod = self._pod._replace(
-            standing=standing._replace(priority=found.value),
+            status=status._replace(priority=found.value),
             constraints=constraints._replace(priority_class=name, preemption_policy=policy),
         )
 
@@ -162,14 +162,14 @@ def policies_in(
     return {key.removeprefix(prefix): each.content for key, each in sorted(found) if each.content}
 
 
-def tolerating(pod: PodFacets, added: tuple[Toleration, ...]) -> PodFacets:
+def tolerating(pod: PodSections, added: tuple[Toleration, ...]) -> PodSections:
     constraints = pod.constraints
     return pod._replace(
         constraints=constraints._replace(tolerations=constraints.tolerations + added)
     )
 
 
-def with_merged_keys(pod: PodFacets) -> PodFacets:
+def with_merged_keys(pod: PodSections) -> PodSections:
     def merged(terms: tuple[PodTerm, ...]) -> tuple[PodTerm, ...]:
         return tuple(
             each._replace(

@@ -14,7 +14,7 @@ from kubeqty.cluster._schema._fields import (
     Container,
     Expression,
     NodeAffinity,
-    PodFacets,
+    PodSections,
     PodTerm,
     Selector,
     Spread,
@@ -25,7 +25,7 @@ _PREEMPTION_POLICIES = ("", "PreemptLowerPriority", "Never")
 _HIGHEST_PORT = 65_535
 
 
-def check(pod: PodFacets, release: Release) -> None:
+def check(pod: PodSections, release: Release) -> None:
     constraints = pod.constraints
     _check_labels("labels", pod.labels.labels.items())
     _check_labels("nodeSelector", constraints.node_selector)

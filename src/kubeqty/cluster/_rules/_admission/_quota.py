@@ -26,7 +26,7 @@ def allowance(quotas: dict[str, ResourceQuota], pod: Pod, release: Release) -> A
     applying = {name: quota for name, quota in quotas.items() if _applies(quota, pod)}
     for name, quota in applying.items():
         for key in quota.hard:
-            if lack := _lack(key, quota, pod.resources.record()):
+            if lack := _lack(key, quota, pod.resources.value()):
                 return Allowance(0, f"quota {name}: {lack}")
     least = Allowance(None, "")
     charges = _charges(pod, release) if applying else {}
@@ -97,7 +97,7 @@ def _is_for_pods(key: str) -> bool:
 
 
 def _charges(pod: Pod, release: Release) -> Amounts:
-    accounts = Accounts(pod.resources.record(), release)
+    accounts = Accounts(pod.resources.value(), release)
     charges = dict.fromkeys(_COUNTS, NANOS_PER_UNIT)
     for name, amount in accounts.total(False).items():
         charges |= {f"requests.{name}": amount} | ({} if name in _COUNTS else {name: amount})
@@ -127,17 +127,17 @@ def _applies(quota: ResourceQuota, pod: Pod) -> bool:
 
 
 def _is_in_scope(scope: Scope, pod: Pod) -> bool:
-    constraints = pod.constraints.record()
+    constraints = pod.constraints.value()
     match scope.name:
         case "Terminating" | "NotTerminating":
             return (constraints.deadline is not None) == (scope.name == "Terminating")
         case "BestEffort" | "NotBestEffort":
-            return _is_best_effort(pod.resources.record()) == (scope.name == "BestEffort")
+            return _is_best_effort(pod.resources.value()) == (scope.name == "BestEffort")
         case "PriorityClass":
             expression = Expression("", scope.operator, scope.values)
             return holds(expression, constraints.priority_class or None)
         case "CrossNamespacePodAffinity":
-            terms = constraints.pod_affinity + pod.anti_affinity.record().terms
+            terms = constraints.pod_affinity + pod.anti_affinity.value().terms
             return any(map(any, constraints.likes + constraints.dislikes)) or any(
                 term.namespaces or term.namespace_selector for term in terms
             )

@@ -45,7 +45,7 @@ class PodAntiAffinity(_BarredDomains):
         super().__init__(question, Refusal("pod_anti_affinity", wording))
         pod = question.pod
         terms: tuple[PodTerm, ...] = (
-            () if question.skips_scheduler else pod.anti_affinity.record().terms
+            () if question.skips_scheduler else pod.anti_affinity.value().terms
         )
         self._own_keys = []  # Those by which replicas avoid each other
         for term in terms:
@@ -87,10 +87,10 @@ class ExistingAntiAffinity(_BarredDomains):
             if question.namespaces_of(term, namespace)(pod.namespace):
                 self._bar(term.topology_key, nodes)
         # With nothing else to check, the scheduler skips its whole filter, and so the nominees too.
-        has_terms = question.constraints.pod_affinity or pod.anti_affinity.record().terms
+        has_terms = question.constraints.pod_affinity or pod.anti_affinity.value().terms
         if has_terms or any(barred for _, barred, _ in self._keys.values()):
             for node, nominees in question.nominees.items():
                 for each in nominees:
-                    for term in each.anti_affinity.record().terms:
+                    for term in each.anti_affinity.value().terms:
                         if question.is_matched(term, each.namespace, pod):
                             self._bar_alone(term.topology_key, node)

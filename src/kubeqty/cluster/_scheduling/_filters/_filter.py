@@ -40,8 +40,8 @@ class Question:
     unchecked: dict[str, None] = field(default_factory=dict)  # For `unchecked`, in order
 
     def __post_init__(self) -> None:
-        self.constraints: Constraints = self.pod.constraints.record()
-        self.labels: dict[str, str] = self.pod.labels.record().labels
+        self.constraints: Constraints = self.pod.constraints.value()
+        self.labels: dict[str, str] = self.pod.labels.value().labels
 
     def namespaces_of(self, term: PodTerm, own: str) -> Callable[[str], bool]:
         """Which namespaces a term looks in. `own` is that of the term's own pod."""
@@ -52,7 +52,7 @@ class Question:
         def is_in(namespace: str) -> bool:
             if namespace in term.namespaces or not any(selector):
                 return True
-            held = self.scratch.ledger.content("Namespace", namespace)
+            held = self.scratch.store.content("Namespace", namespace)
             if held is None:
                 self.unchecked["namespaceSelector"] = None
             # The API server gives every namespace this label.
@@ -63,7 +63,7 @@ class Question:
 
     def is_matched(self, term: PodTerm, own: str, other: Pod) -> bool:
         """Whether a term of a pod in the namespace `own` matches the other pod."""
-        labels = other.labels.record().labels
+        labels = other.labels.value().labels
         return matches(term.selector, labels) and self.namespaces_of(term, own)(other.namespace)
 
 

@@ -20,8 +20,8 @@ class HostPort(NamedTuple):
 
 
 def ports_of(pod: Pod) -> tuple[HostPort, ...]:
-    resources = pod.resources.record_once()
-    on_host_network = pod.constraints.record().host_network
+    resources = pod.resources.value_once()
+    on_host_network = pod.constraints.value().host_network
     return tuple(
         HostPort(number, port.protocol or "TCP", "" if port.host_ip == "0.0.0.0" else port.host_ip)
         for container in chain(resources.containers, filter(is_sidecar, resources.init_containers))

@@ -54,7 +54,7 @@ class Skew(Filter):
 
         # A DaemonSet's pod may go to one node alone, which is then the only one that is eligible.
         is_alone = question.is_daemon and spread.affinity_policy != "Ignore"
-        release = question.scratch.ledger.release
+        release = question.scratch.store.release
         has_matches = selector is not None and (any(selector) or release.spreads_over_all)
         counts_any = has_matches and not (is_alone and (spread.min_domains or 1) < 2)
         self.counts_itself = counts_any and bool(self._own)
@@ -71,7 +71,7 @@ class Skew(Filter):
             if (
                 count := sum(
                     each.namespace == pod.namespace
-                    and matches(selector, each.labels.record().labels)
+                    and matches(selector, each.labels.value().labels)
                     for each in nominees
                 )
             )

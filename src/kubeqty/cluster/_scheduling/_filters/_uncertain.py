@@ -10,5 +10,5 @@ _REFUSAL = Refusal("uncertain", "uncertain: the node or one of its pods could no
 class Uncertain(Fixed):
     def __init__(self, question: Question) -> None:
         scratch = question.scratch
-        names = scratch.kept("uncertain", scratch.ledger.uncertain_nodes)
+        names = scratch.kept("uncertain", scratch.store.uncertain_nodes)
         super().__init__({scratch.indexes[name]: _REFUSAL for name in names})

@@ -1,4 +1,4 @@
-"""An ingest while it is read. The ledger commits it whole, so a failure changes nothing."""
+"""An ingest while it is read. The store commits it whole, so a failure changes nothing."""
 
 from __future__ import annotations
 
@@ -65,10 +65,10 @@ def keyed(pods: list[Pod]) -> dict[str, Pod]:
     return by_key
 
 
-class Draft:
+class Transaction:
     """The last word on each object that an input names. To commit it twice changes no more.
 
-    `stored` finds an object in the ledger by its kind and key.
+    `stored` finds an object in the store by its kind and key.
     """
 
     def __init__(self, stored: Callable[[str, str], Any], has_samples: bool, collect: bool) -> None:
@@ -136,11 +136,11 @@ class Draft:
             self._delete(SAMPLE_KINDS[kind], key, "")
 
     def _held(self, kind: str, key: str) -> Any:
-        drafted = self.pods.get(key) if kind == "Pod" else self.others.get((kind, key))
+        written = self.pods.get(key) if kind == "Pod" else self.others.get((kind, key))
         return (
             self._stored(kind, key)
-            if drafted is None and (kind, key) not in self.deleted
-            else drafted
+            if written is None and (kind, key) not in self.deleted
+            else written
         )
 
     def _tolerate(self, problem: Problem) -> None:

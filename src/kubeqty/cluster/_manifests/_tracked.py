@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 from kubeqty._errors import quote
 from kubeqty.cluster._decode._values import as_flag, as_integer, as_scalar, as_text, expected
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._manifests._slips import check_keys, check_within
+from kubeqty.cluster._manifests._typos import check_keys, check_within
 
 Value = TypeVar("Value")
 
 
-class Part:
-    def __init__(self, value: Any, path: str = "", family: dict[str, Part] | None = None) -> None:
+class TrackedMapping:
+    def __init__(
+        self, value: Any, path: str = "", family: dict[str, TrackedMapping] | None = None
+    ) -> None:
         if value is not None and not isinstance(value, dict):
             raise expected("object", value).within(path)
         self.value: dict[str, Any] = value or {}
@@ -25,9 +27,9 @@ class Part:
         self._family = {} if family is None else family  # The workload's parts, by path
         self._family[path] = self
 
-    def __getitem__(self, key: str) -> Part:
+    def __getitem__(self, key: str) -> TrackedMapping:
         path = self.path_of(key)
-        return self._family.get(path) or Part(self.get(key), path, self._family)
+        return self._family.get(path) or TrackedMapping(self.get(key), path, self._family)
 
     def get(self, key: str) -> Any:
         self._read.add(key)
@@ -36,12 +38,12 @@ class Part:
     def path_of(self, key: str) -> str:
         return f"{self.path}.{key}" if self.path else key
 
-    def each(self, key: str) -> Iterator[Part]:
+    def each(self, key: str) -> Iterator[TrackedMapping]:
         items = self.get(key) or []
         if not isinstance(items, list):
             raise expected("array", items).within(self.path_of(key))
         for index, item in enumerate(items):
-            yield Part(item, f"{self.path_of(key)}[{index}]", self._family)
+            yield TrackedMapping(item, f"{self.path_of(key)}[{index}]", self._family)
 
     def count(self, key: str, default: int) -> int:
         return self._typed(key, as_count, default)
@@ -56,12 +58,12 @@ class Part:
         """A map whose keys people choose, such as labels."""
         return self._typed(key, _as_texts, {})
 
-    def allowing(self, *keys: str) -> Part:
+    def allowing(self, *keys: str) -> TrackedMapping:
         """These are valid here, though they matter elsewhere or resemble what matters."""
         self._valid.update(keys)
         return self
 
-    def metadata(self) -> Part:
+    def metadata(self) -> TrackedMapping:
         return self["metadata"].allowing(
             "namespace", "labels", "resourceVersion", "deletionTimestamp"
         )
@@ -69,7 +71,7 @@ class Part:
     def annotations(self) -> dict[str, str]:
         return self.metadata().texts("annotations")
 
-    def checking_inside(self, *keys: str) -> Part:
+    def checking_inside(self, *keys: str) -> TrackedMapping:
         """These keys are not read. A field that was indented under one by mistake is refused."""
         self._checked_inside = keys
         return self
@@ -78,7 +80,7 @@ class Part:
         """In the whole workload."""
         return {key for part in self._family.values() for key in part._read}
 
-    def check_slips(self) -> None:
+    def check_typos(self) -> None:
         """Of the whole workload, once all of it has been read."""
         elsewhere = self.keys_read()
         for part in self._family.values():

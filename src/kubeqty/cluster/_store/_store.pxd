@@ -1,12 +1,12 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from kubeqty.cluster._schema._records cimport Node, Outline, Pod, Footprint
-from kubeqty.cluster._store._draft cimport Draft, PodsByKey
+from kubeqty.cluster._schema._records cimport Node, Lazy, Pod, Footprint
+from kubeqty.cluster._store._transaction cimport Transaction, PodsByKey
 
 
 @cython.final
-cdef class Tenancy:
+cdef class NodePods:
     cdef object owner
     cdef list _listed
     cdef dict _by_key
@@ -15,8 +15,8 @@ cdef class Tenancy:
 
     cpdef list pods(self)
 
-    @cython.locals(twin=Tenancy)
-    cdef Tenancy copy(self, owner)
+    @cython.locals(twin=NodePods)
+    cdef NodePods copy(self, owner)
     cdef count(self, Pod pod, int sign)
 
 
@@ -24,40 +24,40 @@ cdef Py_ssize_t _PODS_BETWEEN_SIGNALS
 
 
 @cython.final
-cdef class Ledger:
+cdef class Store:
     cdef readonly object release
     cdef public object default_namespace, pages, placements, unfiled_problems
     cdef public dict skipped, notices
-    cdef readonly dict nodes, tenancies, namespaces, repellers, bad_pods, filed
+    cdef readonly dict nodes, pods_by_node, namespaces, repellers, bad_pods, filed
     cdef readonly dict cache, node_cache
     cdef readonly PodsByKey pods
     cdef object _token
     cdef dict _own_namespaces
     cdef set _own_kinds
 
-    cpdef Tenancy tenancy(self, node)
+    cpdef NodePods pods_on(self, node)
     cpdef bint is_uncertain(self, Node node) except -1
     cpdef list uncertain_nodes(self)
 
-    @cython.locals(twin=Ledger)
-    cpdef Ledger copy(self)
+    @cython.locals(twin=Store)
+    cpdef Store copy(self)
 
-    @cython.locals(twin=Ledger)
-    cpdef Ledger recounted(self)
+    @cython.locals(twin=Store)
+    cpdef Store recounted(self)
 
-    @cython.locals(twin=Ledger)
-    cpdef Ledger with_kind(self, kind, Ledger listed)
+    @cython.locals(twin=Store)
+    cpdef Store with_kind(self, kind, Store listed)
 
     @cython.locals(pods=list, pod=Pod, number=Py_ssize_t)
-    cpdef commit(self, Draft draft)
+    cpdef commit(self, Transaction transaction)
 
-    @cython.locals(twin=Ledger)
-    cdef Ledger _without_pods(self)
+    @cython.locals(twin=Store)
+    cdef Store _without_pods(self)
 
     @cython.locals(pod=Pod, number=Py_ssize_t)
     cdef _put_pods(self, list pods)
 
-    @cython.locals(tenancy=Tenancy, total=Footprint)
+    @cython.locals(node_pods=NodePods, total=Footprint)
     cdef _count(self, Pod pod, int sign)
 
     @cython.locals(nodes=dict)

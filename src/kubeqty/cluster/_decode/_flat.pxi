@@ -1,8 +1,8 @@
-# The outline: what every native walker writes, and how it is unfolded into a record.
+# The flat copy: what every native walker writes, and how it is unfolded into a record.
 #
-# An outline is a run of entries: a slot, a size in four bytes, and that many bytes. Those are text,
-# or for a message or a map more entries. Numbers are text too, and a size has seven bits to a byte.
-# So an outline is ASCII unless one of its strings is not.
+# A flat copy is a run of entries: a slot, a size in four bytes, and that many bytes. Those are
+# text, or for a message or a map more entries. Numbers are text too, and a size has seven bits to
+# a byte. So a flat copy is ASCII unless one of its strings is not.
 
 cdef enum:
     HEADER = 5
@@ -122,10 +122,10 @@ cdef inline bint is_ascii(Span data) noexcept nogil:
     return not bits & 0x8080808080808080ULL
 
 
-cdef inline str text_in(Span outline, uint8_t slot):
-    cdef Span content, text = Span(outline.at, outline.at)
-    while outline.at != outline.end:
-        if next_entry(&outline, &content) == slot:
+cdef inline str text_in(Span flat, uint8_t slot):
+    cdef Span content, text = Span(flat.at, flat.at)
+    while flat.at != flat.end:
+        if next_entry(&flat, &content) == slot:
             text = content
     return decoded(text)
 
@@ -144,7 +144,7 @@ cdef inline str text_of(Span span):
     return decoded(span)
 
 
-cdef struct Recent:  # Maps of amounts in this outline, since a status mostly repeats its spec.
+cdef struct Recent:  # Maps of amounts in this section, since a status mostly repeats its spec.
     Py_ssize_t count
     Span content[RECENT_MAPS]
     PyObject* amounts[RECENT_MAPS]
@@ -160,7 +160,7 @@ cdef Layout layout_of(message):
 
 @cython.final
 cdef class Layout:
-    """Called with an outline, it returns the record."""
+    """Called with a flat copy, it returns the record."""
 
     cdef type message
     cdef tuple rows, defaults, inner
@@ -176,15 +176,15 @@ cdef class Layout:
         for slot, row in enumerate(self.rows):
             self.forms[slot], self.repeated[slot] = row.form, row.repeated
 
-    def __call__(self, bytes outline not None):
-        return self.record_of(span_of(outline, 0, len(outline)))
+    def __call__(self, bytes flat not None):
+        return self.record_of(span_of(flat, 0, len(flat)))
 
-    cdef object record_of(self, Span outline):
+    cdef object record_of(self, Span flat):
         cdef Recent recent
         cdef Py_ssize_t n
         recent.count = 0
         try:
-            return self.unfold(outline, &recent)
+            return self.unfold(flat, &recent)
         finally:
             for n in range(recent.count):
                 Py_XDECREF(recent.amounts[n])

@@ -52,8 +52,8 @@ def test_churn_leaves_nothing_behind():
             state.ingest(item)
             state.ingest(event("DELETED", item))
         state.ingest([pod(cpu="bad"), event("DELETED", pod())], errors="collect")
-    ledger = state._ledger.frozen()
-    tables = ledger.pods, ledger.nodes, ledger.tenancies, ledger.namespaces, ledger.bad_pods
+    store = state._store.frozen()
+    tables = store.pods, store.nodes, store.pods_by_node, store.namespaces, store.bad_pods
     assert not any(tables) and state.report() == ClusterState().report()
 
 

@@ -26,7 +26,7 @@ cpdef dict keyed(list pods)
 
 
 @cython.final
-cdef class Draft:
+cdef class Transaction:
     cdef object _stored
     cdef bint _has_samples, _collect
     cdef readonly PodsByKey pods

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from kubeqty.cluster._questions._planning._new_nodes import HOSTNAME, Blueprint
+from kubeqty.cluster._questions._planning._new_nodes import HOSTNAME, NodeTemplate
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusal
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
 from kubeqty.cluster._scheduling._filters._spread import Skew, hard_spreads
@@ -17,7 +17,7 @@ from kubeqty.cluster._scheduling._placer import Placer, room_by
 from kubeqty.cluster._scheduling._scratch import Counts, Scratch
 from kubeqty.cluster._scheduling._session import Outcome, question_of
 from kubeqty.cluster._schema._fields import AntiAffinity, PodResources
-from kubeqty.cluster._schema._records import Footprint, new_pod, outline_of
+from kubeqty.cluster._schema._records import Footprint, lazy_of, new_pod
 from kubeqty.packing import NodeType, Packing, pack
 
 _PLENTY = 10**9
@@ -28,7 +28,7 @@ Claims = dict[str, int]
 class Offer(NamedTuple):
     """So many more nodes of one type, or any number."""
 
-    blueprint: Blueprint
+    template: NodeTemplate
     most: int | None
     group_size: int
 
@@ -41,7 +41,7 @@ class _Part(NamedTuple):
     probes: tuple[int, ...]
 
 
-class Proposal:
+class PackingProblem:
     def __init__(
         self, scratch: Scratch, usable: list[int], daemons: list[Outcome], offers: list[Offer]
     ) -> None:
@@ -51,7 +51,7 @@ class Proposal:
         self._spread = scratch.fork()  # With only the probes that pods are spread over
         self._stand_ins: dict[int, int] = {}  # From a probe's place in the one to that in the other
         self.offers = {
-            self._probed.add_node(each.blueprint.node(f" probe {index}")): each
+            self._probed.add_node(each.template.node(f" probe {index}")): each
             for index, each in enumerate(offers)
         }
         for each in daemons:
@@ -76,7 +76,7 @@ class Proposal:
 
     def nodes_for(
         self, outcomes: list[Outcome]
-    ) -> list[tuple[Blueprint, int, list[tuple[Outcome, int]]]]:
+    ) -> list[tuple[NodeTemplate, int, list[tuple[Outcome, int]]]]:
         """Each type to add, how many of it, and what one of those takes."""
         parts = [part for each in outcomes for part in self._parts(each)]
         claims = self._claims(outcomes)
@@ -97,7 +97,7 @@ class Proposal:
                 parts = first
         return [
             (
-                self.offers[int(name)].blueprint,
+                self.offers[int(name)].template,
                 nodes,
                 [(parts[i].outcome, n) for i, n in held.items()],
             )
@@ -126,7 +126,7 @@ class Proposal:
                 NodeType(
                     str(probe),
                     room,
-                    offer.blueprint.type.cost,
+                    offer.template.type.cost,
                     offer.most,
                     group_size=offer.group_size,
                 )
@@ -137,7 +137,7 @@ class Proposal:
         left = outcome.admitted - outcome.placed
         probes = tuple(probe for probe, refusal in self.refusals(outcome).items() if not refusal)
         question = question_of(self._probed, outcome.demand)
-        terms = question.constraints.pod_affinity + question.pod.anti_affinity.record().terms
+        terms = question.constraints.pod_affinity + question.pod.anti_affinity.value().terms
         keys = sorted(
             {each.topology_key for each in (*hard_spreads(question), *terms)} - {HOSTNAME}
         )
@@ -177,14 +177,14 @@ class Proposal:
     def _spread_over(self, outcome: Outcome, probes: tuple[int, ...], count: int) -> Counts:
         """Place the pods as if each probe were as many nodes as they need."""
         pod = outcome.demand.pod
-        constraints, avoided = pod.constraints.record(), pod.anti_affinity.record().terms
+        constraints, avoided = pod.constraints.value(), pod.anti_affinity.value().terms
         constraints = constraints._replace(
             spreads=tuple(each for each in constraints.spreads if each.topology_key != HOSTNAME)
         )
         avoided = AntiAffinity(tuple(each for each in avoided if each.topology_key != HOSTNAME))
         weightless = new_pod(
-            *(pod.name, pod.uid, pod.node, pod.standing, Footprint(), outline_of(PodResources())),
-            *(pod.labels, outline_of(constraints), outline_of(avoided)),
+            *(pod.name, pod.uid, pod.node, pod.status, Footprint(), lazy_of(PodResources())),
+            *(pod.labels, lazy_of(constraints), lazy_of(avoided)),
         )
         for probe in probes:
             if probe not in self._stand_ins:
@@ -203,7 +203,7 @@ class Proposal:
             pod, own = question.pod, claims[id(outcome)]
             for port in ports_of(pod):
                 own[f" port {port}"] = self._plenty[f" port {port}"] = 1
-            for term in pod.anti_affinity.record().terms:
+            for term in pod.anti_affinity.value().terms:
                 name = f" avoid {pod.namespace} {term}"
                 if term.topology_key == HOSTNAME and question.is_matched(term, pod.namespace, pod):
                     for other in outcomes if name not in self._plenty else ():

@@ -15,13 +15,13 @@ from kubeqty.cluster._schema._records import (
     DEFAULT_NAMESPACE,
     MOST_PODS,
     Footprint,
+    Lazy,
     Node,
-    Outline,
     Pod,
     Problem,
 )
-from kubeqty.cluster._store._draft import SAMPLE_KINDS, Draft, PodsByKey, keyed
 from kubeqty.cluster._store._pages import Pages
+from kubeqty.cluster._store._transaction import SAMPLE_KINDS, PodsByKey, Transaction, keyed
 
 PENDING = ""  # Stands for the node of a pod that has none.
 FILED_KINDS = [kind.name for kind in POLICIES + METRICS]
@@ -29,14 +29,14 @@ _PODS_BETWEEN_SIGNALS = 4096
 
 # Pods with one anti-affinity and namespace. The labels are there only for a manifest's pods, whose
 # label keys the API server has not merged into their selectors.
-Repeller = tuple[Outline, str, Outline | None]
+Repeller = tuple[Lazy, str, Lazy | None]
 
 
-class Tenancy:
+class NodePods:
     """The pods that name one node, whether or not it exists."""
 
     def __init__(self, owner: object) -> None:
-        self.owner = owner  # Ledgers share a tenancy, until one of them changes it.
+        self.owner = owner  # Stores share a node_pods, until one of them changes it.
         self.footprint = Footprint()
         self.bad_pods = 0
         self.lowest_priority = 2**62  # No pod's is lower, though the lowest may have left.
@@ -47,8 +47,8 @@ class Tenancy:
     def pods(self) -> list[Pod]:
         return self._listed.copy() if self._by_key is None else list(self._by_key.values())
 
-    def copy(self, owner: object) -> Tenancy:
-        twin = Tenancy(owner)
+    def copy(self, owner: object) -> NodePods:
+        twin = NodePods(owner)
         twin._listed, twin.footprint = self._listed.copy(), self.footprint.copy()
         twin._by_key = None if self._by_key is None else self._by_key.copy()
         twin.bad_pods, twin.lowest_priority = self.bad_pods, self.lowest_priority
@@ -68,10 +68,10 @@ class Tenancy:
             self.lowest_priority = min(self.lowest_priority, pod.priority)
 
 
-VACANT = Tenancy(None)
+VACANT = NodePods(None)
 
 
-class Ledger:
+class Store:
     """One version of a state. Once it has been copied, or handed to a reader, it must not change.
 
     An entry that falls to zero is dropped, so churn leaves no trace.
@@ -82,7 +82,7 @@ class Ledger:
         self.default_namespace = DEFAULT_NAMESPACE  # For a manifest that names none
         self.pods = PodsByKey()
         self.nodes: dict[str, Node] = {}
-        self.tenancies: dict[str, Tenancy] = {}
+        self.pods_by_node: dict[str, NodePods] = {}
         self.namespaces: dict[str, Footprint] = {}  # Of bound pods
         self.repellers: dict[Repeller, dict[str, int]] = {}  # How many are bound to each node
         self.bad_pods: dict[str, Pod] = {}
@@ -104,11 +104,11 @@ class Ledger:
             return self.pods.get(key)
         return self.nodes.get(key) if kind == "Node" else self.filed.get(kind, {}).get(key)
 
-    def tenancy(self, node: str) -> Tenancy:
-        return self.tenancies.get(node, VACANT)
+    def pods_on(self, node: str) -> NodePods:
+        return self.pods_by_node.get(node, VACANT)
 
     def is_uncertain(self, node: Node) -> bool:
-        if self.bad_pods and self.tenancy(node.key).bad_pods:
+        if self.bad_pods and self.pods_on(node.key).bad_pods:
             return True
         return node.problem is not None
 
@@ -119,37 +119,37 @@ class Ledger:
         filed = self.filed.get(kind, {}).get(key)
         return filed and filed.content
 
-    def copy(self) -> Ledger:
+    def copy(self) -> Store:
         """Takes time in proportion to the nodes, and not to the pods."""
         twin = self._without_pods()
-        twin.pods, twin.tenancies = self.pods.copy(), self.tenancies.copy()
+        twin.pods, twin.pods_by_node = self.pods.copy(), self.pods_by_node.copy()
         twin.namespaces, twin.bad_pods = self.namespaces.copy(), self.bad_pods.copy()
         twin.repellers = {alike: nodes.copy() for alike, nodes in self.repellers.items()}
         return twin
 
-    def recounted(self) -> Ledger:
+    def recounted(self) -> Store:
         """A copy whose totals are made afresh, for when a commit was interrupted."""
         twin = self._without_pods()
         twin._put_pods(self.pods.values())
         return twin
 
-    def after(self, changes: list[Change]) -> Ledger:
-        twin, draft = self.copy(), self.draft(self.get, True)
-        draft.add(changes)
-        twin.commit(draft)
+    def after(self, changes: list[Change]) -> Store:
+        twin, transaction = self.copy(), self.transaction(self.get, True)
+        transaction.add(changes)
+        twin.commit(transaction)
         return twin
 
-    def draft(self, stored: Callable[[str, str], Any], collect: bool) -> Draft:
-        return Draft(stored, not self.filed.keys().isdisjoint(SAMPLE_KINDS.values()), collect)
+    def transaction(self, stored: Callable[[str, str], Any], collect: bool) -> Transaction:
+        return Transaction(stored, not self.filed.keys().isdisjoint(SAMPLE_KINDS.values()), collect)
 
-    def with_kind(self, kind: str, listed: Ledger) -> Ledger:
-        """A copy that has all objects of one kind from another ledger."""
+    def with_kind(self, kind: str, listed: Store) -> Store:
+        """A copy that has all objects of one kind from another store."""
         twin = self.copy()
         if kind == "Node":
             twin.nodes, twin.node_cache = listed.nodes, {}
         elif kind == "Pod":
             twin.pods, twin._token = listed.pods, listed._token
-            twin.tenancies, twin.namespaces = listed.tenancies, listed.namespaces
+            twin.pods_by_node, twin.namespaces = listed.pods_by_node, listed.namespaces
             twin.repellers, twin.bad_pods = listed.repellers, listed.bad_pods
         elif kind in listed.filed:
             twin.filed[kind] = listed.filed[kind]
@@ -159,29 +159,29 @@ class Ledger:
             twin.pages = twin.pages.without(kind)
         return twin
 
-    def commit(self, draft: Draft) -> None:
-        for kind, key in draft.deleted:
+    def commit(self, transaction: Transaction) -> None:
+        for kind, key in transaction.deleted:
             if kind != "Pod":
                 self._of(kind).pop(key, None)
             elif (held := self.pods.put(key, None)) is not None:
                 self._count(held, -1)
-        pods = draft.pods.values()
+        pods = transaction.pods.values()
         if len(self.pods):
             self._put_pods(pods)
-        elif pods:  # The draft's index then serves as it is.
-            self.pods = draft.pods
+        elif pods:  # The transaction's index then serves as it is.
+            self.pods = transaction.pods
             for number, pod in enumerate(pods):
                 self._count(pod, 1)
                 if not number % _PODS_BETWEEN_SIGNALS:
                     answer_signals()
-        for (kind, key), record in draft.others.items():
+        for (kind, key), record in transaction.others.items():
             self._of(kind)[key] = record
-        for page in draft.pages:
+        for page in transaction.pages:
             if page.kind in FILED_KINDS:
                 self._of(page.kind)
 
-    def _without_pods(self) -> Ledger:
-        twin = Ledger(self.release)
+    def _without_pods(self) -> Store:
+        twin = Store(self.release)
         twin.nodes, twin.filed, twin.node_cache = (
             self.nodes.copy(),
             self.filed.copy(),
@@ -211,14 +211,14 @@ class Ledger:
         return self.filed[kind]
 
     def _count(self, pod: Pod, sign: int) -> None:
-        tenancy = self.tenancies.get(pod.node)
-        if tenancy is None:
-            tenancy = self.tenancies[pod.node] = Tenancy(self._token)
-        elif tenancy.owner is not self._token:
-            tenancy = self.tenancies[pod.node] = tenancy.copy(self._token)
-        tenancy.count(pod, sign)
-        if not tenancy.footprint.pods and not tenancy.bad_pods:
-            del self.tenancies[pod.node]
+        node_pods = self.pods_by_node.get(pod.node)
+        if node_pods is None:
+            node_pods = self.pods_by_node[pod.node] = NodePods(self._token)
+        elif node_pods.owner is not self._token:
+            node_pods = self.pods_by_node[pod.node] = node_pods.copy(self._token)
+        node_pods.count(pod, sign)
+        if not node_pods.footprint.pods and not node_pods.bad_pods:
+            del self.pods_by_node[pod.node]
         if pod.problem is not None:
             _index(self.bad_pods, pod, sign)
         elif pod.node:
@@ -233,7 +233,7 @@ class Ledger:
                 self._count_repeller(pod, sign)
 
     def _count_repeller(self, pod: Pod, sign: int) -> None:
-        unmerged = None if is_stored(pod.uid, pod.standing.phase) else pod.labels
+        unmerged = None if is_stored(pod.uid, pod.status.phase) else pod.labels
         alike = pod.anti_affinity, pod.namespace, unmerged
         nodes = self.repellers.get(alike)
         if nodes is None:

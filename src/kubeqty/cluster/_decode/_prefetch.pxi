@@ -1,11 +1,11 @@
-# The scout: asks for the memory of the next few objects, so that the walk need not wait for it.
+# The prefetch: asks for the memory of the next few objects, so that the walk need not wait for it.
 #
 # A decoded pod is some 130 small objects far apart, each found through the one before. Walked depth
-# first, they are waited for one by one. The scout goes breadth first through several pods at once,
-# and so has many loads under way. It changes nothing, and runs no Python code.
+# first, they are waited for one by one. This goes breadth first through several pods at once, and
+# so has many loads under way. It changes nothing, and runs no Python code.
 
 cdef enum:
-    SCOUTED_OBJECTS = 12
+    PREFETCHED_OBJECTS = 12
     MOST_LEADS = 2048
 
 cdef enum Stage:
@@ -28,7 +28,9 @@ cdef inline void follow(Leads* leads, Lead lead) noexcept:
     leads.count += leads.count < MOST_LEADS - 1
 
 
-cdef void scout(Objects* walk, PyObject** values, Py_ssize_t count, const Level* level) noexcept:
+cdef void prefetch_objects(
+    Objects* walk, PyObject** values, Py_ssize_t count, const Level* level
+) noexcept:
     if not KNOWS_DICTS:
         return
     cdef Leads leads
@@ -36,20 +38,20 @@ cdef void scout(Objects* walk, PyObject** values, Py_ssize_t count, const Level*
     # A model may make its dict now, and leads hold no reference.
     cdef bint collects = PyGC_Disable()
     leads.count = 0
-    for n in range(min(count, SCOUTED_OBJECTS)):
+    for n in range(min(count, PREFETCHED_OBJECTS)):
         prefetch(values[n])
         follow(&leads, Lead(values[n], level, AT_OBJECT, False))
     while done < leads.count:
         if leads.queue[done].stage == AT_OBJECT:
-            scout_object(&leads, leads.queue[done])
+            prefetch_object(&leads, leads.queue[done])
         else:
-            scout_content(walk, &leads, leads.queue[done])
+            prefetch_content(walk, &leads, leads.queue[done])
         done += 1
     if collects:
         PyGC_Enable()
 
 
-cdef inline void scout_object(Leads* leads, Lead lead) noexcept:
+cdef inline void prefetch_object(Leads* leads, Lead lead) noexcept:
     if type(<object>lead.value) is dict:
         fetch_items(lead.value)
         lead.stage = AT_CONTENT
@@ -64,7 +66,7 @@ cdef inline void scout_object(Leads* leads, Lead lead) noexcept:
     follow(leads, lead)
 
 
-cdef inline void scout_content(Objects* walk, Leads* leads, Lead lead) noexcept:
+cdef inline void prefetch_content(Objects* walk, Leads* leads, Lead lead) noexcept:
     cdef Py_ssize_t position = 0
     cdef PyObject* key
     cdef PyObject* found
