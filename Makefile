@@ -40,7 +40,7 @@ test-live: $(BUILT) $(VENV)/.group-test $(VENV)/oldest-client
 	KUBEQTY_PURE= $(PYTEST) -m live tests/cluster/live
 	KUBEQTY_PURE=1 $(PYTEST) -m live tests/cluster/live
 	PYTHONPATH=$(abspath $(VENV))/oldest-client $(PYTEST) -m '' tests/cluster/live \
-		tests/cluster/decode/test_walkers.py -k 'live or models or attribute'
+		tests/cluster/decode -k 'live or models'
 
 test-aarch64: $(BUILT) $(VENV)/.group-build
 	.ci/test-aarch64 $(BIN)/python

@@ -34,6 +34,8 @@ SPREAD = {"maxSkew": 1, "topologyKey": 2, "whenUnsatisfiable": 3, "labelSelector
 SPREAD |= {"minDomains": 5, "nodeAffinityPolicy": 6, "nodeTaintsPolicy": 7, "matchLabelKeys": 8}
 TOLERATION = {"key": 1, "operator": 2, "value": 3, "effect": 4}
 VOLUME_SOURCE = {"emptyDir": 2, "persistentVolumeClaim": 10, "projected": 26, "csi": 28}
+VOLUME_SOURCE |= {"gcePersistentDisk": 3, "awsElasticBlockStore": 4, "iscsi": 8, "rbd": 11}
+VOLUME_SOURCE |= {"cinder": 13, "azureDisk": 22, "ephemeral": 29}
 METADATA = {
     "name": 1,
     "generateName": 2,
@@ -72,6 +74,8 @@ POD_SPEC = {
     "schedulingGates": 38,
     "resourceClaims": 39,
     "resources": (40, RESOURCES),
+    "workloadRef": 42,
+    "schedulingGroup": 43,
 }
 POD_STATUS = {
     "phase": 1,
@@ -157,14 +161,14 @@ def encoded(kind, item):
     return message({key: item[key] for key in schema if key in item}, schema)
 
 
-def envelope(kind, size):
+def envelope(kind, size, version="v1"):
     """What stands before and after a message of this size."""
-    start = b"k8s\0" + field(1, field(1, "v1") + field(2, kind)) + b"\x12" + varint(size)
+    start = b"k8s\0" + field(1, field(1, version) + field(2, kind)) + b"\x12" + varint(size)
     return start, field(3, "") + field(4, "")
 
 
-def body(kind, raw):
-    return raw.join(envelope(kind, len(raw)))
+def body(kind, raw, version="v1"):
+    return raw.join(envelope(kind, len(raw), version))
 
 
 def listed(kind, items):
@@ -172,8 +176,8 @@ def listed(kind, items):
     return body(f"{kind}List", field(1, field(2, "1")) + raw)
 
 
-def frame(event_type, kind, raw):
-    event = field(1, event_type) + field(2, field(1, body(kind, raw)))
+def frame(event_type, kind, raw, version="v1"):
+    event = field(1, event_type) + field(2, field(1, body(kind, raw, version)))
     return len(event).to_bytes(4, "big") + event
 
 

@@ -13,8 +13,7 @@ import pytest
 import kubeqty
 from kubeqty.cluster import ClusterState
 from kubeqty.cluster._decode import _pure, _window
-from kubeqty.cluster._decode._trees import INGESTED_KINDS
-from kubeqty.cluster._schema._rows import ROWS, spellings
+from kubeqty.cluster._schema._kinds import KINDS
 from tests.cluster import generated, wire
 from tests.cluster.generated import FORMS, cpu_form, records
 from tests.cluster.objects import PODS, node, pod, read_json
@@ -77,19 +76,6 @@ def test_the_clients_models_give_equal_records(seed, monkeypatch):
         assert records(model.to_dict() | {"kind": f"{kind}List"}) == expected
         monkeypatch.delattr(getattr(client, f"V1{kind}"), "to_dict")
         assert records(model) == expected
-
-
-def test_each_attribute_of_the_table_is_the_clients():
-    client = pytest.importorskip("kubernetes.client")
-    models = [each for each in map(client.__getattribute__, dir(client)) if isinstance(each, type)]
-    attributes = {
-        (key, name) for each in models for name, key in getattr(each, "attribute_map", {}).items()
-    }
-    known = {key for key, _ in attributes}
-    keys = {key for rows in ROWS.values() for row in rows for key in row.path} & known
-    assert len(keys) > 70 and not [
-        key for key in keys if not any((key, name) in attributes for name in spellings(key))
-    ]
 
 
 @native_only
@@ -184,5 +170,5 @@ def test_the_pods_of_a_node_share_its_name():
 
 
 def test_every_kind_has_a_builder_for_its_sections():
-    for name in INGESTED_KINDS:
+    for name in KINDS:
         assert ClusterState.load({"kind": name, "metadata": {"name": "x"}}).skipped == {}

@@ -2,14 +2,16 @@
 
 cdef enum:
     BATCH_ITEMS = 128
-    MOST_KINDS = 16
+
+cdef struct Part:  # One item's copy of one section
+    Py_ssize_t end  # In the section's buffer
+    bint is_as_before  # It is known to be the same as the last item's.
 
 cdef struct Item:
     const Tree* tree
     bint is_guessed
-    unsigned repeats  # A bit for each section that is known to be the same as the last item's.
     Span event
-    Py_ssize_t ends[MOST_SECTIONS]  # In each section's buffer.
+    Part* parts
 
 cdef struct Sighting:  # What a walk has learnt of its object's kind.
     const Tree* tree
@@ -19,17 +21,34 @@ cdef struct Sighting:  # What a walk has learnt of its object's kind.
 
 cdef struct Batch:
     RepeatCache cache
-    Buffer outs[MOST_SECTIONS]
     Item items[BATCH_ITEMS]
-    uint64_t hashes[BATCH_ITEMS * MOST_SECTIONS]  # Of the sections that the memo will be asked for
     Py_ssize_t count
     Sighting sighting
-    const Tree* trees[MOST_KINDS + 1]  # The first is that of an object with no kind.
+    int section_count  # The most that any kind has
+    Buffer* outs  # One for each section
+    uint64_t* hashes  # Of the sections that the memo will be asked for
+    const Tree** trees  # The first is that of an object with no kind, and the last is NULL.
 
 cdef Py_ssize_t LARGEST = MAX_OBJECT_SIZE
 cdef Span USUAL_EVENTS[4]
 for _place, _name in enumerate(["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]):
     USUAL_EVENTS[_place] = lasting_text(_name)
+
+
+cdef Batch* new_batch(list kinds, Arena owner) except NULL:
+    cdef Batch* batch = <Batch*>lasting(sizeof(Batch), owner)
+    cdef Py_ssize_t n
+    batch.trees = <const Tree**>lasting((len(kinds) + 1) * sizeof(Tree*), owner)
+    for n in range(len(kinds)):
+        batch.trees[n] = &(<KindSteps>kinds[n]).tree
+        batch.section_count = max(batch.section_count, batch.trees[n].section_count)
+    cdef Py_ssize_t part_count = BATCH_ITEMS * batch.section_count
+    cdef Part* parts = <Part*>lasting(part_count * sizeof(Part), owner)
+    for n in range(BATCH_ITEMS):
+        batch.items[n].parts = parts + n * batch.section_count
+    batch.hashes = <uint64_t*>lasting(part_count * sizeof(uint64_t), owner)
+    batch.outs = <Buffer*>lasting(batch.section_count * sizeof(Buffer), owner)
+    return batch
 
 
 cdef inline bint is_usual_event(Span event) noexcept nogil:
@@ -53,16 +72,20 @@ cdef inline void begin_bytes(Batch* batch) noexcept nogil:
 
 cdef inline Sighting* begin_item(Batch* batch, const Tree* expected) noexcept nogil:
     cdef const Tree* tree = expected if expected else batch.trees[0]
-    batch.sighting = Sighting(tree, False, False, Span(NULL, NULL), &batch.trees[0])
+    batch.sighting = Sighting(tree, False, False, Span(NULL, NULL), batch.trees)
     if not batch.count:
         undo_item(batch)
     return &batch.sighting
 
 
+cdef inline Py_ssize_t start_of(const Batch* batch, Py_ssize_t item, int section) noexcept nogil:
+    return batch.items[item - 1].parts[section].end if item else 0
+
+
 cdef inline void undo_item(Batch* batch) noexcept nogil:
     cdef int section
-    for section in range(MOST_SECTIONS):
-        batch.outs[section].size = batch.items[batch.count - 1].ends[section] if batch.count else 0
+    for section in range(batch.section_count):
+        batch.outs[section].size = start_of(batch, batch.count, section)
 
 
 cdef inline Outcome sight(Sighting* sighting, const Step* step, Span name) noexcept nogil:
@@ -91,9 +114,9 @@ cdef inline Outcome end_item(Batch* batch, Outcome outcome, const Tree* expected
         return UNUSUAL
     if sighting.api_version.at and not same(sighting.api_version, sighting.tree.api_version):
         return UNUSUAL
-    item.tree, item.repeats, item.event = sighting.tree, 0, Span(NULL, NULL)
-    for section in range(MOST_SECTIONS):
-        item.ends[section] = batch.outs[section].size
+    item.tree, item.event = sighting.tree, Span(NULL, NULL)
+    for section in range(batch.section_count):
+        item.parts[section] = Part(batch.outs[section].size, False)
     batch.count += 1
     return DONE
 
@@ -108,10 +131,13 @@ cdef inline Outcome end_entry(Buffer* out, Py_ssize_t start, Outcome outcome) no
 
 
 cdef inline bint is_kept(const Buffer* out, Py_ssize_t start, const Step* step) noexcept nogil:
-    """Whether the message that was written from `start` on is one that its list keeps."""
+    """Whether the message that was written from `start` on is one that its list keeps.
+
+    A map of chosen keys is kept if it has any.
+    """
     cdef Span rest = Span(out.data + start, out.data + out.size), content
-    if not step.text_count:
-        return True
+    if not step.text_count or step.form != MESSAGE:
+        return not step.text_count or rest.at != rest.end
     while rest.at != rest.end:
         if next_entry(&rest, &content) == 0:
             return is_among(content, step)
@@ -120,17 +146,16 @@ cdef inline bint is_kept(const Buffer* out, Py_ssize_t start, const Step* step) 
 
 cdef inline Span flat_in(const Batch* batch, Py_ssize_t item, int section) noexcept nogil:
     cdef const uint8_t* data = batch.outs[section].data
-    cdef Py_ssize_t start = batch.items[item - 1].ends[section] if item else 0
-    return Span(data + start, data + batch.items[item].ends[section])
+    return Span(data + start_of(batch, item, section), data + start_of(batch, item + 1, section))
 
 
 cdef int check_utf8(const Batch* batch) except -1:
     """JSON that is not UTF-8 was saved wrongly, so it is refused."""
     cdef int section
     cdef Span written
-    for section in range(MOST_SECTIONS if batch.count else 0):
+    for section in range(batch.section_count):
         written.at = batch.outs[section].data
-        written.end = written.at + batch.items[batch.count - 1].ends[section]
+        written.end = written.at + start_of(batch, batch.count, section)
         if not is_ascii(written):
             PyUnicode_DecodeUTF8(<const char*>written.at, size_of(written), NULL)
     return 0

@@ -4,6 +4,7 @@ cdef enum:  # Field numbers, by message
     UNKNOWN_TYPE_META = 1
     UNKNOWN_RAW = 2
     UNKNOWN_CONTENT_ENCODING = 3
+    TYPE_META_API_VERSION = 1
     TYPE_META_KIND = 2
     EVENT_TYPE = 1
     EVENT_OBJECT = 2
@@ -38,20 +39,11 @@ cdef Span child(Span message, uint64_t number) except *:
     return body
 
 
-cdef object integer_in(Span message, uint64_t number):
-    cdef Field field
-    cdef uint64_t value = 0
-    while message.at != message.end and next_field(&message, &field):
-        if field.number == number and field.wire_type == VARINT:
-            value = field.value
-    return value
-
-
 def read_body(Walker walker, window):
     """A list or a single object."""
     cdef Field field
     cdef bytes body
-    cdef str kind = ""
+    cdef str kind = "", api_version = ""
     cdef bint complete = False
     if take_exactly(window, len(MAGIC)) != MAGIC:
         raise corrupt("a body does not start with k8s")
@@ -65,17 +57,27 @@ def read_body(Walker walker, window):
             if kind == "List":
                 raise IngestError("a List of mixed kinds is read only from JSON or YAML")
             if kind.endswith("List"):
-                yield from read_list(walker, window, kind.removesuffix("List"), field.value)
+                kind = kind.removesuffix("List")
+                batches = read_list(walker, window, kind, field.value)
+                if (unread := as_unread(kind, api_version)) is not None:
+                    batches = [[unread], *[[] for _ in read_list(walker, window, "", field.value)]]
+                yield from batches
                 continue
         body = take_exactly(window, body_size(&field))
         if field.number == UNKNOWN_TYPE_META:
             kind = decoded(child(span_of(body, 0, len(body)), TYPE_META_KIND))
+            api_version = decoded(child(span_of(body, 0, len(body)), TYPE_META_API_VERSION))
         elif field.number == UNKNOWN_RAW:
-            yield [read_alone(walker, kind, span_of(body, 0, len(body)))]
+            unread = as_unread(kind, api_version)
+            yield [unread or read_alone(walker, kind, span_of(body, 0, len(body)))]
         elif field.number == UNKNOWN_CONTENT_ENCODING and body:
             raise corrupt("a body has a content encoding")
     if not complete:
         raise cut_off(window)
+
+
+cdef object as_unread(str kind, str api_version):
+    return unread_version(KINDS[kind], api_version) if kind in KINDS else None
 
 
 cdef object read_alone(Walker walker, str kind, Span message):
@@ -84,7 +86,7 @@ cdef object read_alone(Walker walker, str kind, Span message):
     if kind == "Status":
         reason, text = child(message, STATUS_REASON), child(message, STATUS_MESSAGE)
         raise api_error(integer_in(message, STATUS_CODE), decoded(reason), decoded(text))
-    cdef const Tree* tree = walker.tree_of(INGESTED_KINDS.get(kind))
+    cdef const Tree* tree = walker.tree_of(KINDS.get(kind))
     if tree == NULL:
         return Skipped(kind)
     begin_bytes(walker.batch)
@@ -119,7 +121,7 @@ cdef Py_ssize_t read_list_fields(
 ) except -1:
     """Read a batch of items, or else one other field, and return their size."""
     cdef Span whole = span_of(data, start, stop), rest = whole, ahead = whole
-    cdef const Tree* tree = walker.tree_of(INGESTED_KINDS.get(kind))
+    cdef const Tree* tree = walker.tree_of(KINDS.get(kind))
     cdef Batch* batch = walker.batch
     cdef Field field
     begin_bytes(batch)
@@ -175,7 +177,7 @@ cdef bytes take_exactly(window, uint64_t size):
 
 
 cdef struct Frame:
-    Span event, kind, message
+    Span event, api_version, kind, message
 
 
 cdef Outcome next_frame(Span* rest, Frame* frame) noexcept nogil:
@@ -200,6 +202,7 @@ cdef Outcome next_frame(Span* rest, Frame* frame) noexcept nogil:
     if not (
         find_child(body, UNKNOWN_RAW, &frame.message)
         and find_child(body, UNKNOWN_TYPE_META, &body)
+        and find_child(body, TYPE_META_API_VERSION, &frame.api_version)
         and find_child(body, TYPE_META_KIND, &frame.kind)
     ):
         return CORRUPT
@@ -215,8 +218,10 @@ cdef Py_ssize_t read_frames(Walker walker, bytes data, Py_ssize_t start, list ch
     begin_bytes(batch)
     with nogil:
         while batch.count < BATCH_ITEMS and next_frame(&ahead, &frame) == DONE:
-            tree = tree_named(&batch.trees[0], frame.kind)
-            if tree == NULL or walk_protobuf_object(frame.message, batch, tree, whole.end) != DONE:
+            tree = tree_named(batch.trees, frame.kind)
+            if tree == NULL or not same(frame.api_version, tree.api_version):
+                break
+            if walk_protobuf_object(frame.message, batch, tree, whole.end) != DONE:
                 break
             batch.items[batch.count - 1].event = frame.event
             rest = ahead
@@ -229,6 +234,7 @@ cdef Py_ssize_t read_frames(Walker walker, bytes data, Py_ssize_t start, list ch
         return 0
     if outcome != DONE:
         raise too_large() if outcome == UNUSUAL else corrupt("an event is malformed")
-    change = read_alone(walker, decoded(frame.kind), frame.message)
+    kind = decoded(frame.kind)
+    change = as_unread(kind, decoded(frame.api_version)) or read_alone(walker, kind, frame.message)
     add_event(changes, decoded(frame.event), change, "")
     return rest.at - whole.at

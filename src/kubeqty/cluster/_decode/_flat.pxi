@@ -122,12 +122,21 @@ cdef inline bint is_ascii(Span data) noexcept nogil:
     return not bits & 0x8080808080808080ULL
 
 
-cdef inline str text_in(Span flat, uint8_t slot):
-    cdef Span content, text = Span(flat.at, flat.at)
+cdef inline Span first_field(Span flat) noexcept:
+    """The content of slot 0, which is empty if there is none."""
+    cdef Span content, found = Span(flat.at, flat.at)
     while flat.at != flat.end:
-        if next_entry(&flat, &content) == slot:
-            text = content
-    return decoded(text)
+        if next_entry(&flat, &content) == 0:
+            found = content
+    return found
+
+
+cdef inline bytes without_entry(Span flat, Span content):
+    cdef Py_ssize_t before = max(content.at - HEADER - flat.at, 0), after = flat.end - content.end
+    cdef bytes rest = PyBytes_FromStringAndSize(NULL, before + after)
+    memcpy(PyBytes_AS_STRING(rest), flat.at, before)
+    memcpy(PyBytes_AS_STRING(rest) + before, content.end, after)
+    return rest
 
 
 cdef tuple USUAL_TEXTS = ("cpu", "memory", "ephemeral-storage", "pods", "PodScheduled")
@@ -256,7 +265,7 @@ cdef class Layout:
 
     cdef inline object unfold_value(self, Py_ssize_t slot, Span content, Recent* recent):
         cdef uint8_t form = self.forms[slot]
-        if form == TEXT or form == SCALAR:
+        if form <= SCALAR or form == INT_OR_STRING:
             return text_of(content)
         if form == MESSAGE:
             return (<Layout>self.inner[slot]).unfold(content, recent)
@@ -266,6 +275,8 @@ cdef class Layout:
             return labels_of(content)
         if form == INTEGER:
             return integer_of(content)
+        if form == QUANTITY:
+            return nanos_of("", decoded(content))
         if form == TIME:
             return seconds_of(decoded(content))
         return form != FLAG or content.at[0] == c"1"

@@ -87,7 +87,7 @@ cdef class Memo:
             lazy = self.places[hashes[n] & last].lazy
             if lazy:
                 prefetch(<PyObject*>(<Lazy>lazy).data)
-                prefetch(<PyObject*>(<Lazy>lazy).derived)
+                prefetch(<PyObject*>(<Lazy>lazy)._derived)
 
     cdef int sweep(self) except -1:
         cdef Py_ssize_t n, place, held = 0, size = 16

@@ -3,7 +3,7 @@ from typing import Any, final
 
 from kubeqty.cluster._decode._window import Window
 from kubeqty.cluster._schema._changes import Change
-from kubeqty.cluster._schema._rows import Kind
+from kubeqty.cluster._schema._kinds import Kind
 
 __all__ = ["FORMS", "Walker", "use_form"]
 
@@ -13,7 +13,12 @@ def use_form(form: str) -> None: ...
 
 @final
 class Walker:
-    def __new__(cls, builders: Mapping[Kind, Callable[..., Any]], keep: int = 0) -> Walker: ...
+    def __new__(
+        cls,
+        builders: Mapping[Kind, Callable[..., Any]],
+        keep: int = 0,
+        annotations: tuple[str, ...] = (),
+    ) -> Walker: ...
     def read_object(self, value: object, kind: Kind) -> tuple[Any, str]: ...
     def read_usual(self, value: object) -> Any: ...
     def read_objects(

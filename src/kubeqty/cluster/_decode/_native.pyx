@@ -15,28 +15,24 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
 from kubeqty.cluster._schema._records cimport Lazy
 
 import itertools
 import os
-import threading
 from datetime import datetime
+from functools import lru_cache
 
 from kubeqty.cluster._errors import BadField, IngestError, api_error
 from kubeqty.cluster._decode import _pure
 from kubeqty.cluster._schema._changes import add_event
-from kubeqty.cluster._decode._trees import (
-    INGESTED_KINDS,
-    section_classes,
-    steps_by_key,
-    steps_by_number,
-)
+from kubeqty.cluster._decode._trees import section_classes, steps_by_key, steps_by_number
+from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._decode._values import is_model, is_present, nanos_of
 from kubeqty.cluster._decode._window import MAX_OBJECT_SIZE, cut_off, too_large
-from kubeqty.cluster._schema._changes import Page, Skipped
+from kubeqty.cluster._schema._changes import Page, Skipped, unread_version
 from kubeqty.cluster._schema._rows import ROWS, seconds_of
 
 include "../../_parsing/_scan.pxi"
@@ -86,8 +82,7 @@ FORMS = tuple([
     form for form in ("avx512", "avx2", "sse2", "neon", "portable") if skip_named(form.encode())
 ])
 
-cdef dict kind_steps = {}
-cdef object steps_lock = threading.Lock()
+cdef object steps_of_kind = lru_cache(maxsize=256)(KindSteps)
 
 
 def use_form(str form not None):
@@ -101,13 +96,6 @@ def use_form(str form not None):
 use_form(FORMS[0])
 
 
-cdef KindSteps steps_of_kind(kind):
-    with steps_lock:
-        if kind not in kind_steps:
-            kind_steps[kind] = KindSteps(kind)
-        return kind_steps[kind]
-
-
 cdef inline int checked(int outcome) except -1:
     if outcome == NO_MEMORY:
         raise MemoryError
@@ -115,43 +103,42 @@ cdef inline int checked(int outcome) except -1:
 
 
 @cython.final
+@cython.no_gc_clear  # Its memory must last until __dealloc__.
 cdef class Walker:
-    """Calls each kind's builder with an object's name, uid and other sections.
+    """Calls each kind's builder with an object's sections.
 
     One thread at a time may use it. Its memo keeps up to `keep` sections that nothing else holds.
     """
 
     cdef list kinds, kind_steps, builders
+    cdef Arena memory
     cdef tuple last
     cdef Memo memo
     cdef Batch* batch
     cdef Objects* objects
+    cdef PyObject** arguments
     cdef object pure
 
-    def __cinit__(self, builders, Py_ssize_t keep=0):
-        self.kinds, self.builders = list(builders), list(builders.values())
-        self.kind_steps = [steps_of_kind(kind) for kind in self.kinds]
-        if not 0 < len(self.kind_steps) <= MOST_KINDS:
-            raise ValueError(f"a walker takes 1 to {MOST_KINDS} kinds")
-        self.memo, self.pure = Memo(keep), _pure.Walker(builders, keep)
-        self.last = tuple([new_lazy(None, b"") for _ in range(MOST_SECTIONS)])
-        self.batch = <Batch*>PyMem_Calloc(1, sizeof(Batch))
-        self.objects = <Objects*>PyMem_Calloc(1, sizeof(Objects))
-        if not self.batch or not self.objects:
-            raise MemoryError
-        for place, steps in enumerate(self.kind_steps):
-            self.batch.trees[place] = &(<KindSteps>steps).tree
-        for section in range(MOST_SECTIONS):
+    def __cinit__(self, builders, Py_ssize_t keep=0, tuple annotations not None=()):
+        self.kinds, self.builders, self.memory = list(builders), list(builders.values()), Arena()
+        if not self.kinds:
+            raise ValueError("a walker needs a kind")
+        self.kind_steps = [steps_of_kind(kind, annotations) for kind in self.kinds]
+        self.memo, self.pure = Memo(keep), _pure.Walker(builders, keep, annotations)
+        self.batch = new_batch(self.kind_steps, self.memory)
+        self.objects = <Objects*>lasting(sizeof(Objects), self.memory)
+        cdef int count = self.batch.section_count
+        self.arguments = <PyObject**>lasting((count + 1) * sizeof(PyObject*), self.memory)
+        self.last = tuple([new_lazy(None, b"") for _ in range(count)])
+        for section in range(count):
             checked(DONE if grow(&self.batch.outs[section], 0) else NO_MEMORY)
 
     def __dealloc__(self):
         cdef int n
-        for n in range(MOST_SECTIONS if self.batch else 0):
+        for n in range(self.batch.section_count if self.batch else 0):
             PyMem_RawFree(self.batch.outs[n].data)
         if self.objects:
             forget_keys(self.objects)
-        PyMem_Free(self.batch)
-        PyMem_Free(self.objects)
 
     def read_object(self, value, kind):
         """Return what the builder makes of it, and its resourceVersion."""
@@ -185,8 +172,9 @@ cdef class Walker:
             if checked(walk_object(self.objects, values[start], self.batch, tree)) != DONE:
                 break
             found.append(self.build(0))
-            PyErr_CheckSignals()
             start += 1
+            if not start % BATCH_ITEMS:
+                PyErr_CheckSignals()
         return start
 
     def read_json(
@@ -260,7 +248,7 @@ cdef class Walker:
             for section in range(1, items[item].tree.section_count - 1):
                 data = flat_in(self.batch, item, section)
                 if same(data, flat_in(self.batch, item - 1, section)):
-                    items[item].repeats |= 1 << section
+                    items[item].parts[section].is_as_before = True
                 else:
                     hashes[count] = hashed(data, <size_t>PyTuple_GET_ITEM(layouts, section))
                     count += 1
@@ -275,16 +263,17 @@ cdef class Walker:
     cdef object build(self, Py_ssize_t item):
         cdef Py_ssize_t place = self.place_of(item)
         cdef KindSteps steps = <KindSteps>self.kind_steps[place]
-        cdef Span identity = flat_in(self.batch, item, 0)
-        name, uid = text_in(identity, 0), text_in(identity, 1)
-        cdef PyObject* arguments[MOST_SECTIONS + 1]
-        arguments[0], arguments[1] = <PyObject*>name, <PyObject*>uid
-        cdef int section
-        for section in range(1, steps.tree.section_count - 1):
-            if not self.batch.items[item].repeats & 1 << section:
+        cdef Span first = flat_in(self.batch, item, 0), named = first_field(first)
+        name, own = decoded(named), without_entry(first, named)
+        cdef PyObject** arguments = self.arguments
+        arguments[0], arguments[1] = <PyObject*>name, <PyObject*>own
+        arguments[2] = PyTuple_GET_ITEM(steps.layouts, 0)
+        cdef int section, count = steps.tree.section_count
+        for section in range(1, count - 1):
+            if not self.batch.items[item].parts[section].is_as_before:
                 self.make_last(steps, section, flat_in(self.batch, item, section))
-            arguments[section + 1] = PyTuple_GET_ITEM(self.last, section)
-        return PyObject_Vectorcall(self.builders[place], arguments, steps.tree.section_count, NULL)
+            arguments[section + 2] = PyTuple_GET_ITEM(self.last, section)
+        return PyObject_Vectorcall(self.builders[place], arguments, count + 1, NULL)
 
     cdef inline int make_last(self, KindSteps steps, int section, Span data) except -1:
         cdef PyObject* layout = PyTuple_GET_ITEM(steps.layouts, section)
@@ -296,4 +285,4 @@ cdef class Walker:
 
     cdef str version(self, Py_ssize_t item):
         cdef int section = self.batch.items[item].tree.section_count - 1
-        return text_in(flat_in(self.batch, item, section), 0)
+        return decoded(first_field(flat_in(self.batch, item, section)))

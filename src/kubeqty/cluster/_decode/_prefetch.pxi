@@ -87,7 +87,7 @@ cdef inline void prefetch_content(Objects* walk, Leads* leads, Lead lead) noexce
                 continue
             if not lead.first_only or known.step.slot == 0:
                 fetch_object(found)
-            if LABELS <= known.step.form <= THROUGH:
+            if LABELS <= known.step.form <= THROUGH and not known.step.is_map:
                 prefetch(<char*>found - 32)
                 follow(leads, Lead(found, known.step.inner, AT_OBJECT, known.step.text_count))
 

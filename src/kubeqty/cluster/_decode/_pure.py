@@ -5,70 +5,51 @@ Its flat copy of a section is a tuple of slots and values in turn. So is that of
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
-from typing import Any, TypedDict
+from typing import Any
 from weakref import WeakValueDictionary
 
 from kubeqty._errors import quote
 from kubeqty._values._quantity import from_nanos
 from kubeqty.cluster._decode import _values
-from kubeqty.cluster._decode._trees import (
-    INGESTED_KINDS,
-    Level,
-    Step,
-    section_classes,
-    steps_by_key,
-)
+from kubeqty.cluster._decode._trees import Level, Step, section_classes, steps_by_key
 from kubeqty.cluster._decode._values import as_scalar, as_text, dig, expected, members, nanos_of
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._schema._fields import POD
+from kubeqty.cluster._schema._kinds import Kind
 from kubeqty.cluster._schema._records import Lazy
-from kubeqty.cluster._schema._rows import ROWS, Form, Kind, Row, seconds_of
+from kubeqty.cluster._schema._rows import ROWS, Form, Row, seconds_of
 
 Builders = Mapping[Kind, Callable[..., Any]]
-# The value that each step last read, and its entries. Like objects come in a row, and repeat it.
-RepeatCache = dict[Step, tuple[Any, list[Any]]]
 
 _TEXT, _MESSAGE, _THROUGH = Form.TEXT, Form.MESSAGE, Form.THROUGH
-_NO_SECTION = Lazy(tuple, None)
-_OPENING = re.compile(rb'\{\s*"\w+"')
-_USUAL_ITEM_SIZE = 128 * 1024
-_USUAL_TYPES: dict[Form, Any] = {
-    Form.INTEGER: int,
-    Form.FLAG: bool,
-    Form.STOP: None,
-    **dict.fromkeys([Form.PRESENT, Form.ENTRY], dict | list | str),
-    **dict.fromkeys([Form.LABELS, Form.PAIRS, Form.AMOUNTS], dict[str, str]),
-}
+_NO_SECTION: Lazy[Any] = Lazy(tuple, None)
 
 
 class Walker:
-    """Calls each kind's builder with an object's name, uid and other sections, and any fault."""
+    """Calls each kind's builder with an object's sections, and any fault."""
 
-    def __init__(self, builders: Builders, keep: int = 0) -> None:
-        self._builders = builders
-        self._keep = keep
-        self._memo: WeakValueDictionary[tuple[Any, ...], Lazy] = WeakValueDictionary()
-        self._kept: list[Lazy] = []
-        self._last: dict[str, list[Lazy]] = {}
-        self._cache: RepeatCache = {}  # Only of what it decodes itself, which nobody can change.
+    def __init__(
+        self, builders: Builders, keep: int = 0, annotations: tuple[str, ...] = ()
+    ) -> None:
+        self._builders, self._keep, self._annotations = builders, keep, annotations
+        self._memo: WeakValueDictionary[tuple[Any, ...], Lazy[Any]] = WeakValueDictionary()
+        self._kept: list[Lazy[Any]] = []
+        self._last: dict[str, list[Lazy[Any]]] = {}
 
-    def read_object(
-        self, value: object, kind: Kind, cache: RepeatCache | None = None
-    ) -> tuple[Any, str]:
+    def read_object(self, value: object, kind: Kind) -> tuple[Any, str]:
         """Return what the builder makes of it, and its resourceVersion."""
         sections = section_classes(kind)
-        outs: list[list[Any]] = [[] for _ in sections]
+        own, *others, version = outs = [list[Any]() for _ in sections]
         faults: list[BadField] = []
-        _walk(value, steps_by_key(kind), outs, faults, cache)
-        parts = self._last.setdefault(kind.name, [_NO_SECTION] * (len(sections) - 2))
-        for index, data in enumerate(map(tuple, outs[1:-1])):
+        _walk(value, steps_by_key(kind, self._annotations), outs, faults)
+        parts = self._last.setdefault(kind.name, [_NO_SECTION] * len(others))
+        for index, data in enumerate(map(tuple, others)):
             if data != parts[index].data:
                 parts[index] = self._section(sections[index + 1], data)
-        built = self._builders[kind](*unfold(sections[0], outs[0]), *parts, *faults[:1])
-        return built, outs[-1][-1] if outs[-1] else ""
+        build, name = self._builders[kind], _take_name(own)
+        built = build(name, tuple(own), _unfolder(sections[0]), *parts, *faults[:1])
+        return built, version[-1] if version else ""
 
     def read_usual(self, value: object) -> Any:
         """What the builder makes of an object of the first kind. None if it is unusual."""
@@ -92,45 +73,10 @@ class Walker:
         found: list[Any],
         guessed: list[Any],
     ) -> tuple[int, bool]:
-        """Read a list's next item, if it is usual. Return its end, and whether it may be cut off.
-
-        Finding an item's end would cost as much as decoding it. But the next item mostly opens
-        as this one does. Guessing so is safe, since the text up to a wrong end does not decode.
-        """
-        opening = _OPENING.match(data, at) if listed else None
-        end = at
-        while opening:
-            end = data.find(opening[0], end + 1, at + _USUAL_ITEM_SIZE)
-            if end < 0:
-                return at, len(data) - at < _USUAL_ITEM_SIZE // 4
-            text = data[at:end].rstrip(b" \t\r\n")
-            if text.endswith(b","):
-                if self._read_item(text[:-1], kind, found, guessed):
-                    return at + len(text) - 1, False
-                break
+        """Nor does this one read any JSON, which is left to Python's decoder."""
         return at, False
 
-    def _read_item(
-        self, text: bytes, listed: Kind | None, found: list[Any], guessed: list[Any]
-    ) -> bool:
-        kind = listed or POD
-        item = _decoded(text, kind)
-        if item and item.get("kind") in INGESTED_KINDS and item["kind"] != kind.name:
-            kind = INGESTED_KINDS[item["kind"]]
-            item = _decoded(text, kind)
-        if not item or item.get("kind", kind.name) != kind.name:
-            return False
-        if item.get("apiVersion", kind.api_version) != kind.api_version:
-            return False
-        if "kind" in item or listed:
-            found.append(self.read_object(item, kind, self._cache)[0])
-        elif (item.get("spec") or {}).get("containers") is not None:
-            guessed.append(self.read_object(item, kind, self._cache)[0])
-        else:
-            return False
-        return True
-
-    def _section(self, section: Any, data: tuple[Any, ...]) -> Lazy:
+    def _section(self, section: Any, data: tuple[Any, ...]) -> Lazy[Any]:
         lazy = self._memo.get((section, data))
         if lazy is None:
             lazy = self._memo[section, data] = Lazy(_unfolder(section), data)
@@ -142,50 +88,53 @@ class Walker:
 
 def read_sections(value: object, kind: Kind) -> list[Any]:
     """One object's records, for when none need be shared. A fault raises BadField."""
-    sections = section_classes(kind)
-    outs: list[list[Any]] = [[] for _ in sections]
+    outs: list[list[Any]] = [[] for _ in section_classes(kind)]
     _walk(value, steps_by_key(kind), outs)
     return list(map(unfold, kind.sections, outs))
 
 
+def _take_name(own: list[Any]) -> str:
+    name = ""
+    while 0 in own[::2]:
+        at = 2 * own[::2].index(0)
+        name, own[at : at + 2] = own[at + 1], []
+    return name
+
+
 def _walk(
-    value: Any,
-    level: Level,
-    outs: list[list[Any]],
-    faults: list[BadField] | None = None,
-    cache: RepeatCache | None = None,
+    value: Any, level: Level, outs: list[list[Any]], faults: list[BadField] | None = None
 ) -> None:
     """With `faults` it goes on past one, since a bad object must still be filed by its name."""
     mapping = value if type(value) is dict else _mapping(value)
     for key, item in mapping.items():
-        step = level.get(key)
-        if step is None or item is None:
-            continue
-        form, row = step.form, step.row
-        try:
-            if form is _THROUGH:
-                _walk(item, step.inner, outs, faults, cache)
-            elif row is None:
-                continue
-            elif form is _TEXT and type(item) is str and item.isascii() and not row.repeated:
-                outs[step.section] += step.slot, item
-            elif cache is None:
-                outs[step.section] += _entries(item, step, row)
-            else:
-                if step not in cache or cache[step][0] != item:
-                    cache[step] = item, _entries(item, step, row)
-                outs[step.section] += cache[step][1]
-        except BadField as bad:
-            located = bad if form is _THROUGH and bad.path else bad.within(step.where)
-            if faults is None:
-                raise located from None
-            faults.append(located)
+        step = None if item is None else level.get(key)
+        while step is not None:
+            form, row = step.form, step.row
+            try:
+                if form is _THROUGH:
+                    _walk(item, step.inner, outs, faults)
+                elif row is None:
+                    break
+                elif form is _TEXT and type(item) is str and item.isascii() and not row.repeated:
+                    outs[step.section] += step.slot, item
+                else:
+                    outs[step.section] += _entries(item, step, row)
+            except BadField as bad:
+                located = bad if form is _THROUGH and bad.path else bad.within(step.where)
+                if faults is None:
+                    raise located from None
+                faults.append(located)
+            step = step.also
 
 
 def _entries(value: Any, step: Step, row: Row) -> list[Any]:
     if not row.repeated:
-        copied = _copy(value, step)
+        if row.only:
+            value = {key: item for key, item in _mapping(value).items() if key in row.only}
+        copied = None if row.only and not value else _copy(value, step)
         return [] if copied is None else [step.slot, copied]
+    if row.is_map:
+        return _map_entries(value, step)
     if not isinstance(value, list | tuple):
         raise expected("array", value)
     entries: list[Any] = []
@@ -195,6 +144,16 @@ def _entries(value: Any, step: Step, row: Row) -> list[Any]:
                 entries += step.slot, _copy(item, step)
         except BadField as bad:
             raise bad.within(f"[{index}]") from None
+    return entries
+
+
+def _map_entries(value: Any, step: Step) -> list[Any]:
+    entries: list[Any] = []
+    for key, item in _mapping(value).items():
+        try:
+            entries += step.slot, (0, as_text(key), *(_copy(item, step) if step.inner else ()))
+        except BadField as bad:
+            raise bad.within(str(key)) from None
     return entries
 
 
@@ -237,11 +196,17 @@ def _copy_amounts(amounts: Any) -> tuple[tuple[str, str], ...]:
             raise BadField("", f"a resource name is text, not {quote(name)}")
         if type(name) is type(value) is str and name.isascii() and value.isascii():
             pairs.append((name, value))
-        elif isinstance(value, str):
-            pairs.append((as_text(name), as_text(value)))
         elif value is not None:
-            pairs.append((as_text(name), str(from_nanos(nanos_of(name, value)))))
+            pairs.append((as_text(name), _copy_quantity(value, name)))
     return tuple(pairs)
+
+
+def _copy_quantity(value: Any, name: str = "") -> str:
+    return as_text(value) if isinstance(value, str) else str(from_nanos(nanos_of(name, value)))
+
+
+def _copy_int_or_string(value: Any) -> str:
+    return as_text(value) if isinstance(value, str) else str(_values.as_integer(value))
 
 
 _COPIERS: dict[Form, Callable[[Any], Any]] = {
@@ -251,12 +216,14 @@ _COPIERS: dict[Form, Callable[[Any], Any]] = {
     Form.FLAG: _values.as_flag,
     Form.TIME: _values.as_time,
     Form.PRESENT: lambda value: _values.is_present(value) or None,
-    Form.ENTRY: lambda value: True,
+    Form.QUANTITY: _copy_quantity,
+    Form.INT_OR_STRING: _copy_int_or_string,
     Form.LABELS: _copy_labels,
     Form.PAIRS: _copy_labels,
     Form.AMOUNTS: _copy_amounts,
 }
 _UNFOLDERS: dict[Form, Callable[[Any], Any]] = {
+    Form.QUANTITY: partial(nanos_of, ""),
     Form.TIME: seconds_of,
     Form.LABELS: dict,
     Form.PAIRS: lambda pairs: tuple(sorted(dict(pairs).items())),
@@ -291,33 +258,3 @@ def unfold(message: Any, data: Sequence[Any]) -> Any:
     for slot, items in lists.items():
         values[slot] = tuple(items)
     return tuple.__new__(message, values)
-
-
-def _decoded(text: bytes, kind: Kind) -> dict[str, Any] | None:
-    decoder, errors = _decoder(kind)
-    try:
-        item: dict[str, Any] = decoder.decode(text)
-    except errors:
-        return None
-    return item
-
-
-@cache
-def _decoder(kind: Kind) -> tuple[Any, tuple[type[Exception], ...]]:
-    """Decodes only the keys that the table lists, which takes a third of the time."""
-    import msgspec
-
-    errors = msgspec.DecodeError, ValueError, RecursionError
-    return msgspec.json.Decoder(_wanted(steps_by_key(kind))), errors
-
-
-def _wanted(level: Level) -> Any:
-    types: dict[str, Any] = {}
-    for key, step in level.items():
-        usual = _wanted(step.inner) if step.inner else _USUAL_TYPES.get(step.form, str)
-        if step.row and step.row.repeated:
-            usual = list[usual]  # type: ignore[valid-type]
-        types[key] = usual | None if step.row or step.inner else usual
-        if step.form in (Form.KIND, Form.API_VERSION) and key != step.where:
-            types[key] = None
-    return TypedDict("Wanted", types, total=False)  # type: ignore[operator]

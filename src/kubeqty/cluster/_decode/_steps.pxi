@@ -3,11 +3,12 @@
 cdef enum:  # Form, of _rows.py
     TEXT
     SCALAR
+    QUANTITY
     INTEGER
     FLAG
     TIME
+    INT_OR_STRING
     PRESENT
-    ENTRY
     LABELS
     PAIRS
     AMOUNTS
@@ -29,7 +30,6 @@ cdef enum:  # Protobuf's wire types
     FIXED32 = 5
 
 cdef enum:
-    MOST_SECTIONS = 10
     MOST_SLOTS = 64  # Of a record, and of steps in a level, so that a word can say which were seen.
     KEY_SLOTS = 256
     REPEATS = 128
@@ -40,11 +40,13 @@ cdef struct Span:
     const uint8_t* end
 
 cdef struct Step:
-    uint8_t form, action, section, slot, repeated, is_telltale, number, wire_type
+    uint16_t section
+    uint8_t form, action, slot, repeated, is_map, is_telltale, number, wire_type
     uint8_t repeat  # Its place in the repeat cache, or 0 if what it writes may be taken back.
     uint64_t bit  # Its own among the steps of its level.
     const Level* inner
-    # For an ENTRY its key. For a list, the values of its items' first field that keep an item.
+    const Step* also
+    # The keys that a map keeps, or the values of their first field that keep a list's items.
     const Span* texts
     Py_ssize_t text_count
 
@@ -66,7 +68,6 @@ cdef struct Tree:  # One kind's
     int section_count
 
 cdef object repeat_numbers = itertools.count()
-cdef list forever = []  # What the structs point into.
 
 
 cdef inline Py_ssize_t size_of(Span span) noexcept nogil:
@@ -108,16 +109,35 @@ cdef inline const Step* step_named(const Level* level, Span key) noexcept nogil:
     return NULL
 
 
-cdef void* lasting(size_t size) except NULL:
-    cdef bytearray memory = bytearray(size + 1)
-    forever.append(memory)
-    return <char*>memory
+@cython.final
+cdef class Arena:
+    """Zeroed memory that lasts as long as this does."""
+
+    cdef void** last  # Each block starts with the address of the one before.
+
+    def __dealloc__(self):
+        cdef void** block
+        while self.last:
+            block, self.last = self.last, <void**>self.last[0]
+            PyMem_Free(block)
 
 
-cdef Span lasting_text(str text) except *:
+cdef Arena forever = Arena()
+
+
+cdef void* lasting(size_t size, Arena owner) except NULL:
+    cdef void** block = <void**>PyMem_Calloc(1, size + 2 * sizeof(void*))
+    if not block:
+        raise MemoryError
+    block[0], owner.last = owner.last, block
+    return block + 2
+
+
+cdef Span lasting_text(str text, Arena owner=forever) except *:
     cdef bytes encoded = text.encode()
-    forever.append(encoded)
-    return span_of(encoded, 0, len(encoded))
+    cdef uint8_t* at = <uint8_t*>lasting(len(encoded) + 1, owner)
+    memcpy(at, <const char*>encoded, len(encoded))
+    return Span(at, at + len(encoded))
 
 
 cdef inline Span span_of(bytes data, Py_ssize_t start, Py_ssize_t end) noexcept:
@@ -127,17 +147,17 @@ cdef inline Span span_of(bytes data, Py_ssize_t start, Py_ssize_t end) noexcept:
     return Span(first + min(max(start, 0), end), first + end)
 
 
-cdef const Level* level_of(dict planned, bint may_drop) except NULL:
+cdef const Level* level_of(dict planned, bint may_drop, Arena owner) except NULL:
     cdef list steps = list(dict.fromkeys(planned.values()))
     if len(steps) > MOST_SLOTS or any(type(key) is int and key > HIGHEST_NUMBER for key in planned):
         raise ValueError("the table has more rows in a message, or higher numbers, than fit")
-    cdef Level* level = <Level*>lasting(sizeof(Level))
-    cdef Step* made = <Step*>lasting(len(steps) * sizeof(Step))
-    cdef Key* keys = <Key*>lasting(len(planned) * sizeof(Key))
+    cdef Level* level = <Level*>lasting(sizeof(Level), owner)
+    cdef Step* made = <Step*>lasting(len(steps) * sizeof(Step), owner)
+    cdef Key* keys = <Key*>lasting(len(planned) * sizeof(Key), owner)
     cdef Py_ssize_t n
     cdef uint8_t place
     for n, step in enumerate(steps):
-        fill_step(&made[n], step, n, may_drop)
+        fill_step(&made[n], step, n, may_drop, owner)
     level.keys = keys
     for n in range(1, 16):
         if n not in planned:
@@ -146,9 +166,8 @@ cdef const Level* level_of(dict planned, bint may_drop) except NULL:
         keys[n].step = &made[<Py_ssize_t>steps.index(step)]
         if type(key) is int:
             level.by_number[<int>key] = keys[n].step
-            made[<Py_ssize_t>steps.index(step)].number = key
             continue
-        keys[n].text = lasting_text(key)
+        keys[n].text = lasting_text(key, owner)
         place = key_hash(keys[n].text)
         while level.by_hash[place]:
             place += 1
@@ -156,17 +175,17 @@ cdef const Level* level_of(dict planned, bint may_drop) except NULL:
     return level
 
 
-cdef int fill_step(Step* made, step, Py_ssize_t place, bint may_drop) except -1:
+cdef int fill_step(Step* made, step, Py_ssize_t place, bint may_drop, Arena owner) except -1:
     row = step.row
-    cdef tuple texts = () if row is None else row.path[len(row.path) - 1:]
-    if step.form != ENTRY:
-        texts = row.only if row is not None else ()
-    cdef Span* spans = <Span*>lasting(len(texts) * sizeof(Span))
+    cdef tuple texts = () if row is None else row.only
+    cdef Span* spans = <Span*>lasting(len(texts) * sizeof(Span), owner)
     cdef Py_ssize_t n
     for n in range(len(texts)):
-        spans[n] = lasting_text(texts[n])
+        spans[n] = lasting_text(texts[n], owner)
     made.form, made.section, made.slot = step.form, step.section, step.slot
-    made.repeated = row is not None and row.repeated
+    if row is not None:
+        made.repeated, made.is_map = row.repeated, row.is_map
+        made.number = row.numbers[len(row.numbers) - 1]
     made.is_telltale = step.is_telltale
     made.wire_type = VARINT if INTEGER <= made.form <= TIME else DELIMITED
     if made.form == THROUGH or (made.form <= SCALAR and not made.repeated):
@@ -176,7 +195,10 @@ cdef int fill_step(Step* made, step, Py_ssize_t place, bint may_drop) except -1:
     made.bit = 1ULL << place
     made.texts, made.text_count = spans, len(texts)
     if step.inner:
-        made.inner = level_of(step.inner, may_drop or made.text_count)
+        made.inner = level_of(step.inner, may_drop or made.text_count, owner)
+    if step.also is not None:
+        made.also = <Step*>lasting(sizeof(Step), owner)
+        fill_step(<Step*>made.also, step.also, place, may_drop, owner)
     return 0
 
 
@@ -186,13 +208,13 @@ cdef class KindSteps:
 
     cdef Tree tree
     cdef tuple layouts
+    cdef Arena memory  # What the structs point into
 
-    def __cinit__(self, kind):
+    def __cinit__(self, kind, annotations):
         self.layouts = tuple([layout_of(section) for section in section_classes(kind)])
-        if len(self.layouts) > MOST_SECTIONS:
-            raise ValueError(f"{kind.name} has more sections than fit")
-        self.tree.kind = lasting_text(kind.name)
-        self.tree.api_version = lasting_text(kind.api_version)
-        self.tree.named = level_of(steps_by_key(kind), False)
-        self.tree.numbered = level_of(steps_by_number(kind), False)
+        self.memory = Arena()
+        self.tree.kind = lasting_text(kind.name, self.memory)
+        self.tree.api_version = lasting_text(kind.api_version, self.memory)
+        self.tree.named = level_of(steps_by_key(kind, annotations), False, self.memory)
+        self.tree.numbered = level_of(steps_by_number(kind, annotations), False, self.memory)
         self.tree.section_count = len(self.layouts)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from kubeqty.cluster._schema._fields import NODE, POD, Version
-from kubeqty.cluster._schema._policies import METRICS, POLICIES
-from kubeqty.cluster._schema._rows import ROWS, Form, Kind, Row, spellings
-
-INGESTED_KINDS = {kind.name: kind for kind in (POD, NODE, *POLICIES, *METRICS)}
+from kubeqty.cluster._schema._common import Version
+from kubeqty.cluster._schema._kinds import Kind
+from kubeqty.cluster._schema._rows import ASKED, MAP_KEY, ROWS, Form, Row, spellings
 
 
 @dataclass(eq=False, slots=True)
@@ -25,58 +23,83 @@ class Step:
     slot: int = 0  # and which of that record's fields it is.
     inner: Level = field(default_factory=dict)
     is_telltale: bool = False
+    also: Step | None = None  # That of another row, which reads the same list or map
 
 
 # By JSON key and by the models' attribute name, or else by protobuf number.
 Level = dict[Any, Step]
+
+_OF_EVERY_OBJECT = {
+    "kind": Form.KIND,
+    "apiVersion": Form.API_VERSION,
+    "items": Form.STOP,
+    "object": Form.STOP,
+}
 
 
 def section_classes(kind: Kind) -> tuple[Any, ...]:
     return *kind.sections, Version
 
 
-@cache
-def steps_by_key(kind: Kind) -> Level:
-    level = _tree(section_classes(kind), False)
-    for key, form in [
-        ("kind", Form.KIND),
-        ("apiVersion", Form.API_VERSION),
-        ("items", Form.STOP),
-        ("object", Form.STOP),
-    ]:
+@lru_cache(maxsize=256)
+def steps_by_key(kind: Kind, annotations: tuple[str, ...] = (), *, deciding: bool = False) -> Level:
+    """With `deciding`, only the rows that decide placement."""
+    level = _Tree(False, annotations, deciding).level(section_classes(kind))
+    for key, form in _OF_EVERY_OBJECT.items():
         _put(level, key, Step(form, key))
     _leave_out(level, kind.unread)
-    for step in steps_of(level):
+    for step in _steps_of(level):
         step.is_telltale = step.where in kind.telltales
     return level
 
 
-@cache
-def steps_by_number(kind: Kind) -> Level:
-    return _tree(section_classes(kind), True)
+def steps_by_number(kind: Kind, annotations: tuple[str, ...]) -> Level:
+    return _Tree(True, annotations, False).level(section_classes(kind))
 
 
-def steps_of(level: Level) -> Iterator[Step]:
+def _steps_of(level: Level) -> Iterator[Step]:
     """Each step of one message, those behind a THROUGH step too."""
     for step in dict.fromkeys(level.values()):
         yield step
         if step.form is Form.THROUGH:
-            yield from steps_of(step.inner)
+            yield from _steps_of(step.inner)
 
 
-def _tree(messages: Iterable[Any], numbered: bool) -> Level:
-    root: Level = {}
-    for section, message in enumerate(messages):
-        for slot, row in enumerate(ROWS[message]):
-            *way, last = row.numbers if numbered else row.path
-            level = root
-            for depth, key in enumerate(way, 1):
-                if key not in level:
-                    _put(level, key, Step(Form.THROUGH, ".".join(row.path[:depth])))
-                level = level[key].inner
-            inner = _tree([row.message], numbered) if row.message else {}
-            _put(level, last, Step(row.form, row.where, row, section, slot, inner))
-    return root
+class _Tree(NamedTuple):
+    numbered: bool
+    annotations: tuple[str, ...]
+    deciding: bool
+
+    def level(self, messages: Iterable[Any], *, is_inner: bool = False) -> Level:
+        root: Level = {}
+        for section, message in enumerate(messages):
+            for slot, row in enumerate(ROWS[message]):
+                if self._is_left_out(row):
+                    continue
+                row = row._replace(only=self.annotations) if row.only is ASKED else row
+                *way, last = row.numbers if self.numbered else row.path
+                level = root
+                for depth, key in enumerate(way, 1):
+                    if key not in level:
+                        _put(level, key, Step(Form.THROUGH, ".".join(row.path[:depth])))
+                    level = level[key].inner
+                inner = self.level([row.message], is_inner=True) if row.message else {}
+                step = Step(row.form, row.where, row, section, slot, inner)
+                # Within a message, the repeat cache would take what one row reads for skipped.
+                if last in level and not is_inner and _can_share(level[last]) and _can_share(step):
+                    step.also, level[last].also = level[last].also, step
+                else:
+                    _put(level, last, step)
+        return root
+
+    def _is_left_out(self, row: Row) -> bool:
+        if row.only is ASKED and not self.annotations:
+            return True
+        return (row.where == MAP_KEY and not self.numbered) or (self.deciding and not row.decides)
+
+
+def _can_share(step: Step) -> bool:
+    return Form.LABELS <= step.form <= Form.MESSAGE
 
 
 def _leave_out(level: Level, keys: tuple[str, ...]) -> None:

@@ -137,6 +137,13 @@ cdef inline Cursor skip_value(Json* text, Cursor at) noexcept nogil:
     return skip_word(text, at, "false", 5) if at[0] == c"f" else skip_integer(text, at)
 
 
+cdef inline Cursor pass_value(Json* text, Cursor at) noexcept nogil:
+    """One that is not read, and so may differ between like objects."""
+    cdef Cursor after = skip_value(text, at)
+    note_hole(text.cache, at, after)
+    return after
+
+
 cdef inline Cursor take_key(Json* text, Cursor at, Span* key) noexcept nogil:
     """Returns the start of the member's value."""
     at = plain_string(text, at, key)
@@ -190,8 +197,7 @@ cdef Cursor walk_members(Json* text, Cursor at, const Level* level, Buffer* outs
                 return give_up(text, key.at)
             seen |= step.bit
         if step == NULL:
-            value, at = at, skip_value(text, at)
-            note_hole(text.cache, value, at)
+            at = pass_value(text, at)
         elif at[0] == c"n":
             at = skip_word(text, at, "null", 4)
         elif step.action == COPY_TEXT:
@@ -199,7 +205,10 @@ cdef Cursor walk_members(Json* text, Cursor at, const Level* level, Buffer* outs
         elif step.action == GO_THROUGH:
             at = walk_members(text, at, step.inner, outs)
         else:
-            at = walk_member(text, at, step, outs + step.section)
+            value, at = at, walk_member(text, at, step, outs + step.section)
+            while step.also and at:
+                step = step.also
+                at = walk_member(text, value, step, outs + step.section)
         more = goes_on(text, &at, c"}")
     return at
 
@@ -217,10 +226,11 @@ cdef Cursor walk_member(Json* text, Cursor at, const Step* step, Buffer* out) no
     if after:
         return checked_put(text, write_repeat(&repeat, out), after)
     repeat = begin_repeat(text.cache, step, at, out)
-    cdef bint more = step.repeated and enter(text, &at, c"[")
+    cdef uint8_t opener = c"{" if step.is_map else c"["
+    cdef bint more = step.repeated and enter(text, &at, opener)
     while more:
-        at = walk_value(text, at, step, out)
-        more = goes_on(text, &at, c"]")
+        at = walk_keyed(text, at, step, out) if step.is_map else walk_value(text, at, step, out)
+        more = goes_on(text, &at, opener + 2)
     if not step.repeated:
         at = walk_value(text, at, step, out)
     if at:
@@ -238,16 +248,31 @@ cdef inline Cursor walk_value(Json* text, Cursor at, const Step* step, Buffer* o
     if step.form == MESSAGE:
         at = walk_members(text, at, step.inner, out)
     else:
-        at = walk_map(text, at, out, step.form == AMOUNTS)
+        at = walk_map(text, at, step, out)
     if at:
         end_entry(out, start, DONE if is_kept(out, start, step) else DROPPED)
     return at
 
 
+cdef Cursor walk_keyed(Json* text, Cursor at, const Step* step, Buffer* out) noexcept nogil:
+    """One entry of a map of messages."""
+    cdef Span key
+    at = take_key(text, at, &key)
+    if not at:
+        return NULL
+    cdef Py_ssize_t start = open_entry(out, step.slot, 0)
+    if not start or put_long(out, 0, key) != DONE:
+        return checked_put(text, NO_MEMORY, NULL)
+    at = walk_members(text, at, step.inner, out) if step.inner else pass_value(text, at)
+    close_entry(out, start)
+    return at
+
+
 cdef Cursor copy_scalar(Json* text, Cursor at, const Step* step, Buffer* out) noexcept nogil:
-    if step.form == INTEGER:
+    cdef bint takes_numbers = step.form == QUANTITY or step.form == INT_OR_STRING
+    if step.form == INTEGER or (takes_numbers and c"0" <= at[0] <= c"9"):
         return copy_integer(text, at, out, step.slot)
-    if step.form <= SCALAR or step.form == TIME:
+    if step.form != FLAG and step.form != PRESENT:
         return copy_string(text, at, out, step.slot)
     cdef bint is_flag = at[0] == c"t" or at[0] == c"f", is_list = at[0] == c"["
     if is_flag != (step.form == FLAG) or not (is_flag or is_list or at[0] in b'"{'):
@@ -261,14 +286,16 @@ cdef Cursor copy_scalar(Json* text, Cursor at, const Step* step, Buffer* out) no
     return checked_put(text, put_integer(out, step.slot, at[0] != c"f"), after)
 
 
-cdef Cursor walk_map(Json* text, Cursor at, Buffer* out, bint takes_numbers) noexcept nogil:
+cdef Cursor walk_map(Json* text, Cursor at, const Step* step, Buffer* out) noexcept nogil:
     cdef Span key
     cdef bint more = enter(text, &at, c"{")
     while more:
         at = take_key(text, at, &key)
-        if not at or not checked_put(text, put(out, 0, key, text.end), at):
+        if at and step.text_count and not is_among(key, step):
+            at = pass_value(text, at)
+        elif not at or not checked_put(text, put(out, 0, key, text.end), at):
             return NULL
-        if at[0] != c'"' and takes_numbers and at[0] != c"-":
+        elif at[0] != c'"' and step.form == AMOUNTS and at[0] != c"-":
             at = copy_integer(text, at, out, 0)
         else:
             at = copy_string(text, at, out, 0)

@@ -129,6 +129,9 @@ cdef int walk_entries(
                     outcome = walk_entries(walk, item, step.inner, outs, NULL)
                 else:
                     outcome = walk_entry(walk, item, step, outs + step.section)
+                    while step.also and outcome == DONE:
+                        step = step.also
+                        outcome = walk_entry(walk, item, step, outs + step.section)
             if outcome != DONE:
                 return outcome
     return DONE if kept else DROPPED
@@ -146,7 +149,7 @@ cdef int walk_entry(Objects* walk, value, const Step* step, Buffer* out) except 
     sighting.has_telltale |= step.is_telltale
     if not step.repeated:
         return copy_value(walk, value, step, out)
-    if type(value) is not list:
+    if step.is_map or type(value) is not list:  # Maps of messages are too rare to be worth it.
         return UNUSUAL
     for item in <list>value:
         outcome = copy_value(walk, item, step, out)
@@ -172,14 +175,14 @@ cdef inline int copy_value(Objects* walk, value, const Step* step, Buffer* out) 
         if step.form == MESSAGE:
             outcome = walk_entries(walk, value, step.inner, out, step if step.text_count else NULL)
         else:
-            outcome = copy_map(value, out, step.form == AMOUNTS)
+            outcome = copy_map(value, step, out)
         return end_entry(out, start, <Outcome>outcome)
     if step.form == INTEGER:
         return put_int(out, step.slot, value, -INT64_MAX)
     if step.form == FLAG:
         return put_integer(out, step.slot, value is True) if type(value) is bool else UNUSUAL
-    if step.form == PRESENT or step.form == ENTRY:
-        return put_integer(out, step.slot, 1) if step.form == ENTRY or is_present(value) else DONE
+    if step.form == PRESENT:
+        return put_integer(out, step.slot, 1) if is_present(value) else DONE
     if step.form == TIME and type(value) is datetime:
         value = value.isoformat()
     return put_text(out, step.slot, value)
@@ -193,19 +196,22 @@ cdef inline Outcome put_int(Buffer* out, uint8_t slot, value, int64_t least) noe
     return UNUSUAL if overflowed or number < least else put_integer(out, slot, number)
 
 
-cdef int copy_map(entries, Buffer* out, bint takes_numbers) except -1:
-    cdef Py_ssize_t position = 0
+cdef int copy_map(entries, const Step* step, Buffer* out) except -1:
+    cdef Py_ssize_t position = 0, start = out.size
     cdef PyObject* key
     cdef PyObject* found
     cdef Outcome outcome = DONE if type(entries) is dict else UNUSUAL
     with cython.critical_section(entries):
         while outcome == DONE and next_item(<PyObject*>entries, &position, &key, &found):
+            if step.text_count and is_ascii_text(<object>key):
+                if not is_among(span_in(<object>key), step):
+                    continue
             outcome = put_text(out, 0, <object>key)
-            if outcome == DONE and takes_numbers and type(<object>found) is int:
+            if outcome == DONE and step.form == AMOUNTS and type(<object>found) is int:
                 outcome = put_int(out, 0, <object>found, 0)
             elif outcome == DONE:
                 outcome = put_text(out, 0, <object>found)
-    return outcome
+    return DROPPED if outcome == DONE and step.text_count and out.size == start else outcome
 
 
 cdef int walk_object(Objects* walk, value, Batch* batch, const Tree* expected) except -1:

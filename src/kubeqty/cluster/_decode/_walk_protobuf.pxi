@@ -4,6 +4,8 @@ cdef enum:  # A map is repeated entries, and a quantity is a message that holds 
     ENTRY_KEY = 1
     ENTRY_VALUE = 2
     QUANTITY_TEXT = 1
+    INT_OR_STRING_NUMBER = 2
+    INT_OR_STRING_TEXT = 3
 
 cdef struct Wire:
     const uint8_t* limit  # Of the bytes that may be read.
@@ -87,6 +89,15 @@ cdef inline bint find_child(Span message, uint64_t number, Span* body) noexcept 
     return True
 
 
+cdef uint64_t integer_in(Span message, uint64_t number) noexcept nogil:
+    cdef Field field
+    cdef uint64_t value = 0
+    while message.at != message.end and next_field(&message, &field):
+        if field.number == number and field.wire_type == VARINT:
+            value = field.value
+    return value
+
+
 cdef inline void fetch_ahead(Wire* wire) noexcept nogil:
     """Load a little of the next object, since the processor cannot foresee the walk's jumps.
 
@@ -159,13 +170,25 @@ cdef Outcome walk_fields(
         elif step.action == GO_THROUGH:
             outcome = walk_fields(body, step.inner, outs, NULL, wire)
         elif step.form >= LABELS:
-            outcome = copy_run(at, &body, end, step, outs + step.section, wire)
+            outcome = copy_runs(at, &body, end, step, outs, wire)
         else:
             outcome = copy_other(body, value, step, outs + step.section)
         if outcome != DONE:
             return outcome
         at = body.end
     return CORRUPT if at != end else DONE if kept else DROPPED
+
+
+cdef inline Outcome copy_runs(
+    const uint8_t* start, Span* body, const uint8_t* end, const Step* step, Buffer* outs, Wire* wire
+) noexcept nogil:
+    """Once for each row that reads the field."""
+    cdef Span first = body[0]
+    cdef Outcome outcome = copy_run(start, body, end, step, outs + step.section, wire)
+    while step.also and outcome == DONE:
+        step, body[0] = step.also, first
+        outcome = copy_run(start, body, end, step, outs + step.section, wire)
+    return outcome
 
 
 cdef Outcome copy_run(
@@ -194,7 +217,7 @@ cdef Outcome copy_run(
         if step.form == MESSAGE:
             outcome = walk_fields(entry, step.inner, out, step if step.text_count else NULL, wire)
         else:
-            outcome = copy_entry(entry, out, step.form == AMOUNTS, wire.limit)
+            outcome = copy_entry(entry, out, step, wire)
         if end_entry(out, content, outcome) != DONE:
             return outcome
         rest = Span(entry.end, end)
@@ -206,15 +229,24 @@ cdef Outcome copy_run(
             if field.number != step.number:
                 break
             entry = field.body
+    if step.form != MESSAGE and out.size == content:  # It has none of the chosen keys.
+        out.size -= HEADER
     body[0] = entry
     keep_repeat(wire.cache, repeat, entry.end, out)
     return DONE
 
 
 cdef inline Outcome copy_entry(
-    Span entry, Buffer* out, bint is_quantity, const uint8_t* limit
+    Span entry, Buffer* out, const Step* step, Wire* wire
 ) noexcept nogil:
     cdef Span rest = entry, key, value, text
+    cdef bint is_quantity = step.form == AMOUNTS
+    if step.text_count:
+        if not (find_child(entry, ENTRY_KEY, &key) and find_child(entry, ENTRY_VALUE, &value)):
+            return CORRUPT
+        if not is_among(key, step):
+            note_hole(wire.cache, value.at, value.end)
+            return DONE
     if not (
         take_short(&rest, ENTRY_KEY, &key)
         and take_short(&rest, ENTRY_VALUE, &value)
@@ -225,7 +257,7 @@ cdef inline Outcome copy_entry(
         if not take_short(&value, QUANTITY_TEXT, &text) or value.at != value.end:
             return copy_unusual_entry(entry, out, is_quantity)
         value = text
-    return put(out, 0, value, limit) if put(out, 0, key, limit) == DONE else NO_MEMORY
+    return put(out, 0, value, wire.limit) if put(out, 0, key, wire.limit) == DONE else NO_MEMORY
 
 
 cdef Outcome copy_unusual_entry(Span entry, Buffer* out, bint is_quantity) noexcept nogil:
@@ -238,17 +270,22 @@ cdef Outcome copy_unusual_entry(Span entry, Buffer* out, bint is_quantity) noexc
 
 
 cdef Outcome copy_other(Span body, uint64_t value, const Step* step, Buffer* out) noexcept nogil:
-    cdef Span key
-    if step.form <= SCALAR:
+    if step.form <= QUANTITY:
         return put_long(out, step.slot, body)
-    if step.form == ENTRY:
-        if not take_short(&body, ENTRY_KEY, &key) and not find_child(body, ENTRY_KEY, &key):
-            return CORRUPT
-        if not is_among(key, step):
-            return DONE
+    if step.form == INT_OR_STRING:
+        return copy_int_or_string(body, step.slot, out)
     if step.form == INTEGER or step.form == TIME:
         return put_integer(out, step.slot, <int64_t>value)
     return put_integer(out, step.slot, step.form != FLAG or value != 0)
+
+
+cdef Outcome copy_int_or_string(Span message, uint8_t slot, Buffer* out) noexcept nogil:
+    cdef Span text
+    if not find_child(message, INT_OR_STRING_TEXT, &text):
+        return CORRUPT
+    if size_of(text):
+        return put_long(out, slot, text)
+    return put_integer(out, slot, <int64_t>integer_in(message, INT_OR_STRING_NUMBER))
 
 
 cdef inline Outcome walk_protobuf_object(

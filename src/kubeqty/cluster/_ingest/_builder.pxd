@@ -1,20 +1,21 @@
 cimport cython
 
-from kubeqty.cluster._schema._records cimport Node, Lazy, Pod, Footprint
+from kubeqty.cluster._schema._records cimport Footprint, Lazy, Node, Pod
 
 
 @cython.final
 cdef class Builder:
-    cdef object _release
+    cdef object _release, _footprint_of
     cdef Pod _last
 
-    @cython.locals(pod=Pod, last=Pod, footprint=Footprint, phase=str)
+    @cython.locals(pod=Pod, last=Pod, is_like_last=bint)
     cpdef pod(
-        self, str name, str uid, Lazy binding, Lazy status,
-        Lazy resources, Lazy labels, Lazy constraints, Lazy anti_affinity,
-        fault=*,
+        self, str name, own, unfold_own, Lazy binding, Lazy status, Lazy resources, Lazy labels,
+        Lazy constraints, Lazy anti_affinity, fault=*,
     )
-    cdef Footprint _footprint(self, Lazy resources, node)
+
+    @cython.locals(footprint=Footprint, phase=str)
+    cdef _count(self, Pod pod, str name, Lazy resources, fault)
     cdef Lazy _with_defaults(self, Lazy resources)
 
 

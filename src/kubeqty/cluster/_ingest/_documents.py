@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kubeqty._backend import NATIVE
-from kubeqty.cluster._decode._trees import INGESTED_KINDS
 from kubeqty.cluster._decode._values import (
     as_integer,
     as_scalar,
@@ -18,8 +17,9 @@ from kubeqty.cluster._decode._values import (
 from kubeqty.cluster._errors import BadField, IngestError, api_error
 from kubeqty.cluster._ingest._builder import Builder
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._schema._changes import Change, Filed, Page, Skipped, add_event
-from kubeqty.cluster._schema._records import Node, Pod, Problem
+from kubeqty.cluster._schema._changes import Change, Filed, Page, Skipped, add_event, unread_version
+from kubeqty.cluster._schema._kinds import KINDS, Kind
+from kubeqty.cluster._schema._records import DEFAULT_NAMESPACE, Node, Pod, Problem
 
 if NATIVE:
     from kubeqty.cluster._decode._native import Walker
@@ -28,11 +28,9 @@ else:
 
 __all__ = ["ListReader", "Reader", "Walker", "kind_of"]
 
-_LIST_KINDS = {"List", *(f"{name}List" for name in INGESTED_KINDS)}
-_BY_LOWER_CASE = {name.lower(): kind for name, kind in INGESTED_KINDS.items()}
-_TELLTALES = [
-    (kind.name, path.split(".")) for kind in INGESTED_KINDS.values() for path in kind.telltales
-]
+_LIST_KINDS = {"List", *(f"{name}List" for name in KINDS)}
+_BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
+_TELLTALES = [(kind.name, path.split(".")) for kind in KINDS.values() for path in kind.telltales]
 
 
 class Reader:
@@ -57,7 +55,7 @@ class Reader:
             return self._event(document["type"] or "ADDED", document["object"])
         items, kind = dig(document, "items"), _written_kind(document)
         if isinstance(items, list | tuple) or kind in _LIST_KINDS:
-            listed = ListReader(self, kind or kind_of_model(value))
+            listed = ListReader(self, kind or kind_of_model(value), dig(document, "apiVersion"))
             is_list = isinstance(items, list | tuple)
             return (listed.read(items) if is_list else []) + listed.close(document)
         return [self.record(value, kind or kind_of(value))[0]]
@@ -75,6 +73,8 @@ class Reader:
         group = api_version.rpartition("/")[0] if isinstance(api_version, str) else ""
         if group and group != kind.group:  # Longhorn has a Node, for one.
             return Skipped(f"{kind.name}.{group}"), ""
+        if unread := unread_version(kind, str(api_version or ""), _key_of(value, kind)):
+            return unread, ""
         return self.walker.read_object(value, kind)
 
     def _event(self, event_type: Any, value: object) -> list[Change]:
@@ -88,20 +88,22 @@ class Reader:
 class ListReader:
     """The items of one list. They need not have a kind, and the list's may come after them."""
 
-    def __init__(self, reader: Reader, list_kind: object) -> None:
+    def __init__(self, reader: Reader, list_kind: object, api_version: object = None) -> None:
         self._reader = reader
         self._is_open = not list_kind or not isinstance(list_kind, str)
         self._item_kind = "" if self._is_open else str(list_kind).removesuffix("List")
+        kind = KINDS.get(self._item_kind)
+        self._is_unread = bool(kind and unread_version(kind, str(api_version or "")))
         self._guessed: list[Change] = []  # These two wait until the list's kind is known.
         self._unguessed: list[object] = []
         self._size = 0
 
     def read(self, items: Sequence[object]) -> list[Change]:
         changes: list[Change] = []
-        walker, kind = self._reader.walker, INGESTED_KINDS.get(self._item_kind)
+        walker, kind = self._reader.walker, KINDS.get(self._item_kind)
         in_bulk = kind or not (self._is_open or self._item_kind)
         at = 0
-        while at < len(items):
+        while at < len(items) and not self._is_unread:
             at = walker.read_objects(items, at, kind, changes) if in_bulk else at
             if at < len(items):
                 changes += self._item(items[at])
@@ -111,8 +113,8 @@ class ListReader:
 
     def read_json(self, data: bytes, at: int, changes: list[Change]) -> tuple[int, bool]:
         """As Walker.read_json. `changes` must be empty on entry."""
-        kind = INGESTED_KINDS.get(self._item_kind)
-        if self._item_kind and not kind:
+        kind = KINDS.get(self._item_kind)
+        if self._is_unread or (self._item_kind and not kind):
             return at, False
         guessed = self._guessed if self._is_open else changes
         before = len(self._guessed)
@@ -125,6 +127,10 @@ class ListReader:
         kind = _written_kind(header).removesuffix("List") or self._item_kind
         changes = [each if _agrees(each, kind) else Skipped(kind) for each in self._guessed]
         changes += [self._reader.record(item, kind)[0] for item in self._unguessed]
+        if kind in KINDS and (
+            unread := unread_version(KINDS[kind], str(dig(header, "apiVersion") or ""))
+        ):
+            changes = [unread]
         items, metadata = dig(header, "items"), dig(header, "metadata")
         field = "items"
         try:
@@ -162,6 +168,11 @@ def kind_of(value: object) -> str:
         if dig(value, *path) is not None:
             return kind
     return kind_of_model(value)
+
+
+def _key_of(value: object, kind: Kind) -> str:
+    name, namespace = dig(value, "metadata", "name"), dig(value, "metadata", "namespace")
+    return f"{namespace or DEFAULT_NAMESPACE}/{name}" if kind.is_namespaced else str(name)
 
 
 def _written_kind(document: Mapping[str, Any]) -> str:

@@ -84,7 +84,7 @@ def _document(text: _Text, reader: Reader) -> Iterator[list[Change]]:
         key = text.value()
         text.expect(b":")
         if key == "items" and text.peek() == b"[":
-            items = items or ListReader(reader, members.get("kind"))
+            items = items or ListReader(reader, members.get("kind"), members.get("apiVersion"))
             yield from _items(text, items)
         else:
             members[key] = text.value()

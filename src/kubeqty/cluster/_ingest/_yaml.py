@@ -69,7 +69,7 @@ class _YamlReader:
         items = None
         for key, start in self._builder.members(members):
             if key == "items" and isinstance(start, yaml.SequenceStartEvent) and not start.anchor:
-                items = ListReader(self._reader, members.get("kind"))
+                items = ListReader(self._reader, members.get("kind"), members.get("apiVersion"))
                 yield from self._items(items)
             else:
                 members[key] = self._builder.build(start)

@@ -25,7 +25,7 @@ from kubeqty.cluster._ingest._source import unpacked
 from kubeqty.cluster._live._access import Access, configured_access
 from kubeqty.cluster._live._credentials import CredentialError, uses_tls
 from kubeqty.cluster._live._kubeconfig import find_kubeconfig, own_namespace
-from kubeqty.cluster._schema._rows import Kind
+from kubeqty.cluster._schema._kinds import Kind
 
 CONNECT_SECONDS = 10.0
 READ_SECONDS = 30.0
@@ -148,10 +148,7 @@ class Api:
 
 
 def _path_of(kind: Kind) -> str:
-    name = kind.name.lower().removesuffix("metrics")
-    return (
-        f"/api{'s' * bool(kind.group)}/{kind.api_version}/{name}{'es' if name[-1] == 's' else 's'}"
-    )
+    return f"/{'apis' if kind.group else 'api'}/{kind.api_version}/{kind.plural}"
 
 
 def _batches(response: Any, reader: Reader, *, watch: bool) -> Batches:

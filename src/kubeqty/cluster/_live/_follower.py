@@ -16,8 +16,7 @@ from kubeqty.cluster._live._api import Api, NetworkError
 from kubeqty.cluster._live._listing import can_do_without, do_without, read_page, relist
 from kubeqty.cluster._live._retry import Backoff
 from kubeqty.cluster._schema._changes import Position
-from kubeqty.cluster._schema._policies import METRICS
-from kubeqty.cluster._schema._rows import Kind
+from kubeqty.cluster._schema._kinds import Kind
 from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._store import Store
 
@@ -77,7 +76,7 @@ class Follower(threading.Thread):
         if self._version is None:
             self._version = relist(self._api, self._kind, self._store, self._reader)
             self._milestone = "", inf
-        if self._kind in METRICS:  # That API has no watch.
+        if self._kind.option == "usage":  # That API has no watch.
             self._version = None
             self._store.notify(self._kind.name, "")
             self.in_sync.set()

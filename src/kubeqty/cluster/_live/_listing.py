@@ -13,9 +13,7 @@ from kubeqty.cluster._live._api import Api, TlsError
 from kubeqty.cluster._live._retry import Backoff
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
 from kubeqty.cluster._schema._changes import Page
-from kubeqty.cluster._schema._fields import NODE, POD
-from kubeqty.cluster._schema._policies import METRICS, POLICIES
-from kubeqty.cluster._schema._rows import Kind
+from kubeqty.cluster._schema._kinds import KINDS, Kind
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._store import Store
@@ -60,7 +58,8 @@ def snapshot(
 
 
 def kinds_read(policies: bool, usage: bool) -> tuple[Kind, ...]:
-    return (NODE, POD, *(POLICIES if policies else ()), *(METRICS if usage else ()))
+    options = {"", *(["admission"] if policies else []), *(["usage"] if usage else [])}
+    return tuple(kind for kind in KINDS.values() if kind.option in options)
 
 
 def connected_store(api: Api, release: Release | None) -> CurrentStore:
@@ -81,13 +80,13 @@ def connected_store(api: Api, release: Release | None) -> CurrentStore:
 def can_do_without(kind: Kind, error: Exception) -> bool:
     """A metrics server that is down answers in many ways."""
     is_refused = isinstance(error, ApiError) and error.code in (403, 404, 405)
-    return kind in METRICS or (kind in POLICIES and is_refused)
+    return kind.option == "usage" or (bool(kind.option) and is_refused)
 
 
 def do_without(kind: Kind, error: Exception, store: CurrentStore) -> None:
     if kind.name in store.frozen().filed:
         store.replace(kind.name, Store(store.release))
-    loss = "its usage is not known" if kind in METRICS else "it is not applied"
+    loss = "its usage is not known" if kind.option == "usage" else "it is not applied"
     store.notify(kind.name, f"no {kind.name} could be read, so {loss}: {error}")
 
 

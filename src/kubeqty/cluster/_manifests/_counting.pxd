@@ -11,4 +11,7 @@ cdef class _Counter:
 
     @cython.locals(walkers=tuple)
     cpdef count(self, pod)
-    cpdef _count_settled(self, name, uid, Lazy status, Lazy resources, fault=*)
+    cpdef _count_settled(self, name, own, unfold_own, Lazy status, Lazy resources, fault=*)
+
+
+cdef _derived(Lazy resources, total_of)

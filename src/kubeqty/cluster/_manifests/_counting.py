@@ -14,10 +14,11 @@ from kubeqty.cluster._manifests._workload import sections_of
 from kubeqty.cluster._rules._accounting import Accounts, rounded_up
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
-from kubeqty.cluster._schema._fields import POD, Identity, PodResources, PodStatus, is_stored
+from kubeqty.cluster._schema._kinds import POD
+from kubeqty.cluster._schema._pods import OwnFields, PodResources, PodStatus, is_stored
 from kubeqty.cluster._schema._records import Lazy
 
-_COUNTED = POD._replace(sections=(Identity, PodStatus, PodResources), unread=("ports",))
+_COUNTED = POD._replace(sections=(OwnFields, PodStatus, PodResources), unread=("ports",))
 # Most pods have a phase, which shows that they are stored, and are not being resized.
 _SETTLED = _COUNTED._replace(unread=("ports", "metadata", "conditions"))
 _KEPT_SHAPES = 4096
@@ -68,36 +69,43 @@ class _Counter:
         return self._total(counted_resources(pod, self._release)[1]) if counted is None else counted
 
     def _count_settled(
-        self, name: str, uid: str, status: Lazy, resources: Lazy, fault: Any = None
+        self,
+        name: str,
+        own: Any,
+        unfold_own: Any,
+        status: Lazy[PodStatus],
+        resources: Lazy[PodResources],
+        fault: Any = None,
     ) -> Any:
-        if fault is not None or not status.value().phase:
-            return None
-        if resources.derived is None:
-            record = _unfolded(resources)
-            is_settled = record is not None and Accounts(record, self._release).is_settled()
-            resources.derived = (self._total(record) if is_settled else None,)
-        return resources.derived[0]
+        is_usual = fault is None and status.value().phase
+        return _derived(resources, self._settled_total) if is_usual else None
 
     def _count_stored(
-        self, name: str, uid: str, status: Lazy, resources: Lazy, fault: Any = None
+        self,
+        name: str,
+        own: Any,
+        unfold_own: Any,
+        status: Lazy[PodStatus],
+        resources: Lazy[PodResources],
+        fault: Any = None,
     ) -> Any:
-        if fault is not None or not is_stored(uid, status.value().phase):
-            return None
-        if resources.derived is None:
-            record = _unfolded(resources)
-            resources.derived = (None if record is None else self._total(record),)
-        return resources.derived[0]
+        is_usual = fault is None and is_stored(unfold_own(own).uid, status.value().phase)
+        return _derived(resources, self._total) if is_usual else None
+
+    def _settled_total(self, pod: PodResources) -> Resources | bool:
+        return Accounts(pod, self._release).is_settled() and self._total(pod)
 
     def _total(self, pod: PodResources) -> Resources:
         return from_counts(rounded_up(Accounts(pod, self._release).total(self._limits)))
 
 
-def _unfolded(resources: Lazy) -> Any:
-    """None for a bad amount, which is left for the long way to name."""
+def _derived(resources: Lazy[PodResources], total_of: Any) -> Any:
+    """None for a bad amount too, which is left for the long way to name."""
     try:
-        return resources.value_once()
+        total = resources.derived(total_of)
     except BadField:
         return None
+    return None if total is False else total
 
 
 @lru_cache(maxsize=16)

@@ -29,13 +29,12 @@ from kubeqty.cluster._manifests._workload import (
     title_of,
     workloads_of,
 )
-from kubeqty.cluster._schema._policies import POLICIES
+from kubeqty.cluster._schema._kinds import POLICIES
 
 MOST_TEMPLATES = 20_000
 
 _SUFFIXES = (".json", ".yaml", ".yml")
-_POLICIES = {kind.name: kind for kind in POLICIES}
-_GROUPS = {"Pod": "", **{kind.name: kind.group for kind in POLICIES}}
+_GROUPS = {"Pod": "", **{kind.name: kind.group for kind in POLICIES.values()}}
 _GROUPS |= {kind: group for group, kind in reversed(WORKLOAD_KINDS)}
 _HELM_HOOK = "helm.sh/hook"
 _RUNNING_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
@@ -166,10 +165,10 @@ class ManifestSet:
             self._add_kindless(document)
         elif kind == "Pod" and not group:
             self.workloads.append(pod_workload(document))
-        elif kind in _POLICIES and group in ("", _POLICIES[kind].group):
+        elif kind in POLICIES and group in ("", POLICIES[kind].group):
             with errors_named(title_of(kind, document)):
-                check_object(document, _POLICIES[kind])
-                read_sections(document, _POLICIES[kind])
+                check_object(document, POLICIES[kind])
+                read_sections(document, POLICIES[kind])
             policy = as_kubectl_reads(document) | {"kind": kind}
             self.policies[id(policy)] = policy
         elif group == _train_job.GROUP and kind == "TrainJob":

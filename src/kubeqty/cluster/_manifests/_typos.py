@@ -16,8 +16,9 @@ from kubeqty._spelling import meant_by
 from kubeqty._yaml import Unquoted
 from kubeqty.cluster._decode._trees import Level, Step, steps_by_key
 from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._schema._fields import POD, PREFERRED
-from kubeqty.cluster._schema._rows import Form, Kind
+from kubeqty.cluster._schema._kinds import POD, Kind
+from kubeqty.cluster._schema._pods import PREFERRED
+from kubeqty.cluster._schema._rows import Form
 
 # These are not looked into: they decide nothing, or their keys are free or of other kinds.
 _OPAQUE = {"status", "annotations", "ownerReferences", "managedFields", PREFERRED}
@@ -35,7 +36,7 @@ _LOOKALIKES = {"hostIPC", "hostPID", "generation", "selector", "command"}
 
 def check_object(value: dict[str, Any], kind: Kind, elsewhere: Collection[str] = ()) -> None:
     """`elsewhere` has the keys that matter in the workload round this pod template."""
-    _Check(kind, elsewhere).mapping(value, steps_by_key(kind), "")
+    _Check(kind, elsewhere).mapping(value, steps_by_key(kind, deciding=True), "")
 
 
 def check_keys(
@@ -146,7 +147,7 @@ def _homes(kind: Kind) -> dict[str, str]:
     homes = {}
     places = {"spec": "in the pod's spec" if kind is POD else "in its spec"}
     places |= dict.fromkeys(["containers", "initContainers"], "in a container")
-    levels = [("", steps_by_key(kind))]
+    levels = [("", steps_by_key(kind, deciding=True))]
     for name, level in levels:
         for key in _keys(level):
             if key not in _COMMON and key not in _OPAQUE and name != "volumes":

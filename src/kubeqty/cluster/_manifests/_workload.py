@@ -26,7 +26,9 @@ from kubeqty.cluster._manifests._template import (
 from kubeqty.cluster._manifests._tracked import TrackedMapping
 from kubeqty.cluster._manifests._typos import check_object
 from kubeqty.cluster._rules._selectors import LABEL_OPERATORS, NODE_OPERATORS
-from kubeqty.cluster._schema._fields import POD, REQUIRED, Expression, PodSections, is_stored
+from kubeqty.cluster._schema._common import Expression
+from kubeqty.cluster._schema._kinds import POD
+from kubeqty.cluster._schema._pods import REQUIRED, PodSections, is_stored
 
 _COUNTS = ("replicas", "parallelism", "completions")
 

@@ -27,7 +27,7 @@ cdef class Accounts:
 
 
 @cython.locals(accounts=Accounts, footprint=Footprint, requests=dict)
-cpdef Footprint footprint_of(pod, release)
+cpdef Footprint footprint_of(release, pod)
 cdef _assume_requests(Footprint footprint, Accounts accounts)
 cpdef dict rounded_up(dict amounts)
 cdef _rounded_up(str name, nanos)

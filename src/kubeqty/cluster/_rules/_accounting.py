@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from kubeqty._parsing._units import NANOS_PER_SUFFIX
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._schema._fields import Amounts, Container, ContainerStatus, PodResources
+from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._pods import Container, ContainerStatus, PodResources
 from kubeqty.cluster._schema._records import LANE_LIMIT, Footprint
 
 # The views of a container: which of its maps it gives to a total.
@@ -156,7 +157,7 @@ class Accounts:
         return {name: highest.get(name, 0) for name in written}
 
 
-def footprint_of(pod: PodResources, release: Release) -> Footprint:
+def footprint_of(release: Release, pod: PodResources) -> Footprint:
     """What the pod takes from a node, its slot included."""
     accounts = Accounts(pod, release)
     footprint = Footprint()

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from kubeqty._parsing._units import NANOS_PER_SUFFIX
 from kubeqty.cluster._rules._accounting import SPEC, Accounts, is_pod_level
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._schema._fields import Amounts, Container, PodResources
+from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._pods import Container, PodResources
 
 _MILLI = NANOS_PER_SUFFIX["m"]
 

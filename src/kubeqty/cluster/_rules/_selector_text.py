@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from kubeqty._errors import quote
 from kubeqty.cluster._rules._selectors import LABEL_KEY, LABEL_VALUE
-from kubeqty.cluster._schema._fields import Expression, Selector
+from kubeqty.cluster._schema._common import Expression, Selector
 
 MAX_LENGTH = 65_536
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from kubeqty._parsing._units import INT64_MAX
-from kubeqty.cluster._schema._fields import Expression, Selector
+from kubeqty.cluster._schema._common import Expression, Selector
 
 LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 NODE_OPERATORS = (*LABEL_OPERATORS, "Gt", "Lt")

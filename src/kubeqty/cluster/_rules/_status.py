@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._schema._fields import Condition, Labels, Owner
+from kubeqty.cluster._schema._common import Condition
+from kubeqty.cluster._schema._pods import MIRROR, Labels, Owner
 from kubeqty.cluster._schema._records import Pod
 
 PENDING_STATUSES = ("gated", "unschedulable", "waiting")
@@ -56,4 +57,4 @@ def workload_of(labels: Labels) -> str:
 def stays_on_its_node(labels: Labels) -> bool:
     """A DaemonSet's pod, or the mirror of a static pod, which the node itself controls."""
     owner = controller_of(labels)
-    return labels.is_mirror or (owner is not None and owner.kind in ("DaemonSet", "Node"))
+    return MIRROR in labels.marks or (owner is not None and owner.kind in ("DaemonSet", "Node"))

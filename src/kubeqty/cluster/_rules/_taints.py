@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from kubeqty._errors import quote
 from kubeqty.cluster._rules._selectors import is_below
-from kubeqty.cluster._schema._fields import Taint, Toleration
+from kubeqty.cluster._schema._common import Taint, Toleration
 
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 BARRING = ("NoSchedule", "NoExecute")

@@ -20,14 +20,13 @@ from kubeqty.cluster._rules._accounting import footprint_of
 from kubeqty.cluster._rules._admission import Admission, _quota, tolerating, with_merged_keys
 from kubeqty.cluster._rules._status import controller_of, workload_of
 from kubeqty.cluster._schema._changes import Filed
-from kubeqty.cluster._schema._fields import Labels, PodSections, PodStatus, Toleration
+from kubeqty.cluster._schema._common import Toleration
+from kubeqty.cluster._schema._pods import Labels, PodSections, PodStatus
 from kubeqty.cluster._schema._records import (
     Footprint,
-    Lazy,
     Node,
     Pod,
     lazy_of,
-    new_pod,
     pod_of,
 )
 from kubeqty.cluster._store import _selection
@@ -105,7 +104,7 @@ class DemandMaker:
         status = sections.status._replace(namespace=sections.status.namespace or self._namespace)
         sections = sections._replace(status=status)
         if sections.is_stored:
-            pod = pod_of(sections, footprint_of(sections.resources, self.store.release))
+            pod = pod_of(sections, footprint_of(self.store.release, sections.resources))
             demand = self.of_stored(pod, workload.name)
             demand.wanted = count
         else:
@@ -123,15 +122,13 @@ class DemandMaker:
         in_state = self._in_state(pod)
         is_pending = in_state is not None and not pod.node and pod.key not in self._taken
         self._taken.add(pod.key)
-        constraints: Lazy = pod.constraints
+        constraints = pod.constraints
         if self._tolerations:
             record = constraints.value()
             tolerations = record.tolerations + self._tolerations
             constraints = lazy_of(record._replace(tolerations=tolerations))
-        asked = new_pod(
-            *(pod.name, pod.uid, pod.node, pod.status, footprint or pod.footprint, pod.resources),
-            *(pod.labels, constraints, pod.anti_affinity),
-        )
+        asked = pod.copy()
+        asked.footprint, asked.constraints = footprint or pod.footprint, constraints
         demand = Demand(name, asked, 1, [asked] if is_pending else [])
         # A running pod's node was the scheduler's choice, so another like it is filtered too.
         demand.skips_scheduler = bool(pod.node) and not in_state
@@ -148,16 +145,16 @@ class DemandMaker:
         return held if held and (held.uid == pod.uid or not (held.uid and pod.uid)) else None
 
     def _admitted(self, workload: Workload, sections: PodSections, lenient: bool) -> Demand:
-        name = sections.identity.name or dig(workload.pod, "metadata", "generateName") or "pod"
+        name = sections.own.name or dig(workload.pod, "metadata", "generateName") or "pod"
         sections = tolerating(sections, self._tolerations)._replace(
-            identity=sections.identity._replace(name=name.removesuffix("-")),
+            own=sections.own._replace(name=name.removesuffix("-")),
             labels=self._with_revision(sections.labels),
         )
         sections, refusal, unchecked = self._admission.admit(sections, lenient=lenient)
         # With a phase it counts as stored, so that its label keys are not merged again.
         sections = sections._replace(status=sections.status._replace(phase="Pending"))
         pod = pod_of(
-            with_merged_keys(sections), footprint_of(sections.resources, self.store.release)
+            with_merged_keys(sections), footprint_of(self.store.release, sections.resources)
         )
         unchecked += workload._origin.get("doubts", [])
         for kind in "LimitRange", "ResourceQuota":

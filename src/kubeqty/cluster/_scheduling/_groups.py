@@ -8,7 +8,8 @@ from typing import Any
 from kubeqty.cluster._rules._selectors import keys_of
 from kubeqty.cluster._rules._status import workload_of
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
-from kubeqty.cluster._schema._records import Lazy, Pod
+from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._schema._rows import deciding
 from kubeqty.cluster._store._store import PENDING, Store
 
 
@@ -63,10 +64,8 @@ def _amounts_and_ports(pod: Pod) -> object:
 
 def _constraints(pod: Pod) -> object:
     record = pod.constraints.value()
-    volumes = frozenset(filter(any, record.volumes))
-    return record._replace(tolerations=frozenset(record.tolerations), volumes=volumes)
+    return deciding(record._replace(volumes=tuple(filter(any, record.volumes))))
 
 
 def _anti_affinity(pod: Pod) -> object:
-    lazy: Lazy = pod.anti_affinity
-    return "anti-affinity", lazy.value()
+    return "anti-affinity", pod.anti_affinity.value()

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from kubeqty.cluster._rules._selectors import matches, with_label_keys
-from kubeqty.cluster._schema._fields import PodTerm, Selector, Taint
+from kubeqty.cluster._schema._common import Selector, Taint
+from kubeqty.cluster._schema._pods import PodTerm
 from kubeqty.cluster._schema._records import Footprint, Node, Pod
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._store import PENDING, Store

@@ -166,4 +166,6 @@ def _bound(demand: Demand, nodes: list[str], used: set[str]) -> Iterator[Pod]:
         while name is None or f"{pod.namespace}/{name}" in used:
             name = pod.name if (number := next(numbers)) < 0 else f"{pod.name}-{number}"
         used.add(f"{pod.namespace}/{name}")
-        yield moved(pod, name, node, labels)
+        made = moved(pod, name, node)
+        made.labels = labels
+        yield made

@@ -11,7 +11,7 @@ from kubeqty.cluster._scheduling._filters._filter import Question
 from kubeqty.cluster._scheduling._filters._resources import Shortfall
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._scratch import Scratch
-from kubeqty.cluster._schema._fields import is_stored
+from kubeqty.cluster._schema._pods import is_stored
 
 _NEGATIVE = ("NotIn", "DoesNotExist")
 _MENDED_BY_EVICTION = ("insufficient", "host_port", "pod_anti_affinity", "existing_anti_affinity")
@@ -32,7 +32,11 @@ def _of_the_pod(demand: Demand, question: Question) -> Iterator[str]:
     containers = resources.containers + resources.init_containers
     actions = [rule.action for each in containers for rule in each.restart_rules]
     terms = constraints.pod_affinity + question.pod.anti_affinity.value().terms
-    selectors = [term.namespace_selector for term in terms if any(term.namespace_selector or ())]
+    selectors = [
+        term.namespace_selector
+        for term in terms
+        if term.namespace_selector and any(term.namespace_selector)
+    ]
     knows_namespaces = "Namespace" in question.scratch.store.filed
     found = {
         "volumes": any(map(any, constraints.volumes)),

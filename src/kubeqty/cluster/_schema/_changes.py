@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kubeqty._errors import quote
 from kubeqty.cluster._errors import IngestError
+from kubeqty.cluster._schema._kinds import Kind
 from kubeqty.cluster._schema._records import Node, Pod, Problem
 
 
@@ -17,6 +18,16 @@ class Filed(NamedTuple):
     uid: str
     content: Any
     problem: Problem | None = None
+
+
+def unread_version(kind: Kind, api_version: str, key: str = "") -> Filed | Problem | None:
+    """Another version may give a field another place or meaning, so it is never read."""
+    group, _, version = api_version.rpartition("/")
+    if group != kind.group or version in ("", *kind.versions):
+        return None
+    message = f"{quote(api_version)} is not read; give {kind.api_version}"
+    problem = Problem(f"{kind.name} {key}" if key else f"{kind.name}List", "apiVersion", message)
+    return Filed(kind.name, key, "", None, problem) if kind.option else problem
 
 
 class Deletion(NamedTuple):

@@ -1,34 +1,30 @@
-"""The rest of the table: the five kinds of policy, and the two of the metrics API."""
+"""The table's rows for what admission applies."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._schema._fields import (
-    AMOUNTS,
-    FLAG,
-    INTEGER,
-    PAIRS,
-    SCALAR,
-    TEXT,
+from kubeqty.cluster._schema._common import (
     Amounts,
-    Identity,
     Pairs,
     Toleration,
 )
-from kubeqty.cluster._schema._rows import Form, Kind, message, row
-
-
-@message
-class Home(NamedTuple):
-    """The section of a kind that lives in a namespace."""
-
-    namespace: str = row("metadata.namespace", (1, 3), TEXT)
+from kubeqty.cluster._schema._rows import (
+    AMOUNTS,
+    FLAG,
+    INTEGER,
+    LABELS,
+    PAIRS,
+    SCALAR,
+    TEXT,
+    message,
+    row,
+)
 
 
 @message
 class Namespace(NamedTuple):
-    labels: dict[str, str] = row("metadata.labels", (1, 11), Form.LABELS)
+    labels: dict[str, str] = row("metadata.labels", (1, 11), LABELS)
     phase: str = row("status.phase", (3, 1), TEXT)
 
 
@@ -75,31 +71,3 @@ class PriorityClass(NamedTuple):
     value: int = row("value", 2, INTEGER)
     is_default: bool = row("globalDefault", 3, FLAG)
     preemption_policy: str = row("preemptionPolicy", 5, TEXT)
-
-
-@message
-class NodeMetrics(NamedTuple):
-    usage: Amounts = row("usage", 4, AMOUNTS)
-
-
-@message
-class ContainerMetrics(NamedTuple):
-    usage: Amounts = row("usage", 2, AMOUNTS)
-
-
-@message
-class PodMetrics(NamedTuple):
-    containers: tuple[ContainerMetrics, ...] = row("containers", 4, [ContainerMetrics])
-
-
-POLICIES = (
-    Kind("Namespace", "v1", (Identity, Namespace)),
-    Kind("LimitRange", "v1", (Identity, LimitRange, Home)),
-    Kind("ResourceQuota", "v1", (Identity, ResourceQuota, Home)),
-    Kind("RuntimeClass", "node.k8s.io/v1", (Identity, RuntimeClass)),
-    Kind("PriorityClass", "scheduling.k8s.io/v1", (Identity, PriorityClass)),
-)
-METRICS = (
-    Kind("NodeMetrics", "metrics.k8s.io/v1beta1", (Identity, NodeMetrics), ("usage.cpu",)),
-    Kind("PodMetrics", "metrics.k8s.io/v1beta1", (Identity, PodMetrics, Home), ("window",)),
-)

@@ -4,12 +4,12 @@ from libc.stdint cimport int64_t
 
 @cython.final
 cdef class Lazy:
-    cdef object __weakref__, _unfold, _record
+    cdef object __weakref__, _unfold, _value, _derived
     cdef readonly object data
-    cdef public object derived
 
     cpdef value_once(self)
     cpdef value(self)
+    cpdef derived(self, derive)
 
 
 @cython.locals(lazy=Lazy)
@@ -44,33 +44,36 @@ cdef dict _joined(dict lanes, dict others)
 
 @cython.final
 cdef class Pod:
-    cdef readonly str key, uid, node, namespace
+    cdef readonly str key, namespace
+    cdef public str node
     cdef readonly int64_t priority
     cdef readonly object status
-    cdef readonly Footprint footprint
+    cdef public Footprint footprint
     cdef public object problem
-    cdef public Lazy binding
-    cdef readonly Lazy resources, labels, constraints, anti_affinity
+    cdef object _own, _unfold_own
+    cdef public Lazy binding, resources, labels, constraints, anti_affinity
+
+    cpdef own(self)
+    cpdef set_status(self, status)
+    cpdef set_own(self, str name, own, unfold_own)
 
     @cython.locals(pod=Pod)
-    cpdef Pod sibling(
-        self, str name, str uid, Lazy binding, Lazy labels, Lazy constraints,
-        Lazy anti_affinity,
-    )
+    cpdef Pod copy(self)
 
 
 @cython.locals(pod=Pod)
-cpdef Pod new_pod(
-    str name, str uid, str node, status, Footprint footprint,
-    Lazy resources, Lazy labels, Lazy constraints, Lazy anti_affinity,
-)
+cpdef Pod pod_of(sections, Footprint footprint)
+
+
+@cython.locals(twin=Pod)
+cpdef Pod moved(Pod pod, str name, str node)
 
 
 @cython.final
 cdef class Node:
-    cdef readonly str key, uid
+    cdef readonly str key
+    cdef readonly Lazy own, _labels
     cdef readonly object problem
     cdef readonly dict capacity, allocatable
-    cdef Lazy _created, _labels
     cdef readonly tuple taints
     cdef readonly bint schedulable, ready

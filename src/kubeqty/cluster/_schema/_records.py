@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._schema._fields import Amounts, PodSections, PodStatus, Taint
+from kubeqty.cluster._schema._common import Amounts, Taint
+from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels
+from kubeqty.cluster._schema._pods import (
+    AntiAffinity,
+    Binding,
+    Constraints,
+    Labels,
+    OwnFields,
+    PodResources,
+    PodSections,
+    PodStatus,
+)
+
+Value = TypeVar("Value")
+Derived = TypeVar("Derived")
 
 DEFAULT_NAMESPACE = "default"
 
@@ -15,32 +28,54 @@ LANE_LIMIT = 2**38
 MOST_PODS = 2**24
 
 
-class Lazy:
-    """One section of an object, as a walker copied it. It is decoded when a rule first asks."""
+# A compiled class cannot be generic. Type checkers read this one, and Cython drops it.
+if not "only for type checkers":
 
-    __slots__ = ("__weakref__", "_record", "_unfold", "data", "derived")
+    class Lazy(Generic[Value]):
+        data: Any
+        _value: Value
+
+        def __init__(self, unfold: Callable[[Any], Value], data: Any) -> None: ...
+        def value(self) -> Value: ...  # type: ignore[empty-body]
+        def value_once(self) -> Value: ...  # type: ignore[empty-body]
+        def derived(self, derive: Callable[[Value], Derived]) -> Derived: ...  # type: ignore[empty-body]
+
+
+class Lazy:  # type: ignore[no-redef]
+    """One section of an object, as a walker copied it. It is decoded when a rule first asks.
+
+    Its `data` is false if it has no field.
+    """
+
+    __slots__ = ("__weakref__", "_derived", "_unfold", "_value", "data")
 
     def __init__(self, unfold: Callable[[Any], Any], data: Any) -> None:
-        self._unfold = unfold
-        self.data = data
-        self._record: Any = None
-        # What its reader worked out, such as a Footprint, kept for the next object like this one.
-        self.derived: Any = None
-
-    def value_once(self) -> Any:
-        """As `record`, but the result is not kept. Most sections are needed only once."""
-        return self._unfold(self.data) if self._record is None else self._record
+        self._unfold, self.data = unfold, data
+        self._value = self._derived = None
 
     def value(self) -> Any:
-        if self._record is None:
-            self._record = self._unfold(self.data)
-        return self._record
+        if self._value is None:
+            self._value = self._unfold(self.data)
+        return self._value
+
+    def value_once(self) -> Any:
+        """As `value`, but the result is not kept. Most sections are needed only once."""
+        return self._unfold(self.data) if self._value is None else self._value
+
+    def derived(self, derive: Callable[[Any], Any]) -> Any:
+        """What a function makes of the value, kept for the next object like this one.
+
+        A section has one such function, which is that of the builder that it is read for.
+        """
+        if self._derived is None:
+            self._derived = derive(self.value_once())
+        return self._derived
 
 
-def lazy_of(record: Any) -> Lazy:
-    """For a section that no walker read. Like any other, it has no data if it has no field."""
-    lazy = Lazy(tuple, any(record))
-    lazy._record = record
+def lazy_of(record: Value) -> Lazy[Value]:
+    """For a section that no walker read."""
+    lazy: Lazy[Any] = Lazy(tuple, any(record))  # type: ignore[arg-type]
+    lazy._value = record
     return lazy
 
 
@@ -170,6 +205,9 @@ def _joined(lanes: Amounts, others: Amounts | None) -> Amounts:
     return {name: amount for name, amount in lanes.items() if amount}
 
 
+UNCOUNTED = Footprint()
+
+
 class Problem(NamedTuple):
     object: str
     field: str
@@ -177,96 +215,86 @@ class Problem(NamedTuple):
 
 
 class Pod:
-    """`footprint` is None if the pod has finished, or has a `problem`."""
+    """`footprint` is UNCOUNTED if the pod has finished, or has a `problem`."""
 
     __slots__ = (
-        *("key", "uid", "node", "namespace", "priority", "status", "footprint", "problem"),
-        *("binding", "resources", "labels", "constraints", "anti_affinity"),
+        *("key", "node", "namespace", "priority", "status", "footprint", "problem", "binding"),
+        *("_own", "_unfold_own", "resources", "labels", "constraints", "anti_affinity"),
     )
     kind = "Pod"
 
     key: str  # namespace/name
-    uid: str
     node: str
     namespace: str
     priority: int
     status: PodStatus
-    footprint: Any
+    footprint: Footprint
     problem: Problem | None
-    binding: Lazy | None  # Held only so that the walker remembers it, for the node's next pod.
-    resources: Lazy
-    labels: Lazy
-    constraints: Lazy
-    anti_affinity: Lazy
+    binding: Lazy[Binding] | None  # Held so that the walker remembers it, for the node's next pod.
+    _own: Any  # With the next, what a Lazy would hold. That would take 56 bytes more.
+    _unfold_own: Callable[[Any], OwnFields]
+    resources: Lazy[PodResources]
+    labels: Lazy[Labels]
+    constraints: Lazy[Constraints]
+    anti_affinity: Lazy[AntiAffinity]
 
     @property
     def name(self) -> str:
         return self.key[len(self.namespace) + 1 :]
 
-    def sibling(
-        self,
-        name: str,
-        uid: str,
-        binding: Lazy,
-        labels: Lazy,
-        constraints: Lazy,
-        anti_affinity: Lazy,
-    ) -> Pod:
-        """Another pod with this one's status and resources."""
+    @property
+    def uid(self) -> str:
+        return self.own().uid
+
+    def own(self) -> OwnFields:
+        """Decoded each time. Its name is left out, since the key has that."""
+        return self._unfold_own(self._own)
+
+    def set_status(self, status: PodStatus) -> None:
+        """As are the next, it is only for a pod that is being made."""
+        self.status, self.priority = status, status.priority or 0
+        self.namespace = status.namespace or DEFAULT_NAMESPACE
+
+    def set_own(self, name: str, own: Any, unfold_own: Callable[[Any], OwnFields]) -> None:
+        self.key = f"{self.namespace}/{name}"
+        self._own, self._unfold_own = own, unfold_own
+
+    def copy(self) -> Pod:
         pod = Pod.__new__(Pod)
-        pod.key, pod.uid = f"{self.namespace}/{name}", uid
-        pod.binding, pod.node = binding, binding.derived
-        pod.namespace, pod.status, pod.priority = self.namespace, self.status, self.priority
-        pod.resources, pod.footprint, pod.problem = self.resources, self.footprint, None
-        pod.labels, pod.constraints, pod.anti_affinity = labels, constraints, anti_affinity
+        pod.key, pod.node, pod.binding = self.key, self.node, self.binding
+        pod.namespace, pod.priority, pod.status = self.namespace, self.priority, self.status
+        pod.footprint, pod.problem = self.footprint, self.problem
+        pod._own, pod._unfold_own = self._own, self._unfold_own
+        pod.resources, pod.labels = self.resources, self.labels
+        pod.constraints, pod.anti_affinity = self.constraints, self.anti_affinity
         return pod
 
 
-def new_pod(
-    name: str,
-    uid: str,
-    node: str,
-    status: PodStatus,
-    footprint: Footprint | None,
-    resources: Lazy,
-    labels: Lazy,
-    constraints: Lazy,
-    anti_affinity: Lazy,
-) -> Pod:
+def pod_of(sections: PodSections, footprint: Footprint) -> Pod:
     pod = Pod.__new__(Pod)
-    pod.namespace = status.namespace or DEFAULT_NAMESPACE
-    pod.key = f"{pod.namespace}/{name}"
-    pod.uid, pod.node, pod.footprint, pod.problem = uid, node, footprint, None
-    pod.status, pod.priority = status, status.priority or 0
-    pod.binding, pod.resources, pod.labels = None, resources, labels
-    pod.constraints, pod.anti_affinity = constraints, anti_affinity
+    pod.set_status(sections.status)
+    pod.set_own(sections.own.name, sections.own, OwnFields._make)
+    pod.node, pod.binding, pod.footprint, pod.problem = sections.binding.node, None, footprint, None
+    pod.resources, pod.labels = lazy_of(sections.resources), lazy_of(sections.labels)
+    pod.constraints = lazy_of(sections.constraints)
+    pod.anti_affinity = lazy_of(sections.anti_affinity)
     return pod
 
 
-def pod_of(sections: PodSections, footprint: Footprint) -> Pod:
-    identity, binding, status, *rest = sections
-    resources, labels, constraints, anti_affinity = map(lazy_of, rest)
-    name, uid, node = identity.name, identity.uid, binding.node
-    return new_pod(
-        name, uid, node, status, footprint, resources, labels, constraints, anti_affinity
-    )
-
-
-def moved(pod: Pod, name: str, node: str, labels: Lazy | None = None) -> Pod:
+def moved(pod: Pod, name: str, node: str) -> Pod:
     """The pod as it would stand on another node or, with none, if it were pending again."""
-    status = pod.status
-    if status.nominated_node or status.phase != "Pending":
-        status = status._replace(phase="Pending", nominated_node="")
-    uid = pod.uid if name == pod.name else ""
-    return new_pod(
-        *(name, uid, node, status, pod.footprint, pod.resources),
-        *(labels or pod.labels, pod.constraints, pod.anti_affinity),
-    )
+    twin = pod.copy()
+    twin.node, twin.binding = node, None
+    if pod.status.nominated_node or pod.status.phase != "Pending":
+        twin.set_status(pod.status._replace(phase="Pending", nominated_node=""))
+    if name != pod.name:
+        twin.set_own(name, OwnFields(), OwnFields._make)
+    return twin
 
 
 class Node:
     __slots__ = (
-        *("key", "uid", "_created", "capacity", "allocatable", "_labels"),
+        *("key", "own", "capacity", "allocatable", "_labels"),
         *("taints", "schedulable", "ready", "problem"),
     )
     kind = "Node"
@@ -274,42 +302,47 @@ class Node:
     def __init__(
         self,
         name: str,
-        uid: str,
-        created: Lazy,
+        own: Lazy[NodeFields],
         capacity: Amounts,
         allocatable: Amounts,
-        labels: Lazy,
+        labels: Lazy[NodeLabels],
         taints: tuple[Taint, ...],
         schedulable: bool,
         ready: bool,
         problem: Problem | None = None,
     ) -> None:
-        self.key, self.uid, self._created = name, uid, created
+        self.key, self.own = name, own
         self.capacity, self.allocatable = capacity, allocatable  # In nano-units; in scheduler units
         self._labels, self.taints = labels, taints
         self.schedulable, self.ready, self.problem = schedulable, ready, problem
 
     def changed(self, taints: tuple[Taint, ...], schedulable: bool, allocatable: Amounts) -> Node:
         return Node(
-            *(self.key, self.uid, self._created, self.capacity, allocatable, self._labels),
-            *(taints, schedulable, self.ready, self.problem),
+            self.key,
+            self.own,
+            self.capacity,
+            allocatable,
+            self._labels,
+            taints,
+            schedulable,
+            self.ready,
+            self.problem,
         )
 
     @property
+    def uid(self) -> str:
+        return self.own.value().uid
+
+    @property
     def created(self) -> int | None:
-        """In Unix seconds. Only a plan asks, and to it a node of unknown age is not a new one."""
-        try:
-            seconds: int | None = self._created.value_once().created
-        except BadField:
-            return None
-        return seconds
+        """In Unix seconds."""
+        return self.own.value().created
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self._labels.value().labels
 
     @property
     def is_virtual(self) -> bool:
         """Such a node stands for a service that runs pods, so its room is a made-up figure."""
         return self.labels.get("type") == "virtual-kubelet"
-
-    @property
-    def labels(self) -> dict[str, str]:
-        labels: dict[str, str] = self._labels.value().labels
-        return labels

@@ -1,4 +1,9 @@
-"""What the table in _fields.py is written with."""
+"""What the table of fields is written with.
+
+A row gives a field's JSON path, its protobuf numbers and its form. Its attribute in the client's
+models follows from the path. The class that holds a row is the record that the rules read, and a
+class that a Kind lists is a section.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +14,6 @@ from functools import cache
 from keyword import iskeyword
 from typing import Any, NamedTuple, TypeVar
 
-from kubeqty._errors import quote
-from kubeqty.cluster._errors import BadField
-
 Message = TypeVar("Message")
 
 
@@ -20,20 +22,28 @@ class Form(IntEnum):
 
     TEXT = 0
     SCALAR = 1  # Text that people may leave unquoted, so that it arrives as a number or a bool.
-    INTEGER = 2
-    FLAG = 3
-    TIME = 4  # Unix seconds.
-    PRESENT = 5  # Whether the field is set and not empty.
-    ENTRY = 6  # Whether a map has the key that ends the path.
-    LABELS = 7  # A map of text, as a dict.
-    PAIRS = 8  # A map of text, as sorted pairs, which can be hashed.
-    AMOUNTS = 9  # A map of quantities, as a dict of nano-units.
-    MESSAGE = 10
+    QUANTITY = 2  # Nano-units. Protobuf has its text as field 1 of a message.
+    INTEGER = 3
+    FLAG = 4
+    TIME = 5  # Unix seconds, or None if it is no time.
+    INT_OR_STRING = 6  # As text, such as "1" or "25%".
+    PRESENT = 7  # Whether the field is set and not empty.
+    LABELS = 8  # A map of text, as a dict.
+    PAIRS = 9  # A map of text, as sorted pairs, which can be hashed.
+    AMOUNTS = 10  # A map of quantities, as a dict of nano-units.
+    MESSAGE = 11
     # The rest are steps of a walker, and belong to no row.
-    THROUGH = 11  # A mapping on the way to a row's field.
-    KIND = 12
-    API_VERSION = 13
-    STOP = 14  # A key that only a list or an event has.
+    THROUGH = 12  # A mapping on the way to a row's field.
+    KIND = 13
+    API_VERSION = 14
+    STOP = 15  # A key that only a list or an event has.
+
+
+TEXT, SCALAR, QUANTITY, INTEGER, FLAG, TIME = (Form(number) for number in range(6))
+INT_OR_STRING, PRESENT, LABELS, PAIRS, AMOUNTS = (Form(number) for number in range(6, 11))
+
+MAP_KEY = "<key>"  # The path of the first row of a map's entry
+ASKED = ("<asked>",)  # As `only`, it stands for the annotations that a user asks for.
 
 
 class Row(NamedTuple):
@@ -44,70 +54,60 @@ class Row(NamedTuple):
     repeated: bool
     default: Any
     only: tuple[str, ...]
+    decides: bool
 
     @property
     def where(self) -> str:
         return ".".join(self.path)
 
-
-class Kind(NamedTuple):
-    """A kind of object that is ingested, and the sections that its fields are sorted into.
-
-    The first is Identity. Each other section is kept once for all objects that have it in common.
-    """
-
-    name: str
-    api_version: str
-    sections: tuple[Any, ...]
-    telltales: tuple[str, ...] = ()  # An object with no `kind` is of this one if it has any.
-    unread: tuple[
-        str, ...
-    ] = ()  # Keys to leave out, for a caller that needs less than its sections.
-
     @property
-    def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
+    def is_map(self) -> bool:
+        """Of messages. Its record has them as a list, as protobuf does."""
+        return self.message is not None and ROWS[self.message][0].where == MAP_KEY
 
 
 ROWS: dict[Any, tuple[Row, ...]] = {}
 
 _DEFAULTS: dict[Form, Any] = {
-    Form.TEXT: "",
-    Form.SCALAR: "",
-    Form.INTEGER: 0,
-    Form.FLAG: False,
-    Form.PRESENT: False,
-    Form.ENTRY: False,
-    Form.LABELS: {},  # Shared: no map in a record is ever changed.
-    Form.PAIRS: (),
-    Form.AMOUNTS: {},
+    TEXT: "",
+    SCALAR: "",
+    INTEGER: 0,
+    FLAG: False,
+    PRESENT: False,
+    LABELS: {},  # Shared: no map in a record is ever changed.
+    PAIRS: (),
+    AMOUNTS: {},
 }
 
 
 def row(
-    path: str | tuple[str, ...],
+    path: str,
     numbers: int | tuple[int, ...],
     holds: Any,
     *,
     optional: bool = False,
     only: tuple[str, ...] = (),
+    decides: bool = True,
 ) -> Any:
     """One field: its JSON path, its protobuf numbers, and a Form or a message.
 
-    `[holds]` is a list of those. An `optional` field that is not set is None. `only` keeps the
-    items of a list whose first field has one of these values.
+    `[holds]` is a list of those, or a map if the message starts with a row for MAP_KEY. An
+    `optional` field that is not set is None. `only` keeps these keys of a map of text, or the
+    items of a list whose first field has one of these values. Only a row that `decides` placement
+    is checked for typos, and tells like pods apart.
     """
     repeated = isinstance(holds, list)
     item = holds[0] if repeated else holds
     form, message = (item, None) if isinstance(item, Form) else (Form.MESSAGE, item)
     return Row(
-        tuple(path.split(".")) if isinstance(path, str) else path,
+        tuple(path.split(".")),
         (numbers,) if isinstance(numbers, int) else numbers,
         form,
         message,
         repeated,
         () if repeated else None if optional else _DEFAULTS.get(form),
         only,
+        decides,
     )
 
 
@@ -117,6 +117,18 @@ def message(cls: Message) -> Message:
     ROWS[record] = rows = tuple(record._field_defaults.values())
     record.__new__.__defaults__ = tuple(each.default for each in rows)
     return cls
+
+
+def deciding(record: Any) -> tuple[Any, ...]:
+    """What of a record decides placement, in a form that can be hashed."""
+    found = []
+    for each, value in zip(ROWS[type(record)], record, strict=True):
+        if not each.decides:
+            continue
+        if each.message and value:
+            value = frozenset(map(deciding, value)) if each.repeated else deciding(value)
+        found.append(frozenset(value.items()) if isinstance(value, dict) else value)
+    return tuple(found)
 
 
 @cache
@@ -131,7 +143,7 @@ def spellings(key: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([key, attribute, *hidden]))
 
 
-def seconds_of(text: str) -> int:
+def seconds_of(text: str) -> int | None:
     """Protobuf gives a time as seconds, and the other encodings as RFC 3339."""
     try:
         if text.lstrip("-").isdigit():
@@ -139,4 +151,4 @@ def seconds_of(text: str) -> int:
         time = datetime.fromisoformat(text)
         return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
     except ValueError:
-        raise BadField("", f"{quote(text)} is not a time") from None
+        return None

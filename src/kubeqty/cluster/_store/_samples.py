@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._schema._fields import Amounts
+from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._store._store import Store
 
 

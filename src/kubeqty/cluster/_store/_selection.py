@@ -7,10 +7,11 @@ from typing import Any
 
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._status import status_of
-from kubeqty.cluster._schema._fields import Selector
+from kubeqty.cluster._schema._common import Selector
+from kubeqty.cluster._schema._pods import Labels
 from kubeqty.cluster._schema._records import Footprint, Lazy, Pod
 
-ByLabels = dict[str, dict[Lazy, list[Pod]]]  # By namespace first
+ByLabels = dict[str, dict["Lazy[Labels]", list[Pod]]]  # By namespace first
 
 
 def readable(pods: list[Pod]) -> list[Pod]:
@@ -26,7 +27,7 @@ def with_status(pods: list[Pod], statuses: Collection[str]) -> list[Pod]:
 
 
 def with_labels(pods: list[Pod], selector: Selector) -> list[Pod]:
-    verdicts: dict[Lazy, bool] = {}
+    verdicts: dict[Lazy[Labels], bool] = {}
     found = []
     last = None
     verdict = False

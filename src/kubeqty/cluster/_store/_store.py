@@ -9,13 +9,11 @@ from kubeqty._backend import answer_signals
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._schema._changes import Change, Filed
-from kubeqty.cluster._schema._fields import is_stored
-from kubeqty.cluster._schema._policies import METRICS, POLICIES
+from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._schema._records import (
     DEFAULT_NAMESPACE,
     MOST_PODS,
     Footprint,
-    Lazy,
     Node,
     Pod,
     Problem,
@@ -24,12 +22,12 @@ from kubeqty.cluster._store._pages import Pages
 from kubeqty.cluster._store._transaction import SAMPLE_KINDS, PodsByKey, Transaction, keyed
 
 PENDING = ""  # Stands for the node of a pod that has none.
-FILED_KINDS = [kind.name for kind in POLICIES + METRICS]
+FILED_KINDS = [name for name, kind in KINDS.items() if kind.option]
 _PODS_BETWEEN_SIGNALS = 4096
 
 # Pods with one anti-affinity and namespace. The labels are there only for a manifest's pods, whose
 # label keys the API server has not merged into their selectors.
-Repeller = tuple[Lazy, str, Lazy | None]
+Repeller = tuple[Any, str, Any]
 
 
 class NodePods:
@@ -233,7 +231,7 @@ class Store:
                 self._count_repeller(pod, sign)
 
     def _count_repeller(self, pod: Pod, sign: int) -> None:
-        unmerged = None if is_stored(pod.uid, pod.status.phase) else pod.labels
+        unmerged = None if pod.status.phase or pod.uid else pod.labels
         alike = pod.anti_affinity, pod.namespace, unmerged
         nodes = self.repellers.get(alike)
         if nodes is None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._schema._changes import Deletion, Filed, Page, Position, Skipped
-from kubeqty.cluster._schema._records import Node, Pod, Problem
+from kubeqty.cluster._schema._records import UNCOUNTED, Node, Pod, Problem
 from kubeqty.cluster._store._shared_dict import SharedDict
 
 SAMPLE_KINDS = {"Pod": "PodMetrics", "Node": "NodeMetrics"}
@@ -109,7 +109,7 @@ class Transaction:
 
     def _add_pod(self, pod: Pod) -> None:
         # A finished pod removes its earlier version. A bad one is kept, for the report to name.
-        if pod.footprint is None and pod.problem is None:
+        if pod.footprint is UNCOUNTED and pod.problem is None:
             self._delete("Pod", pod.key, "")
             return
         if self._has_samples or pod.problem is not None:

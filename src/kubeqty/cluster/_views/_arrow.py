@@ -9,7 +9,7 @@ from kubeqty._errors import in_field
 from kubeqty._extras import require_extra
 from kubeqty._parsing._messages import overflow_error
 from kubeqty._parsing._units import INT64_MAX
-from kubeqty.cluster._schema._fields import Amounts
+from kubeqty.cluster._schema._common import Amounts
 
 _ALWAYS = ("cpu", "memory")
 

@@ -11,7 +11,8 @@ from kubeqty._values._resources import amount_of, from_counts
 from kubeqty.cluster._manifests._counting import counted_resources
 from kubeqty.cluster._rules._accounting import Accounts, is_sidecar, rounded_up
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
-from kubeqty.cluster._schema._fields import Amounts, Container, PodResources
+from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._pods import Container, PodResources
 
 Parts = list[tuple[str, int]]
 

@@ -10,7 +10,7 @@ from kubeqty._public import public
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
-from kubeqty.cluster._schema._fields import Selector
+from kubeqty.cluster._schema._common import Selector
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._samples import node_usage

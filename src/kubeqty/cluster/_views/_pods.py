@@ -22,6 +22,7 @@ from kubeqty.cluster._rules._status import (
     workload_of,
 )
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+from kubeqty.cluster._schema._pods import Labels
 from kubeqty.cluster._schema._records import Footprint, Lazy, Pod
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._current import CurrentStore
@@ -260,11 +261,11 @@ def _key(pod: Pod) -> str:
     return pod.key
 
 
-def _empty_in(labels: Lazy, key: str) -> str:
+def _empty_in(labels: Lazy[Labels], key: str) -> str:
     return "(empty)" if key in labels.value().labels else ""  # No label can have that value.
 
 
-def _key_function(by: str) -> Callable[[str, Lazy], str]:
+def _key_function(by: str) -> Callable[[str, Lazy[Labels]], str]:
     if by == "namespace":
         return lambda namespace, _: namespace
     if by == "workload":

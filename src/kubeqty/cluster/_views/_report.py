@@ -9,7 +9,8 @@ from kubeqty._values._resources import is_bytes
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._status import status_of
-from kubeqty.cluster._schema._fields import Amounts, Constraints, Expression, NodeTerm
+from kubeqty.cluster._schema._common import Amounts, Expression, NodeTerm
+from kubeqty.cluster._schema._pods import Constraints
 from kubeqty.cluster._schema._records import Footprint, Node, Pod, Problem
 from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import PENDING, Store

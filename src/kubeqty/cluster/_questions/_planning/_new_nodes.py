@@ -10,7 +10,8 @@ from kubeqty._errors import quote
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
-from kubeqty.cluster._schema._fields import Amounts, Created, NodeLabels, Taint
+from kubeqty.cluster._schema._common import Amounts, Taint
+from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels
 from kubeqty.cluster._schema._records import Footprint, Node, Pod, lazy_of
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._store import Store
@@ -34,8 +35,7 @@ class NodeTemplate:
         labels = lazy_of(NodeLabels(self.labels | {HOSTNAME: name}))
         return Node(
             name,
-            "",
-            lazy_of(Created()),
+            lazy_of(NodeFields()),
             {},
             dict(sorted(self.room.items())),
             labels,

@@ -16,8 +16,8 @@ from kubeqty.cluster._scheduling._filters._spread import Skew, hard_spreads
 from kubeqty.cluster._scheduling._placer import Placer, room_by
 from kubeqty.cluster._scheduling._scratch import Counts, Scratch
 from kubeqty.cluster._scheduling._session import Outcome, question_of
-from kubeqty.cluster._schema._fields import AntiAffinity, PodResources
-from kubeqty.cluster._schema._records import Footprint, lazy_of, new_pod
+from kubeqty.cluster._schema._pods import AntiAffinity, PodResources
+from kubeqty.cluster._schema._records import Footprint, lazy_of
 from kubeqty.packing import NodeType, Packing, pack
 
 _PLENTY = 10**9
@@ -139,7 +139,11 @@ class PackingProblem:
         question = question_of(self._probed, outcome.demand)
         terms = question.constraints.pod_affinity + question.pod.anti_affinity.value().terms
         keys = sorted(
-            {each.topology_key for each in (*hard_spreads(question), *terms)} - {HOSTNAME}
+            {
+                *[each.topology_key for each in hard_spreads(question)],
+                *[each.topology_key for each in terms],
+            }
+            - {HOSTNAME}
         )
         if not probes or not keys:
             return [_Part(outcome, left, probes)] * bool(probes)
@@ -181,11 +185,10 @@ class PackingProblem:
         constraints = constraints._replace(
             spreads=tuple(each for each in constraints.spreads if each.topology_key != HOSTNAME)
         )
-        avoided = AntiAffinity(tuple(each for each in avoided if each.topology_key != HOSTNAME))
-        weightless = new_pod(
-            *(pod.name, pod.uid, pod.node, pod.status, Footprint(), lazy_of(PodResources())),
-            *(pod.labels, lazy_of(constraints), lazy_of(avoided)),
-        )
+        wide = AntiAffinity(tuple(each for each in avoided if each.topology_key != HOSTNAME))
+        weightless = pod.copy()
+        weightless.footprint, weightless.resources = Footprint(), lazy_of(PodResources())
+        weightless.constraints, weightless.anti_affinity = lazy_of(constraints), lazy_of(wide)
         for probe in probes:
             if probe not in self._stand_ins:
                 self._stand_ins[probe] = self._spread.add_node(self._probed.nodes[probe])

@@ -19,7 +19,7 @@ from kubeqty.cluster._questions._planning._new_nodes import (
     own_pods,
 )
 from kubeqty.cluster._rules._taints import is_startup
-from kubeqty.cluster._schema._fields import Amounts
+from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._report import is_available

@@ -13,7 +13,8 @@ from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import with_label_keys
 from kubeqty.cluster._rules._taints import NOT_READY
 from kubeqty.cluster._schema._changes import Filed
-from kubeqty.cluster._schema._fields import PodSections, PodTerm, Toleration
+from kubeqty.cluster._schema._common import Toleration
+from kubeqty.cluster._schema._pods import PodSections, PodTerm
 from kubeqty.cluster._schema._policies import PriorityClass, RuntimeClass
 
 _SYSTEM_CLASSES = {

@@ -14,7 +14,8 @@ from kubeqty.cluster._rules._admission._common import (
     shown,
 )
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._schema._fields import Amounts, Container, PodResources
+from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._pods import Container, PodResources
 
 
 def check(resources: PodResources, release: Release, *, lenient: bool) -> None:

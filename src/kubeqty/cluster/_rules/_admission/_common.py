@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kubeqty._values._resources import amount_of, describe
-from kubeqty.cluster._schema._fields import Container
+from kubeqty.cluster._schema._pods import Container
 
 STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 

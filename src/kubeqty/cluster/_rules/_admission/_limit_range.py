@@ -7,7 +7,8 @@ from kubeqty.cluster._rules._accounting import Accounts
 from kubeqty.cluster._rules._admission._common import Refused, named, shown
 from kubeqty.cluster._rules._defaults import to_milli
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._schema._fields import Amounts, Container, PodResources
+from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._pods import Container, PodResources
 from kubeqty.cluster._schema._policies import Limit, LimitRange
 
 Ranges = dict[str, LimitRange]

@@ -10,16 +10,8 @@ from kubeqty.cluster._rules._admission._common import Refused, named
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import LABEL_KEY, LABEL_VALUE, keys_of
 from kubeqty.cluster._rules._taints import EFFECTS
-from kubeqty.cluster._schema._fields import (
-    Container,
-    Expression,
-    NodeAffinity,
-    PodSections,
-    PodTerm,
-    Selector,
-    Spread,
-    Toleration,
-)
+from kubeqty.cluster._schema._common import Expression, NodeSelector, Selector, Toleration
+from kubeqty.cluster._schema._pods import Container, PodSections, PodTerm, Spread
 
 _PREEMPTION_POLICIES = ("", "PreemptLowerPriority", "Never")
 _HIGHEST_PORT = 65_535
@@ -96,7 +88,7 @@ def _check_selector(where: str, selector: Selector | None) -> None:
         _check_expressions(where, selector.expressions)
 
 
-def _check_node_affinity(affinity: NodeAffinity) -> None:
+def _check_node_affinity(affinity: NodeSelector) -> None:
     _need(affinity.terms, "required node affinity needs a term")
     for term in affinity.terms:
         _check_expressions("nodeAffinity", term.expressions)

@@ -10,7 +10,8 @@ from kubeqty.cluster._rules._accounting import Accounts
 from kubeqty.cluster._rules._admission._common import STANDARD_RESOURCES, is_extended, named, shown
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import holds
-from kubeqty.cluster._schema._fields import Amounts, Expression, PodResources
+from kubeqty.cluster._schema._common import Amounts, Expression
+from kubeqty.cluster._schema._pods import PodResources
 from kubeqty.cluster._schema._policies import ResourceQuota, Scope
 from kubeqty.cluster._schema._records import Pod
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Question, Refusal
-from kubeqty.cluster._schema._fields import PodTerm
+from kubeqty.cluster._schema._pods import PodTerm
 
 
 class _BarredDomains(Filter):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._scheduling._scratch import Scratch
-from kubeqty.cluster._schema._fields import Constraints, PodTerm
+from kubeqty.cluster._schema._pods import Constraints, PodTerm
 from kubeqty.cluster._schema._records import Pod
 
 NO_LIMIT = 2**62

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kubeqty.cluster._rules._selectors import holds
 from kubeqty.cluster._scheduling._filters._filter import Filter, Question, Refusal
-from kubeqty.cluster._schema._fields import NodeTerm
+from kubeqty.cluster._schema._common import NodeTerm
 from kubeqty.cluster._schema._records import Node
 
 _REFUSAL = Refusal("node_affinity", "required node affinity does not match")

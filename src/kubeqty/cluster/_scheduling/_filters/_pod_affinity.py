@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kubeqty.cluster._scheduling._filters._filter import Filter, Question, Refusal
-from kubeqty.cluster._schema._fields import PodTerm
+from kubeqty.cluster._schema._pods import PodTerm
 from kubeqty.cluster._schema._records import Pod
 
 _REFUSAL = Refusal("pod_affinity", "no pod that its affinity asks for shares its {}")

@@ -8,7 +8,7 @@ from kubeqty.cluster._rules._selectors import matches, with_label_keys
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Question, Refusal
 from kubeqty.cluster._scheduling._filters._node_affinity import NodeAffinity
 from kubeqty.cluster._scheduling._filters._taints import Taints
-from kubeqty.cluster._schema._fields import Spread
+from kubeqty.cluster._schema._pods import Spread
 
 
 def hard_spreads(question: Question) -> list[Spread]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kubeqty.cluster._rules._taints import BARRING, is_tolerated
 from kubeqty.cluster._scheduling._filters._filter import Fixed, Question, Refusal
-from kubeqty.cluster._schema._fields import Taint
+from kubeqty.cluster._schema._common import Taint
 
 
 class Taints(Fixed):

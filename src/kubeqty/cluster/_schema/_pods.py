@@ -1,60 +1,40 @@
-"""The table: every field that kubeqty reads of a pod or a node.
-
-A row gives the field's JSON path, its protobuf numbers and its form. Its attribute in the client's
-models follows from the path. The class that holds a row is the record that the rules read, and a
-class that a Kind lists is a section.
-"""
+"""The table's rows for a pod."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._schema._rows import Form, Kind, message, row
-
-TEXT, SCALAR, INTEGER, FLAG = Form.TEXT, Form.SCALAR, Form.INTEGER, Form.FLAG
-PRESENT, AMOUNTS, PAIRS = Form.PRESENT, Form.AMOUNTS, Form.PAIRS
-
-Amounts = dict[str, int]
-Pairs = tuple[tuple[str, str], ...]
+from kubeqty.cluster._schema._common import (
+    Amounts,
+    Condition,
+    NodeSelector,
+    Pairs,
+    Selector,
+    Toleration,
+)
+from kubeqty.cluster._schema._rows import (
+    AMOUNTS,
+    FLAG,
+    INTEGER,
+    LABELS,
+    PAIRS,
+    PRESENT,
+    TEXT,
+    message,
+    row,
+)
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 MIRROR = "kubernetes.io/config.mirror"
 
 
-# What every kind has.
-
-
 @message
-class Version(NamedTuple):
-    """Where a watch can go on from. Each kind's walk gives it beside the sections."""
+class OwnFields(NamedTuple):
+    """What differs between like pods, and so is kept for each."""
 
-    version: str = row("metadata.resourceVersion", (1, 6), SCALAR)
-
-
-@message
-class Identity(NamedTuple):
     name: str = row("metadata.name", (1, 1), TEXT)
     uid: str = row("metadata.uid", (1, 5), TEXT)
-
-
-@message
-class Condition(NamedTuple):
-    type: str = row("type", 1, TEXT)
-    status: str = row("status", 2, SCALAR)
-    reason: str = row("reason", 5, TEXT)
-    message: str = row("message", 6, TEXT)
-
-    @property
-    def holds(self) -> bool:
-        return self.status in ("True", "true")  # Unquoted in YAML, True is a bool.
-
-
-@message
-class Expression(NamedTuple):
-    key: str = row("key", 1, TEXT)
-    operator: str = row("operator", 2, TEXT)
-    values: tuple[str, ...] = row("values", 3, [SCALAR])
 
 
 # A pod's resources.
@@ -123,31 +103,6 @@ class PodResources(NamedTuple):
 
 
 @message
-class Toleration(NamedTuple):
-    key: str = row("key", 1, TEXT)
-    operator: str = row("operator", 2, TEXT)
-    value: str = row("value", 3, SCALAR)
-    effect: str = row("effect", 4, TEXT)
-
-
-@message
-class NodeTerm(NamedTuple):
-    expressions: tuple[Expression, ...] = row("matchExpressions", 1, [Expression])
-    fields: tuple[Expression, ...] = row("matchFields", 2, [Expression])
-
-
-@message
-class NodeAffinity(NamedTuple):
-    terms: tuple[NodeTerm, ...] = row("nodeSelectorTerms", 1, [NodeTerm])
-
-
-@message
-class Selector(NamedTuple):
-    labels: Pairs = row("matchLabels", 1, PAIRS)
-    expressions: tuple[Expression, ...] = row("matchExpressions", 2, [Expression])
-
-
-@message
 class PodTerm(NamedTuple):
     selector: Selector | None = row("labelSelector", 1, Selector)
     namespaces: tuple[str, ...] = row("namespaces", 2, [TEXT])
@@ -195,8 +150,8 @@ class Volume(NamedTuple):
 @message
 class Constraints(NamedTuple):
     node_selector: Pairs = row("spec.nodeSelector", (2, 7), PAIRS)
-    node_affinity: NodeAffinity | None = row(
-        f"spec.affinity.nodeAffinity.{REQUIRED}", (2, 18, 1, 1), NodeAffinity
+    node_affinity: NodeSelector | None = row(
+        f"spec.affinity.nodeAffinity.{REQUIRED}", (2, 18, 1, 1), NodeSelector
     )
     pod_affinity: tuple[PodTerm, ...] = row(
         f"spec.affinity.podAffinity.{REQUIRED}", (2, 18, 2, 1), [PodTerm]
@@ -244,9 +199,11 @@ class Owner(NamedTuple):
 
 @message
 class Labels(NamedTuple):
-    labels: dict[str, str] = row("metadata.labels", (1, 11), Form.LABELS)
-    owners: tuple[Owner, ...] = row("metadata.ownerReferences", (1, 13), [Owner])
-    is_mirror: bool = row(("metadata", "annotations", MIRROR), (1, 12), Form.ENTRY)
+    labels: dict[str, str] = row("metadata.labels", (1, 11), LABELS)
+    owners: tuple[Owner, ...] = row("metadata.ownerReferences", (1, 13), [Owner], decides=False)
+    marks: dict[str, str] = row(
+        "metadata.annotations", (1, 12), LABELS, only=(MIRROR,), decides=False
+    )
 
 
 @message
@@ -266,7 +223,7 @@ class Binding(NamedTuple):
 class PodSections(NamedTuple):
     """All of one pod's records. A manifest has this form until it is admitted."""
 
-    identity: Identity = Identity()
+    own: OwnFields = OwnFields()
     binding: Binding = Binding()
     status: PodStatus = PodStatus()
     resources: PodResources = PodResources()
@@ -276,58 +233,9 @@ class PodSections(NamedTuple):
 
     @property
     def is_stored(self) -> bool:
-        return is_stored(self.identity.uid, self.status.phase)
+        return is_stored(self.own.uid, self.status.phase)
 
 
 def is_stored(uid: object, phase: object) -> bool:
     """A stored pod has been through the API server's defaults and its admission."""
     return bool(uid or phase)
-
-
-POD = Kind("Pod", "v1", tuple(map(type, PodSections())), ("spec.containers",))
-
-
-# A node.
-
-
-@message
-class Taint(NamedTuple):
-    key: str = row("key", 1, TEXT)
-    value: str = row("value", 2, SCALAR)
-    effect: str = row("effect", 3, TEXT)
-
-    def __str__(self) -> str:
-        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
-
-
-@message
-class NodeResources(NamedTuple):
-    capacity: Amounts = row("status.capacity", (3, 1), AMOUNTS)
-    allocatable: Amounts = row("status.allocatable", (3, 2), AMOUNTS)
-
-
-@message
-class Readiness(NamedTuple):
-    cordoned: bool = row("spec.unschedulable", (2, 4), FLAG)
-    taints: tuple[Taint, ...] = row("spec.taints", (2, 5), [Taint])
-    conditions: tuple[Condition, ...] = row(
-        "status.conditions", (3, 4), [Condition], only=("Ready",)
-    )
-
-
-@message
-class NodeLabels(NamedTuple):
-    labels: dict[str, str] = row("metadata.labels", (1, 11), Form.LABELS)
-
-
-@message
-class Created(NamedTuple):
-    created: int | None = row("metadata.creationTimestamp", (1, 8, 1), Form.TIME)
-
-
-NODE = Kind(
-    "Node",
-    "v1",
-    (Identity, Created, NodeResources, Readiness, NodeLabels),
-    ("status.allocatable", "status.nodeInfo"),
-)
