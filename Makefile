@@ -64,12 +64,12 @@ REFERENCE = { printf '\# API reference\n\n`make reference` writes this page from
 reference: $(VENV)/.group-lint
 	$(REFERENCE) > docs/api.md
 
-bench: $(BUILT) $(VENV)/.group-test
+bench: $(BUILT) $(VENV)/.group-bench
 	KUBEQTY_PURE=1 $(PYTEST) benchmarks/test_scalars.py
 	POLARS_MAX_THREADS=1 $(PYTEST) benchmarks $(if $(CLUSTER),--cluster=$(CLUSTER))
 	$(BIN)/python -m benchmarks.pictures
 
-bench-live: $(BUILT) $(VENV)/.group-test
+bench-live: $(BUILT) $(VENV)/.group-bench
 	$(PYTEST) -m live benchmarks/test_live.py
 
 dist: $(VENV)/.group-dist

@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 SUITES = {
-    "tests/cluster": ["msgspec", "PyYAML"],
-    "tests/test_leaks.py": ["msgspec", "PyYAML", "nanoarrow"],
+    "tests/cluster": ["PyYAML"],
+    "tests/test_leaks.py": ["PyYAML", "nanoarrow"],
     "tests/columns/test_columns.py": ["nanoarrow", "numpy", "pandas", "pyarrow"],
 }
 

@@ -36,13 +36,13 @@ def test_importing_loads_little():
     code = "import sys; old = set(sys.modules); import kubeqty; print(*set(sys.modules) - old)"
     loaded = {name.partition(".")[0] for name in run_python(code).stdout.split()}
     assert "kubeqty" in loaded
-    assert not loaded & {"typing", "re", "fractions", "dataclasses", "enum", "msgspec", "yaml"}
+    assert not loaded & {"typing", "re", "fractions", "dataclasses", "enum", "yaml"}
 
 
 @pytest.mark.parametrize(
     ("module", "dependency", "extra"),
     [
-        ("cluster", "msgspec", "cluster"),
+        ("cluster", "yaml", "cluster"),
         ("columns", "nanoarrow", "arrow"),
         ("integrations.pydantic", "pydantic", "pydantic"),
         ("integrations.prometheus", "prometheus_client", "prometheus"),

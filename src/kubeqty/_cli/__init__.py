@@ -12,7 +12,7 @@ def main() -> int:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    missing = [name for name in ("click", "rich", "msgspec", "yaml") if not find_spec(name)]
+    missing = [name for name in ("click", "yaml") if not find_spec(name)]
     if missing or not sys.stdout:
         advice = "is not installed: install kubeqty with its 'cli' extra, kubeqty[cli]"
         problem = f"{missing[0]} {advice}" if missing else "standard output is closed"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -21,9 +22,6 @@ from kubeqty.cluster import (
     read_workloads,
     snapshot,
 )
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 LONG_READ = 8 * 1024 * 1024
 SUSPICIOUSLY_FEW_BYTES = 10**6
@@ -75,40 +73,29 @@ def _ingest(state: ClusterState, name: str) -> None:
         return
     with ExitStack() as opened:
         file = standard_input() if name == "-" else opened.enter_context(open(name, "rb"))
-        state.ingest(opened.enter_context(closing(_Metered(file))))
+        state.ingest(_Metered(file, opened))
 
 
 class _Metered:
     """A file that shows a progress bar once its read proves long."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, opened: ExitStack) -> None:
         self.name = str(file.name)
-        self._file = file
-        self._done = 0
-        self._bar: Progress | None = None
+        self._file, self._opened = file, opened
+        self._unshown = 0
+        self._bar: Any = None
 
     def read(self, size: int) -> bytes:
         data = self._file.read(size)
-        self._done += len(data)
-        if self._done > LONG_READ:
-            self._bar = self._bar or self._start_bar()
-            self._bar.update(self._bar.task_ids[0], completed=self._done)
-        return data
-
-    def close(self) -> None:
+        self._unshown += len(data)
+        if self._unshown > LONG_READ and not self._bar:
+            length = os.fstat(self._file.fileno()).st_size or None  # A pipe has none.
+            bar = click.progressbar(itertools.count(), length, "Reading", file=sys.stderr)
+            self._bar = self._opened.enter_context(bar)
         if self._bar:
-            self._bar.stop()
-
-    def _start_bar(self) -> Progress:
-        from rich.console import Console
-        from rich.progress import BarColumn, DownloadColumn, Progress
-
-        bar = Progress(
-            "Reading", BarColumn(), DownloadColumn(), console=Console(stderr=True), transient=True
-        )
-        bar.add_task("", total=os.fstat(self._file.fileno()).st_size or None, completed=self._done)
-        bar.start()
-        return bar
+            self._bar.update(self._unshown)
+            self._unshown = 0
+        return data
 
 
 def workloads_in(names: Sequence[str]) -> list[Workload]:

@@ -1,4 +1,4 @@
-"""Columns for a terminal. They are laid out here, since Rich takes seconds over 5,000 rows."""
+"""Columns for a terminal."""
 
 from __future__ import annotations
 

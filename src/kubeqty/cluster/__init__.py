@@ -2,7 +2,7 @@
 
 from kubeqty._extras import require_extra as _require_extra
 
-_require_extra("cluster", "msgspec", "yaml")
+_require_extra("cluster", "yaml")
 
 import yaml as _yaml  # noqa: F401 (a report must dump as plain data, whenever a user imports it)
 

@@ -9,7 +9,7 @@ from typing import Any
 from kubeqty._errors import quote
 from kubeqty._extras import require_extra
 
-require_extra("prometheus", "prometheus_client", "msgspec", "yaml")
+require_extra("prometheus", "prometheus_client", "yaml")
 
 from prometheus_client import registry
 from prometheus_client.core import GaugeMetricFamily
