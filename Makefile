@@ -51,7 +51,8 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
-		kubeqty._parsing._native kubeqty.columns._native kubeqty.cluster._decode._native
+		kubeqty._parsing._native kubeqty.columns._native kubeqty.cluster._decode._native \
+		kubeqty.cluster._store._native
 	$(BIN)/lint-imports
 	$(REFERENCE) | diff docs/api.md - || { echo 'docs/api.md is old: run `make reference`'; false; }
 
