@@ -5,7 +5,7 @@ from __future__ import annotations
 import reprlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import click
@@ -173,7 +173,7 @@ def remedy(node: str, lacks: Resources) -> str:
 
 def as_data(found: ClusterFit) -> dict[str, object]:
     node, lacks = found.nearest or ("", Resources())
-    return vars(found) | {
+    return asdict(found) | {
         "tally": Counter(code for codes in found.reasons.values() for code in codes),
         "nearest": {"node": node, "lacks": lacks.to_scheduler_units()} if node else None,
     }

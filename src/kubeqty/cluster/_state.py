@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, ValuesView
-from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Literal, NoReturn, Self
 
@@ -15,14 +14,15 @@ from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._source import is_encoded
 from kubeqty.cluster._manifests._reading import ManifestSet, only_workload
-from kubeqty.cluster._questions import _placement, _plan
-from kubeqty.cluster._questions._fit import ClusterFit, fit_cluster
+from kubeqty.cluster._questions import _drain, _fit, _place, _plan
+from kubeqty.cluster._questions._demand import Demand
+from kubeqty.cluster._questions._demand_maker import DemandMaker, footprint_of_amounts
+from kubeqty.cluster._questions._fit import ClusterFit
 from kubeqty.cluster._questions._placement import Placement
 from kubeqty.cluster._questions._plan import Plan
 from kubeqty.cluster._questions._planning import _pools
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._rules._taints import tolerations_of
-from kubeqty.cluster._scheduling._demand import Demand, DemandMaker, footprint_of_amounts
 from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._nodes import Nodes
@@ -132,35 +132,32 @@ class ClusterState:
         context's own. `tolerate` holds taints as kubectl writes them,
         such as "key" or "key=value:NoSchedule".
         """
-        store, tolerations = self._store.frozen(), tolerations_of(tolerate)
-        if isinstance(demand, PodState):
-            maker = DemandMaker(store, (), namespace, tolerations)
-            return fit_cluster(store, _of_pod_state(maker, demand))
-        if isinstance(demand, Mapping) and not demand.keys() & _MANIFEST_KEYS:
-            return fit_cluster(
-                store, DemandMaker(store, (), namespace, tolerations).of_amounts(demand)
-            )
-        workload = only_workload(demand)
-        maker = DemandMaker(store, workload.policies, namespace, tolerations)
-        whole = maker.of_workload(workload, lenient=True)
-        ((first, *others),) = _placement.singled_out(maker.store, [whole])
-        doubts = [*first.unchecked, *(["operatorLabels"] if others else [])]
-        return fit_cluster(maker.store, replace(whole, unchecked=doubts))
+        is_amounts = isinstance(demand, Mapping) and not demand.keys() & _MANIFEST_KEYS
+        workload = None if is_amounts or isinstance(demand, PodState) else only_workload(demand)
+        policies = workload.policies if workload else ()
+        maker = DemandMaker(self._store.frozen(), policies, namespace, tolerations_of(tolerate))
+        if workload:
+            made = maker.of_workload(workload, lenient=True)
+        elif isinstance(demand, PodState):
+            made = _of_pod_state(maker, demand)
+        else:
+            made = maker.of_amounts(demand)  # type: ignore[arg-type]
+        return _fit.fit(maker.store, made)
 
     def place(
         self, *manifests: object, namespace: str | None = None, tolerate: Iterable[str] = ()
-    ) -> Placement:
+    ) -> Placement[Self]:
         """Place all the manifests' pods together: DaemonSets first, and then the rest in order.
 
         A manifest is a file, a folder, bytes, a mapping, a client model, a `Workload` or a
         `PodState`. This state is not changed.
         """
         store, demands = self._demands(manifests, namespace, tolerate)
-        return _placement.place(store, demands, self._of)
+        return _place.place(store, demands, self._of)
 
-    def drain(self, *nodes: str) -> Placement:
+    def drain(self, *nodes: str) -> Placement[Self]:
         """Where the pods of these nodes would go if the nodes were cordoned and emptied."""
-        return _placement.drain(self._store.frozen(), nodes, self._of)
+        return _drain.drain(self._store.frozen(), nodes, self._of)
 
     def node_types(
         self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
@@ -175,7 +172,7 @@ class ClusterState:
 
     def plan(
         self, node_types: Iterable[NodeType], *manifests: object, namespace: str | None = None
-    ) -> Plan:
+    ) -> Plan[Self]:
         """Which nodes to add for the pending pods and the manifests, at near the least cost.
 
         The types may come from `node_types` or from `read_node_types`. Room on existing and

@@ -120,9 +120,11 @@ def test_a_spread_over_zones_uses_the_room_that_new_zones_open():
 
 def test_a_zone_that_cannot_grow_holds_the_others_back():
     types = [replace(ZONED[0], max_nodes=1), ZONED[1]]
-    plan = state_of(*waiting(40, topologySpreadConstraints=[spread("web")])).plan(types)
+    pods = waiting(40, topologySpreadConstraints=[spread("web")])
+    plan = state_of(ready_node("n1", "a"), pod("filler", cpu="4"), *pods).plan(types)
     assert plan.add == {"a": 1, "b": 2} and per(ZONE, plan) == {"a": 4, "b": 5}
     assert plan.placement.workloads[0].reason == "max_nodes is reached for a"
+    assert state_of(*pods).plan(types).add == {"b": 10}  # A zone with no node holds nothing back.
 
 
 def test_zones_apart_and_zones_together():

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import threading
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts
-from kubeqty.cluster._scheduling._demand import Demand
-from kubeqty.cluster._scheduling._filters._filter import Refusal
-from kubeqty.cluster._scheduling._filters._resources import Shortfall
+from kubeqty.cluster._questions._demand import Demand, in_parts
+from kubeqty.cluster._questions._outcome import Outcome, allowance, placed_up_to, wanted_by
+from kubeqty.cluster._questions._unchecked import unchecked_of
+from kubeqty.cluster._scheduling._filters._filter import Refusal, Refusals
 from kubeqty.cluster._scheduling._placer import Placer
-from kubeqty.cluster._scheduling._session import Outcome, Session
-from kubeqty.cluster._scheduling._unchecked import unchecked_of
+from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._views._lazy_fields import LazyFields, none
 
 
 @public
 @dataclass(frozen=True)
-class ClusterFit:
+class ClusterFit(LazyFields):
     """The answer of `ClusterState.fit`. It is true if one replica fits."""
 
     replicas: int
@@ -33,64 +37,112 @@ class ClusterFit:
     """The nodes where the next replica passes every filter, sorted."""
     reasons: dict[str, list[str]] = field(default_factory=dict)
     """For each other node, the codes of its first failing filter."""
-    nearest: tuple[str, Resources] | None = None
+    nearest: tuple[str, Resources] | None = field(default_factory=none)
     """Of the nodes that lack only room, the one that lacks least, and what it lacks."""
+    tally: dict[str, int] = field(default_factory=dict)
+    """Each reason in words, with how many nodes it refuses. The commonest comes first."""
 
     def __bool__(self) -> bool:
         return self.replicas > 0
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle of release 0.1.0 has only the first four fields.
-        vars(self).update({"feasible": sorted(state["nodes"]), "reasons": {}} | state)
+        # Release 0.1.0 wrote only the first four fields, and 0.2.0 no tally.
+        tally = dict(Counter(state["rejected"].values()).most_common())
+        super().__setstate__({"feasible": sorted(state["nodes"]), "tally": tally} | state)
 
 
-def fit_cluster(store: Store, demand: Demand) -> ClusterFit:
-    session = Session(store)
-    names = [node.key for node in session.scratch.nodes]
-    allowed, why_not_more = session.quotas.allowance(demand)
-    admission = Refusal("admission", "{}", why_not_more)
-    placer = session.placer(demand)
-    refusals = [admission] * len(names) if allowed == 0 else list(map(placer.refusal, placer.nodes))
-    feasible = [name for name, refusal in zip(names, refusals, strict=True) if refusal is None]
-    reasons = {name: each.codes() for name, each in zip(names, refusals, strict=True) if each}
-    nearest = _nearest(placer, refusals)
-
-    if feasible and allowed is None:
-        placer.fill()
-    elif feasible:
-        placer = session.place(Outcome(demand, allowed or 0, allowed or 0, "", {}))
-    nodes = {names[node]: placer.counts[node] for node in sorted(placer.counts)}
-    rejected = {
-        names[node]: (refusal or placer.refusal(node) or admission).text()
-        for node, refusal in enumerate(refusals)
-        if node not in placer.counts
-    }
-    wanted = session.daemon_count(demand) if demand.wanted is None else max(demand.wanted, 1)
-    is_short = placer.placed < (wanted if allowed is None else min(wanted, allowed))
-    unchecked = unchecked_of(demand, placer, is_short)
-    return ClusterFit(placer.placed, nodes, rejected, unchecked, feasible, reasons, nearest)
+def fit(store: Store, demand: Demand) -> ClusterFit:
+    simulation = Simulation(store)
+    ((first, *others),) = in_parts(simulation, [demand])
+    if first is not demand:
+        demand = replace(
+            demand, unchecked=[*first.unchecked, *(["operatorLabels"] if others else [])]
+        )
+    answer = _Answer(simulation, demand)
+    return ClusterFit._reading(answer, replicas=answer.replicas, unchecked=answer.unchecked)
 
 
-def _nearest(placer: Placer, refusals: list[Any]) -> tuple[str, Resources] | None:
-    """Nearness is the share of the pod's requests that is missing, summed over its resources."""
-    needs = placer.question.pod.footprint.requests()
-    whole = 1
-    for need in needs.values():
-        whole *= need
-    weights = {name: whole // need for name, need in needs.items()}
-    missing = []
-    for node, refusal in enumerate(refusals):
-        if type(refusal) is Shortfall:
-            share = 0
-            for name, short in refusal.subject:
-                share += short * weights[name]
-            missing.append((share, node))
-    scratch = placer.question.scratch
-    for _, node in sorted(missing):
+class _Answer:
+    """No text is made for a node until someone reads it."""
+
+    def __init__(self, simulation: Simulation, demand: Demand) -> None:
+        self._simulation, self._demand, self._names = simulation, demand, simulation.table.names
+        self._lock = threading.Lock()
+        every = simulation.nodes
+        allowed, why_not_more = allowance(simulation, demand)
+        self._admission = Refusal("admission", why_not_more)
+        self._placer = placer = Placer(demand.question(simulation), every)
+        self._refusals = (
+            [(self._admission, every)] if allowed == 0 else placer.verdicts.refusals(every)
+        )
+        self._feasible = every ^ _nodes_of(self._refusals)
+        if self._feasible and allowed is None:
+            placer.fill()
+        elif self._feasible and allowed:
+            self._placer = placed_up_to(simulation, demand, allowed, every)
+        self.replicas = self._placer.placed
+        wanted = max(wanted_by(simulation, demand), 1)
+        admitted = max(wanted if allowed is None else min(wanted, allowed), self.replicas)
+        outcome = Outcome(
+            demand, wanted, admitted, placed=self.replicas, doubts=placer.question.doubts
+        )
+        self.unchecked = unchecked_of(simulation, outcome)
+
+    def nodes(self) -> dict[str, int]:
+        counts = self._placer.counts
+        return {self._names[node]: counts[node] for node in sorted(counts)}
+
+    def feasible(self) -> list[str]:
+        return [self._names[node] for node in kernel.nodes_in(self._feasible)]
+
+    def reasons(self) -> dict[str, list[str]]:
+        by_node = _by_node(self._refusals)
+        return {self._names[node]: [each.code for each in found] for node, found in by_node}
+
+    def rejected(self) -> dict[str, str]:
+        unused = kernel.mask_of(self._placer.counts)
+        refusals = [(refusal, nodes & ~unused) for refusal, nodes in self._refusals]
+        if unused := self._feasible & ~unused:  # The other replicas have left these with none.
+            with self._lock:
+                later = self._placer.verdicts.refusals(unused)
+            refusals += [*later, (self._admission, unused ^ _nodes_of(later))]
+        return {
+            self._names[node]: ", ".join([each.text(node) for each in found])
+            for node, found in _by_node(refusals)
+        }
+
+    def tally(self) -> dict[str, int]:
+        tally: Counter[str] = Counter()
+        for refusal, nodes in self._refusals:
+            tally[refusal.words] += nodes.bit_count()
+        return dict((+tally).most_common())
+
+    def nearest(self) -> tuple[str, Resources] | None:
+        """Nearness is the missing share of each of the pod's requests, summed."""
+        short = _nodes_of(
+            [each for each in self._refusals if each[0].code.startswith("insufficient")]
+        )
+        placer = Placer(self._demand.question(self._simulation), short)
+        resources = placer.resources
+        others = [each for each in placer.filters if each is not resources]
         # A node that has none of a device is not near to having enough.
-        has_some = 0 not in [scratch.allocatable(name)[node] for name, _ in refusals[node].subject]
-        refused = filter(None, [each.refusal(node) for each in placer.filters])
-        if has_some and set(map(type, refused)) == {Shortfall}:
-            lacks = from_counts(dict(refusals[node].subject))
-            return scratch.nodes[node].key, lacks
-    return None
+        among = placer.verdicts.passing(resources.offering(short, enough=False), others)
+        for node, nominees in placer.question.nominees().items():
+            resources.count_all(nominees, node, 1)
+        node = kernel.nearest(resources.needs, among)
+        return (self._names[node], from_counts(resources.lacks(node))) if node >= 0 else None
+
+
+def _nodes_of(refusals: Refusals) -> Mask:
+    found = 0
+    for _, nodes in refusals:
+        found |= nodes
+    return found
+
+
+def _by_node(refusals: Refusals) -> list[tuple[int, list[Refusal]]]:
+    found: dict[int, list[Refusal]] = {}
+    for refusal, nodes in refusals:
+        for node in kernel.nodes_in(nodes):
+            found.setdefault(node, []).append(refusal)
+    return sorted(found.items())

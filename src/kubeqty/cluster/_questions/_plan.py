@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Generic
 
 from kubeqty._public import public
-from kubeqty.cluster._questions._placement import (
-    Placement,
-    Restate,
-    demands_of,
-    grouped_by_name,
-    placement_of,
-    singled_out,
-)
+from kubeqty.cluster._questions._demand import Demand, demands_of, in_parts
+from kubeqty.cluster._questions._placement import Placement, State, grouped_by_name, placement_of
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate
 from kubeqty.cluster._questions._planning._planner import Planner
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
-from kubeqty.cluster._scheduling._demand import Demand
+from kubeqty.cluster._scheduling._groups import label_keys_read
+from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._store import PENDING, Store
@@ -30,40 +26,41 @@ from kubeqty.packing._node_type import distinct, total_cost
 
 @public
 @dataclass(frozen=True)
-class Plan:
+class Plan(Generic[State]):
     """The answer of `ClusterState.plan`."""
 
     add: dict[str, int]
     """How many nodes of each type to add. A type with none is left out."""
     cost: Decimal
     """What they cost together."""
-    placement: Placement
+    placement: Placement[State]
     """Where each pod would go, and why some stay pending. Its `state` holds the new nodes."""
     nodes: dict[str, str]
     """The type of each new node, by the name that the node has in `placement`."""
 
 
 def plan(
-    store: Store, node_types: Iterable[NodeType], asked: list[Demand], restate: Restate
-) -> Plan:
-    types = distinct(node_types)
-    given = {pod.key for demand in asked for pod in demand.pending}
+    store: Store,
+    node_types: Iterable[NodeType],
+    asked: list[Demand],
+    make_state: Callable[[Store], State],
+) -> Plan[State]:
+    types, simulation = distinct(node_types), Simulation(store)
+    given = {demand.stands_for for demand in asked}
     pods = _selection.readable(store.pods_on(PENDING).pods())
-    pods = [pod for pod in pods if pod.key not in given and _needs_a_node(store, pod)]
-    pending = demands_of(store, pods, [each.pod for each in asked])
-    parts = singled_out(store, asked)
+    pods = [pod for pod in pods if pod not in given and _needs_a_node(store, pod)]
+    pending = demands_of(pods, label_keys_read(simulation, pods + [each.pod for each in asked]))
+    parts = in_parts(simulation, asked)
     demands = pending + [part for each in parts for part in each]
     trial = Planner(store, list(map(NodeTemplate, types)), demands, time.time()).best()
 
-    outcomes = iter(trial.outcomes[len(pending) :])
-    grouped = grouped_by_name(trial.outcomes[: len(pending)]) + [
-        [next(outcomes) for _ in each] for each in parts
-    ]
-    new_nodes = [trial.session.scratch.indexes[name] for name in trial.new]
-    nodes = {name: template.type.name for name, template in trial.new.items()}
+    others = iter(trial.outcomes[len(pending) :])
+    grouped = grouped_by_name(trial.outcomes[: len(pending)])
+    grouped += [[next(others) for _ in each] for each in parts]
+    nodes = {name: template.type.name for name, template in trial.bought.items()}
     counts = Counter(nodes.values())
     add = {each.name: counts[each.name] for each in types if counts[each.name]}
-    placement = placement_of(trial.session, grouped, restate, new_nodes=new_nodes)
+    placement = placement_of(trial.simulation, grouped, make_state)
     return Plan(add, total_cost(types, add), placement, nodes)
 
 

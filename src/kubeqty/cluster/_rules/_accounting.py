@@ -167,6 +167,10 @@ def footprint_of(release: Release, pod: PodResources) -> Footprint:
         footprint.set_request(name, _rounded_up(name, nanos))
     for name, nanos in accounts.total(True).items():
         footprint.set_limit(name, _rounded_up(name, nanos))
+    for container in pod.containers:
+        footprint.ports += container.ports
+    for container in filter(is_sidecar, pod.init_containers):
+        footprint.ports += container.ports
     for container in pod.containers + pod.init_containers:
         requests = container.requests
         if "cpu" not in requests or "memory" not in requests:

@@ -60,12 +60,26 @@ def with_label_keys(
     same: tuple[str, ...],
     different: tuple[str, ...] = (),
 ) -> Selector | None:
-    """Add a pod's own values of matchLabelKeys and mismatchLabelKeys, of those that it has."""
+    """Add a pod's own values of matchLabelKeys and mismatchLabelKeys, of those that it has.
+
+    The API server does that to a pod that it stores, and it is then not done again.
+    """
     if selector is None or not (same or different):
         return selector
-    added = [Expression(key, "In", (labels[key],)) for key in same if key in labels]
-    added += [Expression(key, "NotIn", (labels[key],)) for key in different if key in labels]
+    merged = {each[:2] for each in selector.expressions}
+    rules = [(key, "In") for key in same] + [(key, "NotIn") for key in different]
+    added = [
+        Expression(*rule, (labels[rule[0]],))
+        for rule in rules
+        if rule[0] in labels and rule not in merged
+    ]
     return selector._replace(expressions=(*selector.expressions, *added))
+
+
+def required_values(selector: Selector) -> list[tuple[str, tuple[str, ...]]]:
+    """The keys that a match must have, each with the values that it may have."""
+    listed = [(key, values) for key, operator, values in selector.expressions if operator == "In"]
+    return [(key, (value,)) for key, value in selector.labels] + listed
 
 
 def keys_of(selector: Selector | None) -> list[str]:

@@ -1,1 +1,1 @@
-"""One engine for fit, place, drain and plan: the filters, the score, and a scratch copy."""
+"""One engine for every question: a simulation, the filters, the score and preemption."""

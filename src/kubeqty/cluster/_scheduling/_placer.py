@@ -2,193 +2,206 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from heapq import heapify, heappop, heappush, heapreplace
+from collections import Counter
+from collections.abc import Hashable
 from typing import Any
 
 from kubeqty.cluster._scheduling._filters import filters_for
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Question, Refusal
-from kubeqty.cluster._scheduling._filters._spread import Skew
-from kubeqty.cluster._scheduling._score import Rank, Ranking
-from kubeqty.cluster._scheduling._scratch import Counts
+from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, NodeByNode
+from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
+from kubeqty.cluster._scheduling._filters._spread import TopologySpread
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._score import ByScore, Tiers, score_terms
+from kubeqty.cluster._scheduling._simulation import Counts
+from kubeqty.cluster._scheduling._verdicts import Verdicts
+from kubeqty.cluster._store._kernel import Mask, kernel
 
 MOST_STEPS = 5_000_000
+MANY = 10_000  # Up to so many replicas, placing each by itself takes no time worth saving.
 
 
 class Placer:
-    """It changes only its own filters. The caller adds `counts` to the scratch copy."""
+    """It changes only its own filters. The caller adds `counts` to the simulation."""
 
     def __init__(
-        self, question: Question, nodes: Iterable[int] | None = None, *more: Filter
+        self, question: Question, among: Mask, filters: list[Filter] | None = None
     ) -> None:
-        """`nodes` are the only ones that may be used; by default, all."""
-        self.question = question
-        self.nodes = list(range(len(question.scratch.nodes)) if nodes is None else nodes)
+        """Only the nodes `among` are used. The filters are by default all of the scheduler's."""
+        self.question, self.among = question, among
+        self.resources = ResourcesFit(question)
+        self.filters = filters_for(question, self.resources) if filters is None else filters
         self.counts: Counts = {}
         self.placed = 0
-        self.filters = [*filters_for(question), *more]
-        self._adders = [each for each in self.filters if type(each).add is not Filter.add]
-        self._skews = [
-            each for each in self.filters if isinstance(each, Skew) and each.counts_itself
-        ]
+        self._verdicts: Verdicts | None = None
+        self._uncounted: Counts = {}  # The last replicas need not be counted, if nobody asks again.
 
-    def refusal(self, node: int) -> Refusal | None:
-        for each in self.filters:
-            refusal = each.refusal(node)
-            if refusal is not None:
-                return refusal
-        return None
+    @property
+    def verdicts(self) -> Verdicts:
+        if self._verdicts is None:
+            self._verdicts = Verdicts(self.filters, self.question.nominees())
+        if self._uncounted:
+            uncounted, self._uncounted = self._uncounted, {}
+            for node, count in uncounted.items():
+                self._verdicts.count(self.question.pod, node, count)
+        return self._verdicts
 
-    def room(self, node: int) -> int:
-        return room_by(self.filters, node)
+    def add(self, counts: Counts) -> None:
+        self.placed += sum(counts.values())
+        if not self.counts:
+            self.counts, self._uncounted = counts, counts.copy()
+            return
+        for node, count in counts.items():
+            self.counts[node] = self.counts.get(node, 0) + count
+            self._uncounted[node] = self._uncounted.get(node, 0) + count
 
-    def add(self, node: int, count: int) -> None:
-        self.counts[node] = self.counts.get(node, 0) + count
-        self.placed += count
-        for each in self._adders:
-            each.add(node, count)
+    def rooms(self, filters: list[Filter], among: Mask) -> Counts:
+        """How many replicas these filters let each node take, if none is added elsewhere."""
+        verdicts = self.verdicts
+        for each in filters:
+            among = among if each is self.resources else each.passing(among)
+        rooms = kernel.rooms(self.resources.needs, among)
+        for each in filters:
+            if each is not self.resources and type(each).room is not Filter.room:
+                room_of = each.room
+                rooms = {node: min(room, room_of(node)) for node, room in rooms.items()}
+        for node in rooms.keys() & kernel.nodes_in(verdicts.nominated):
+            rooms[node] = verdicts.room(node, filters) if verdicts.admits(node, filters) else 0
+            if rooms[node] <= 0:
+                del rooms[node]
+        return rooms
 
     def fill(self) -> None:
         """Place all that fit, a node's worth at a time where the order makes no difference."""
-        coupling = [each for each in self.filters if each.couples_nodes]
-        lead = min(self._skews, key=_domain_count, default=None)
-        if coupling and coupling != [lead]:
-            self.place_by_score(1)  # Its affinity may need only the first replica to go alone.
-            coupling = [each for each in self.filters if each.couples_nodes]
-        if lead is None:
-            for node in self.nodes:
-                if count := room_by(self.filters, node):
-                    self.add(node, count)
-        elif coupling in ([], [lead]) and not any(each.nominated for each in self._skews):
-            self._fill_level(lead)
-        else:
-            self.place_by_score(NO_LIMIT)
-
-    def place_by_score(self, wanted: int) -> None:
-        """Place up to so many more, each on the node with the best score."""
-        queue = _Queue(self)
-        goal = self.placed + wanted
-        for _ in range(MOST_STEPS):
-            node = queue.best() if self.placed < goal else None
-            if node is None:
+        if any(each.couples_nodes and each.may_relent for each in self._besides_spreads()):
+            self.place(1)  # Only the first of a group that wants to be together has a choice.
+        coupling = [each for each in self.verdicts.filters if each.couples_nodes]
+        if not coupling:
+            self.add(self.rooms(self.filters, self.among))
+            return
+        if coupling == self._spreads()[:1]:
+            self._fill_level(self._spreads()[0])
+            if not self.verdicts.nominated & self.among:
                 return
+        self.place(NO_LIMIT)
+
+    def place(self, wanted: int, *, evens_out: bool = True) -> None:
+        """Place up to so many more, each on the node with the best score."""
+        terms = score_terms(self.question)
+        if wanted == 1 and not self.counts:
+            among = self._roughly_passing(self.among)
+            node = kernel.best(self.resources.needs, terms, among)
+            if node < 0:
+                return
+            if self._is_sure() or self.verdicts.admits(node):
+                self.add({node: 1})
+                return
+        among = self.resources.passing(self.filters[0].passing(self.among))
+        self.place_in(ByScore(terms, among, self.counts, evens_out=evens_out), wanted)
+
+    def place_in(self, tiers: Tiers, wanted: int) -> None:
+        """Place up to so many more, each on the best node that passes."""
+        goal, spreads = self.placed + wanted, self._spreads()
+        cycles = _Cycles(spreads) if spreads and wanted > MANY else None
+        among, node_count = self.among, self.among.bit_count()
+        for _ in range(MOST_STEPS):
+            if self.placed >= goal:
+                return
+            verdicts = self.verdicts
+            node = tiers.best(self._roughly_passing(among))
+            if node < 0:
+                return
+            if not verdicts.admits(node):
+                if spreads and verdicts.admits(node, self._besides_spreads()):
+                    among ^= 1 << node  # With its nominees, a spread may refuse it only for now.
+                else:
+                    tiers.drop(node)
+                continue
             # Only for more pods than real nodes hold does it take several at a step.
-            step = (goal - self.placed) // (256 * len(self.nodes)) if wanted < NO_LIMIT else 0
-            self.add(node, min(step, self.room(node)) if step else 1)
-            queue.update(node)
+            count, among = (goal - self.placed) // (256 * node_count), self.among
+            count = min(count, (verdicts.room(node, self.filters) + 1) // 2) if count else 1
+            self.add({node: count})
+            tiers.update(node, self.counts[node])
+            if cycles and self.verdicts and (cycle := cycles.after(node, count)):
+                self._repeat(cycle, goal, tiers)
         raise ValueError(f"placing these pods takes more than the limit of {MOST_STEPS:,} steps")
 
-    def _fill_level(self, lead: Skew) -> None:
+    def _repeat(self, cycle: Counts, goal: int, tiers: Tiers) -> None:
+        """Take half of the room that is left, so that the nodes fill evenly."""
+        others = self._besides_spreads()
+        if any(each.couples_nodes for each in others):
+            return
+        verdicts, times = self.verdicts, (goal - self.placed) // sum(cycle.values())
+        for node, count in cycle.items():
+            is_open = verdicts.admits(node, others)
+            times = min(times, verdicts.room(node, others) // count // 2 if is_open else 0)
+        for node, count in cycle.items() if times > 0 else ():
+            self.add({node: count * times})
+            tiers.best(1 << node)
+            tiers.update(node, self.counts[node])
+
+    def _fill_level(self, spread: TopologySpread) -> None:
         """Fill each domain up to the skew above the one that runs out of room first.
 
-        That is where adding each replica to the emptiest domain would end. The other constraints
-        have a node to each domain, so they only cap each node, and their caps rise with each pass.
+        That is where adding each replica to the emptiest domain would end.
         """
-        others = [each for each in self.filters if each is not lead]
-        before = -1
-        for _ in range(MOST_STEPS // max(len(self.nodes), 1)):
-            if self.placed == before:
-                return
-            before = self.placed
-            rooms = []
-            by_domain: dict[str | None, int] = {}
-            for node in self.nodes:
-                domain = lead.domains[node]
-                if domain is not None and (count := room_by(others, node)):
-                    rooms.append((node, count))
-                    by_domain[domain] = by_domain.get(domain, 0) + count
-            ceiling = lead.ceiling(by_domain)
-            for node, count in rooms:
-                count = min(count, ceiling - lead.counts[lead.domains[node]])
-                if count > 0:
-                    self.add(node, count)
-            if len(self._skews) == 1:
-                return
-        raise ValueError(f"placing these pods takes more than the limit of {MOST_STEPS:,} steps")
+        values = spread.domains.values
+        among = self.among ^ self.among & self.verdicts.nominated
+        rooms = self.rooms([each for each in self.filters if each is not spread], among)
+        by_domain: dict[Any, int] = {}
+        for node, room in rooms.items():
+            by_domain[values[node]] = by_domain.get(values[node], 0) + room
+        by_domain.pop(None, None)
+        ceiling = spread.ceiling(by_domain)
+        left: dict[Any, int] = {each: ceiling - spread.counts.get(each, 0) for each in by_domain}
+        counts = {}
+        for node, room in rooms.items():
+            if (count := min(room, left.get(values[node], 0))) > 0:
+                counts[node] = count
+                left[values[node]] -= count
+        self.add(counts)
+
+    def _roughly_passing(self, among: Mask) -> Mask:
+        """By the filters that answer for all nodes at once. The kernel checks the resources."""
+        for each in self.verdicts.filters if self._uncounted else self.filters:
+            if each is not self.resources and not isinstance(each, NodeByNode):
+                among = each.passing(among)
+        return among
+
+    def _is_sure(self) -> bool:
+        """Whether a node that has the resources, and passes roughly, needs no second look."""
+        is_thorough = not any(isinstance(each, NodeByNode) for each in self.filters)
+        return is_thorough and not self.question.nominees()
+
+    def _spreads(self) -> list[TopologySpread]:
+        return [
+            each for each in self.filters if isinstance(each, TopologySpread) and each.counts_itself
+        ]
+
+    def _besides_spreads(self) -> list[Filter]:
+        spreads = self._spreads()
+        return [each for each in self.filters if each not in spreads]
 
 
-def room_by(filters: list[Filter], node: int) -> int:
-    least = NO_LIMIT
-    for each in filters:
-        room = each.room(node)
-        if room < least:
-            if not room:
-                return 0
-            least = room
-    return int(least)
+class _Cycles:
+    """Finds runs of steps after which each spread stands as before. Those can be repeated."""
 
+    def __init__(self, spreads: list[TopologySpread]) -> None:
+        self._spreads = spreads
+        self._steps: list[tuple[int, int]] = []
+        self._seen: dict[Hashable, int] = {}
+        self._leasts = [each.least for each in spreads]
 
-def _domain_count(skew: Skew) -> tuple[bool, int]:
-    return not skew.couples_nodes, len(skew.counts)
-
-
-class _Queue:
-    """The nodes, best first. A node is filtered only when it comes to the top.
-
-    Every refusal lasts, except a spread's, which ends when the emptiest domain catches up. Nodes
-    that share their domains make a cell, so that they wait for that together, in one step.
-    """
-
-    def __init__(self, placer: Placer) -> None:
-        self._placer = placer
-        self._ranking = Ranking(placer.question.scratch, placer.question.pod)
-        self._skews = placer._skews
-        self._waiting: list[list[Any]] = [[] for _ in self._skews]  # (level, cell, rank or ())
-        self._cells: list[list[Rank]] = []
-        columns = [each.domains for each in self._skews if each.couples_nodes]
-        keys = list(zip(*columns, strict=True))
-        numbers: dict[object, int] = {}
-        for node in placer.nodes:
-            key = keys[node] if columns else None
-            if key not in numbers:
-                numbers[key] = len(self._cells)
-                self._cells.append([])
-            self._cells[numbers[key]].append(self._ranking.rank(node, placer.counts.get(node, 0)))
-        for cell in self._cells:
-            heapify(cell)
-        self._tops = sorted([(cell[0], number) for number, cell in enumerate(self._cells)])
-        self._current = 0
-
-    def best(self) -> int | None:
-        while self._tops:
-            rank, number = heappop(self._tops)
-            cell = self._cells[number]
-            if not cell or cell[0] is not rank:
-                continue
-            node = rank[2]
-            if self._placer.refusal(node) is None:
-                self._current = number
-                return node
-            if not self._waits(number, rank):
-                heappop(cell)
-                self._offer(number)
-        return None
-
-    def update(self, node: int) -> None:
-        """After replicas were added to the node that `best` gave."""
-        heapreplace(self._cells[self._current], self._ranking.rank(node, self._placer.counts[node]))
-        self._offer(self._current)
-        for index, skew in enumerate(self._skews):
-            waiting = self._waiting[index]
-            while waiting and waiting[0][0] <= skew.least:
-                _, number, rank = heappop(waiting)
-                if rank:
-                    heappush(self._cells[number], rank)
-                self._offer(number)
-
-    def _offer(self, number: int) -> None:
-        if self._cells[number]:
-            heappush(self._tops, (self._cells[number][0], number))
-
-    def _waits(self, number: int, rank: Rank) -> bool:
-        """Set the node aside if a spread refuses it. True if its whole cell is set aside."""
-        node = rank[2]
-        for index, skew in enumerate(self._skews):
-            level = 0 if skew.domains[node] is None else skew.level_needed(node)
-            if level > skew.least:
-                is_shared = skew.couples_nodes and node not in skew.nominated
-                if node in skew.nominated:  # Its own domain may hold the least down.
-                    level = skew.least + 1
-                heappush(self._waiting[index], (level, number, () if is_shared else rank))
-                return is_shared
-        return False
+    def after(self, node: int, count: int) -> Counts:
+        self._steps.append((node, count))
+        leasts = [each.least for each in self._spreads]
+        if not all(map(int.__gt__, leasts, self._leasts)):
+            return {}
+        self._leasts = leasts
+        levels = tuple([each.levels() for each in self._spreads])
+        start = self._seen.setdefault(levels, len(self._steps))
+        cycle: Counter[int] = Counter()
+        for each, replicas in self._steps[start:]:
+            cycle[each] += replicas
+        if cycle:
+            self._steps, self._seen = [], {levels: 0}
+        return cycle

@@ -2,31 +2,72 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._scheduling._scratch import SCORED_CPU, SCORED_MEMORY, Scratch, taken_by
-from kubeqty.cluster._schema._records import Pod
+from bisect import insort
 
-Rank = tuple[int, int, int]  # Sorts best first: minus the score, replicas on the node, the node.
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._store._kernel import Mask, Term, first_in, kernel
+from kubeqty.cluster._store._table import ALLOCATABLE, SCORED, taken_by
+
+Rank = tuple[int, int]  # Sorts best first
 
 
-class Ranking:
-    """The scheduler breaks a tie at random. Here fewer replicas win, and then the name."""
-
-    def __init__(self, scratch: Scratch, pod: Pod) -> None:
-        self._cpu, self._memory = (
-            taken_by(pod.footprint, SCORED_CPU),
-            taken_by(pod.footprint, SCORED_MEMORY),
+def score_terms(question: Question) -> list[Term]:
+    simulation, footprint = question.simulation, question.pod.footprint
+    return [
+        (
+            simulation.column((SCORED, name)),
+            taken_by(footprint, (SCORED, name)),
+            simulation.table.column((ALLOCATABLE, name)),
         )
-        self._free_cpu, self._free_memory = scratch.free(SCORED_CPU), scratch.free(SCORED_MEMORY)
-        self._all_cpu, self._all_memory = scratch.allocatable("cpu"), scratch.allocatable("memory")
-
-    def rank(self, node: int, replicas: int) -> Rank:
-        """For the next replica, on a node that has so many already."""
-        all_cpu, all_memory = self._all_cpu[node], self._all_memory[node]
-        cpu = _percent(self._free_cpu[node] - (replicas + 1) * self._cpu, all_cpu)
-        memory = _percent(self._free_memory[node] - (replicas + 1) * self._memory, all_memory)
-        score = (cpu + memory) // 2 if all_cpu and all_memory else cpu + memory
-        return -score, replicas, node
+        for name in ("cpu", "memory")
+    ]
 
 
-def _percent(free: int, allocatable: int) -> int:
-    return free * 100 // allocatable if free > 0 else 0
+class Tiers:
+    """Sets of nodes, best first. Within a tier, the first node wins."""
+
+    def __init__(self, tiers: dict[Rank, Mask]) -> None:
+        self._tiers, self._ranks = tiers, sorted(tiers)
+        self._found = 0, 0
+
+    def best(self, among: Mask) -> int:
+        for rank in self._ranks:
+            if nodes := self._tiers[rank] & among:
+                self._found = rank
+                return first_in(nodes)
+        return -1
+
+    def update(self, node: int, replicas: int) -> None:
+        """The node that `best` gave now has so many replicas."""
+
+    def drop(self, node: int) -> None:
+        """The node that `best` gave takes no more."""
+        self._tiers[self._found] ^= 1 << node
+        if not self._tiers[self._found]:
+            del self._tiers[self._found]
+            self._ranks.remove(self._found)
+
+
+class ByScore(Tiers):
+    """The scheduler breaks a tie at random. Here fewer replicas may win, and then the name."""
+
+    def __init__(
+        self, terms: list[Term], among: Mask, counts: dict[int, int], *, evens_out: bool
+    ) -> None:
+        fresh = among ^ among & kernel.mask_of(counts)
+        super().__init__(
+            {(-each, 0): nodes for each, nodes in kernel.by_score(terms, fresh).items()}
+        )
+        self._terms, self._evens_out = terms, evens_out
+        for node, replicas in counts.items():
+            self._put(node, replicas)
+
+    def update(self, node: int, replicas: int) -> None:
+        self.drop(node)
+        self._put(node, replicas)
+
+    def _put(self, node: int, replicas: int) -> None:
+        rank = -kernel.score(self._terms, node, replicas + 1), replicas if self._evens_out else 0
+        if rank not in self._tiers:
+            insort(self._ranks, rank)
+        self._tiers[rank] = self._tiers.get(rank, 0) | 1 << node

@@ -20,6 +20,7 @@ cpdef Lazy lazy_of(record)
 cdef class Footprint:
     cdef public int64_t pods, cpu, memory, disk, cpu_limit, memory_limit
     cdef public int64_t assumed_cpu, assumed_memory, claimants
+    cdef public tuple ports
     cdef readonly dict other_requests, other_limits
 
     @cython.locals(fits_a_lane=bint)

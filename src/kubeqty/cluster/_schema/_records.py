@@ -16,6 +16,7 @@ from kubeqty.cluster._schema._pods import (
     PodResources,
     PodSections,
     PodStatus,
+    Port,
 )
 
 Value = TypeVar("Value")
@@ -87,7 +88,7 @@ class Footprint:
 
     __slots__ = (
         *("pods", "cpu", "memory", "disk", "cpu_limit", "memory_limit"),
-        *("assumed_cpu", "assumed_memory", "claimants", "other_requests", "other_limits"),
+        *("assumed_cpu", "assumed_memory", "claimants", "ports", "other_requests", "other_limits"),
     )
 
     def __init__(self) -> None:
@@ -95,6 +96,9 @@ class Footprint:
         # What the scheduler's score adds for containers that request none.
         self.assumed_cpu = self.assumed_memory = 0
         self.claimants = 0  # Pods whose resource claims take more, which kubeqty does not count.
+        self.ports: tuple[
+            Port, ...
+        ] = ()  # Those of one pod that may be the host's. No sum has them.
         self.other_requests: Amounts | None = None
         self.other_limits: Amounts | None = None
 

@@ -19,17 +19,17 @@ cpdef list with_labels(list pods, selector)
 cpdef list keys_of(list pods)
 
 
+@cython.locals(pod=Pod, total=Footprint)
+cpdef Footprint total_of(list pods)
+
+
 @cython.locals(pod=Pod)
 cpdef dict totals_by_node(list pods)
 
 
-@cython.locals(pod=Pod, total=Footprint, groups=dict, alike=list)
+@cython.locals(pod=Pod, last=Pod, total=Footprint, known=dict, of_namespace=dict)
 cpdef dict totals_by_labels(list pods, key_of)
 
 
 @cython.locals(total=Footprint)
 cdef Footprint _total_of(dict totals, key)
-
-
-@cython.locals(pod=Pod, last=Pod, groups=dict, alike=list)
-cpdef dict by_labels(list pods)

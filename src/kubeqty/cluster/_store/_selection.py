@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import Any
 
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._status import status_of
 from kubeqty.cluster._schema._common import Selector
 from kubeqty.cluster._schema._pods import Labels
 from kubeqty.cluster._schema._records import Footprint, Lazy, Pod
-
-ByLabels = dict[str, dict["Lazy[Labels]", list[Pod]]]  # By namespace first
 
 
 def readable(pods: list[Pod]) -> list[Pod]:
@@ -46,6 +43,13 @@ def keys_of(pods: list[Pod]) -> list[str]:
     return [pod.key for pod in pods]
 
 
+def total_of(pods: list[Pod]) -> Footprint:
+    total = Footprint()
+    for pod in pods:
+        total.add(pod.footprint, 1)
+    return total
+
+
 def totals_by_node(pods: list[Pod]) -> dict[str, Footprint]:
     totals: dict[str, Footprint] = {}
     for pod in pods:
@@ -53,14 +57,25 @@ def totals_by_node(pods: list[Pod]) -> dict[str, Footprint]:
     return totals
 
 
-def totals_by_labels(pods: list[Pod], key_of: Callable[[str, Any], str]) -> dict[str, Footprint]:
+def totals_by_labels(
+    pods: list[Pod], key_of: Callable[[str, Lazy[Labels]], str]
+) -> dict[str, Footprint]:
     """`key_of` takes a namespace, and the section with a pod's labels and owners."""
     totals: dict[str, Footprint] = {}
-    for namespace, groups in by_labels(pods).items():
-        for labels, alike in groups.items():
-            total = _total_of(totals, key_of(namespace, labels))
-            for pod in alike:
-                total.add(pod.footprint, 1)
+    known: dict[str, dict[Lazy[Labels], Footprint]] = {}
+    last = total = None
+    for pod in pods:
+        if last is None or pod.labels is not last.labels or pod.namespace is not last.namespace:
+            last = pod
+            of_namespace = known.get(pod.namespace)
+            if of_namespace is None:
+                of_namespace = known[pod.namespace] = {}
+            total = of_namespace.get(pod.labels)
+            if total is None:
+                total = _total_of(totals, key_of(pod.namespace, pod.labels))
+                of_namespace[pod.labels] = total
+        assert total is not None
+        total.add(pod.footprint, 1)
     return totals
 
 
@@ -69,20 +84,3 @@ def _total_of(totals: dict[str, Footprint], key: str) -> Footprint:
     if total is None:
         total = totals[key] = Footprint()
     return total
-
-
-def by_labels(pods: list[Pod]) -> ByLabels:
-    grouped: ByLabels = {}
-    last = None
-    alike: list[Pod] = []
-    for pod in pods:
-        if last is None or pod.labels is not last.labels or pod.namespace is not last.namespace:
-            last = pod
-            groups = grouped.get(pod.namespace)
-            if groups is None:
-                groups = grouped[pod.namespace] = {}
-            if pod.labels not in groups:
-                groups[pod.labels] = []
-            alike = groups[pod.labels]
-        alike.append(pod)
-    return grouped

@@ -28,8 +28,8 @@ cdef class Store:
     cdef readonly object release
     cdef public object default_namespace, pages, placements, unfiled_problems
     cdef public dict skipped, notices
-    cdef readonly dict nodes, pods_by_node, namespaces, repellers, bad_pods, filed
-    cdef readonly dict cache, node_cache
+    cdef readonly dict nodes, pods_by_node, namespaces, bad_pods, filed
+    cdef readonly dict cache, lasting
     cdef readonly PodsByKey pods
     cdef object _token
     cdef dict _own_namespaces
@@ -37,7 +37,6 @@ cdef class Store:
 
     cpdef NodePods pods_on(self, node)
     cpdef bint is_uncertain(self, Node node) except -1
-    cpdef list uncertain_nodes(self)
 
     @cython.locals(twin=Store)
     cpdef Store copy(self)
@@ -60,8 +59,9 @@ cdef class Store:
     @cython.locals(node_pods=NodePods, total=Footprint)
     cdef _count(self, Pod pod, int sign)
 
-    @cython.locals(nodes=dict)
-    cdef _count_repeller(self, Pod pod, int sign)
+
+@cython.locals(names=list, kept=Py_ssize_t)
+cpdef list changed_nodes(dict before, dict after)
 
 
 cdef _index(dict pods, Pod pod, int sign)

@@ -25,10 +25,6 @@ PENDING = ""  # Stands for the node of a pod that has none.
 FILED_KINDS = [name for name, kind in KINDS.items() if kind.option]
 _PODS_BETWEEN_SIGNALS = 4096
 
-# Pods with one anti-affinity and namespace. The labels are there only for a manifest's pods, whose
-# label keys the API server has not merged into their selectors.
-Repeller = tuple[Any, str, Any]
-
 
 class NodePods:
     """The pods that name one node, whether or not it exists."""
@@ -37,7 +33,7 @@ class NodePods:
         self.owner = owner  # Stores share a node_pods, until one of them changes it.
         self.footprint = Footprint()
         self.bad_pods = 0
-        self.lowest_priority = 2**62  # No pod's is lower, though the lowest may have left.
+        self.lowest_priority = 2**32  # No pod's is lower, though the lowest may have left.
         # A list is quicker to fill. It gives way to a dict when a pod first leaves.
         self._listed: list[Pod] = []
         self._by_key: dict[str, Pod] | None = None
@@ -82,7 +78,6 @@ class Store:
         self.nodes: dict[str, Node] = {}
         self.pods_by_node: dict[str, NodePods] = {}
         self.namespaces: dict[str, Footprint] = {}  # Of bound pods
-        self.repellers: dict[Repeller, dict[str, int]] = {}  # How many are bound to each node
         self.bad_pods: dict[str, Pod] = {}
         self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
         self.unfiled_problems: frozenset[Problem] = frozenset()
@@ -91,7 +86,7 @@ class Store:
         self.notices: dict[str, str] = {}  # Warnings from live access, by their subject
         self.placements = 0  # How many placements led to this state
         self.cache: dict[Any, Any] = {}  # Of what was worked out from this version
-        self.node_cache: dict[Any, Any] = {}  # The same of the nodes alone. Copies share it.
+        self.lasting: dict[str, Any] = {}  # Of what other versions can bring up to date
         # A copy shares each of these with its original, until it first changes that one.
         self._token = object()
         self._own_namespaces: dict[str, Footprint] = {}
@@ -110,9 +105,6 @@ class Store:
             return True
         return node.problem is not None
 
-    def uncertain_nodes(self) -> list[str]:
-        return [node.key for node in self.nodes.values() if self.is_uncertain(node)]
-
     def content(self, kind: str, key: str) -> Any:
         filed = self.filed.get(kind, {}).get(key)
         return filed and filed.content
@@ -122,7 +114,6 @@ class Store:
         twin = self._without_pods()
         twin.pods, twin.pods_by_node = self.pods.copy(), self.pods_by_node.copy()
         twin.namespaces, twin.bad_pods = self.namespaces.copy(), self.bad_pods.copy()
-        twin.repellers = {alike: nodes.copy() for alike, nodes in self.repellers.items()}
         return twin
 
     def recounted(self) -> Store:
@@ -144,11 +135,11 @@ class Store:
         """A copy that has all objects of one kind from another store."""
         twin = self.copy()
         if kind == "Node":
-            twin.nodes, twin.node_cache = listed.nodes, {}
+            twin.nodes = listed.nodes
         elif kind == "Pod":
             twin.pods, twin._token = listed.pods, listed._token
             twin.pods_by_node, twin.namespaces = listed.pods_by_node, listed.namespaces
-            twin.repellers, twin.bad_pods = listed.repellers, listed.bad_pods
+            twin.bad_pods = listed.bad_pods
         elif kind in listed.filed:
             twin.filed[kind] = listed.filed[kind]
             twin.pages = twin.pages.with_whole(kind)
@@ -180,11 +171,7 @@ class Store:
 
     def _without_pods(self) -> Store:
         twin = Store(self.release)
-        twin.nodes, twin.filed, twin.node_cache = (
-            self.nodes.copy(),
-            self.filed.copy(),
-            self.node_cache,
-        )
+        twin.nodes, twin.filed, twin.lasting = self.nodes, self.filed.copy(), self.lasting
         twin.unfiled_problems, twin.skipped = self.unfiled_problems, self.skipped
         twin.pages, twin.notices, twin.placements = self.pages, self.notices, self.placements
         twin.default_namespace = self.default_namespace
@@ -200,13 +187,13 @@ class Store:
 
     def _of(self, kind: str) -> dict[str, Any]:
         """The objects of one kind, to be changed."""
-        if kind == "Node":
-            self.node_cache = {}
-            return self.nodes
         if kind not in self._own_kinds:
-            self.filed[kind] = self.filed.get(kind, {}).copy()
+            if kind == "Node":
+                self.nodes = self.nodes.copy()
+            else:
+                self.filed[kind] = self.filed.get(kind, {}).copy()
             self._own_kinds.add(kind)
-        return self.filed[kind]
+        return self.nodes if kind == "Node" else self.filed[kind]
 
     def _count(self, pod: Pod, sign: int) -> None:
         node_pods = self.pods_by_node.get(pod.node)
@@ -227,20 +214,18 @@ class Store:
             total.add(pod.footprint, sign)
             if not total.pods:
                 del self.namespaces[pod.namespace], self._own_namespaces[pod.namespace]
-            if pod.anti_affinity.data:
-                self._count_repeller(pod, sign)
 
-    def _count_repeller(self, pod: Pod, sign: int) -> None:
-        unmerged = None if pod.status.phase or pod.uid else pod.labels
-        alike = pod.anti_affinity, pod.namespace, unmerged
-        nodes = self.repellers.get(alike)
-        if nodes is None:
-            nodes = self.repellers[alike] = {}
-        nodes[pod.node] = count = nodes.get(pod.node, 0) + sign
-        if not count:
-            del nodes[pod.node]
-            if not nodes:
-                del self.repellers[alike]
+
+def changed_nodes(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """The names under which two versions do not share their entry."""
+    names = []
+    kept = 0
+    for name, entry in after.items():
+        held = before.get(name)
+        kept += held is not None
+        if held is not entry:
+            names.append(name)
+    return names if kept == len(before) else names + [name for name in before if name not in after]
 
 
 def check_pod_count(count: int) -> None:

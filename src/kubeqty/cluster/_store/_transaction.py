@@ -120,11 +120,11 @@ class Transaction:
         """A namesake must not inherit the sample of usage."""
         if new.problem is not None:
             self._tolerate(new.problem)
-        if self._has_samples and _are_namesakes(self._held(new.kind, new.key), new.uid):
+        if self._has_samples and are_namesakes(self._held(new.kind, new.key), new.uid):
             self._delete(new.kind, new.key, "")
 
     def _delete(self, kind: str, key: str, uid: str) -> None:
-        if _are_namesakes(self._held(kind, key), uid):  # The name has since gone to a new object.
+        if are_namesakes(self._held(kind, key), uid):  # The name has since gone to a new object.
             return
         if kind == "Pod":
             self.pods.put(key, None)
@@ -148,5 +148,5 @@ class Transaction:
             raise IngestError(problem.message, "", problem.object, problem.field)
 
 
-def _are_namesakes(held: Any, uid: str) -> bool:
+def are_namesakes(held: Any, uid: str) -> bool:
     return bool(held is not None and uid and held.uid and held.uid != uid)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
@@ -11,14 +11,13 @@ from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._schema._records import Footprint, Node
 from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._views._report import AMOUNTS, amounts_of, taints_of
-
-_set = object.__setattr__  # The class is frozen.
+from kubeqty.cluster._views._lazy_fields import LazyFields
+from kubeqty.cluster._views._report import amounts_of, taints_of
 
 
 @public
 @dataclass(frozen=True)
-class NodeState:
+class NodeState(LazyFields):
     """One node, at the moment it was looked up."""
 
     allocatable: Resources
@@ -45,43 +44,46 @@ class NodeState:
     """All that the machine has, before the system's share is set aside."""
     usage: Resources | None = None
     """What the metrics API last measured, or None if there is no sample."""
-    virtual: bool = False
+    virtual: bool = field(default_factory=bool)
     """Whether it is labelled `type=virtual-kubelet`. Such a node does not count as available."""
-
-    if not TYPE_CHECKING:  # A type checker would take any name for a field.
-
-        def __getattr__(self, name: str) -> Any:
-            if name not in self.__dataclass_fields__:
-                raise AttributeError(f"'NodeState' object has no attribute {name!r}")
-            _set(self, name, value := _read(name, self._node, self._taken))
-            return value
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle of release 0.1.0 has no capacity.
-        for name, value in ({"capacity": Resources()} | state).items():
-            _set(self, name, value)
 
 
 def node_state(store: Store, node: Node) -> NodeState:
-    state = object.__new__(NodeState)
-    _set(state, "_node", node)
-    _set(state, "_taken", store.pods_on(node.key).footprint.copy())
-    _set(state, "name", node.key)
-    _set(state, "virtual", node.is_virtual)
-    _set(state, "uncertain", store.is_uncertain(node))
-    if store.filed and (used := node_usage(store, node.key)):
-        _set(state, "usage", from_nano_units(used))
-    return state
+    used = node_usage(store, node.key) if store.filed else None
+    return NodeState._reading(
+        _Source(node, store.pods_on(node.key).footprint.copy()),
+        name=node.key,
+        schedulable=node.schedulable,
+        ready=node.ready,
+        uncertain=store.is_uncertain(node),
+        usage=used and from_nano_units(used),
+    )
 
 
-def _read(name: str, node: Node, taken: Footprint) -> object:
-    if name in AMOUNTS:
-        return from_counts(amounts_of(node.allocatable, taken)[AMOUNTS.index(name)])
-    if name == "capacity":
-        return from_counts(rounded_up(node.capacity))
-    if name == "labels":
-        return node.labels.copy()
-    return taints_of(node) if name == "taints" else getattr(node, name)
+class _Source(NamedTuple):
+    node: Node
+    taken: Footprint
+
+    def allocatable(self) -> Resources:
+        return from_counts(self.node.allocatable)
+
+    def requested(self) -> Resources:
+        return from_counts(amounts_of(self.node.allocatable, self.taken)[1])
+
+    def limits(self) -> Resources:
+        return from_counts(amounts_of(self.node.allocatable, self.taken)[2])
+
+    def free(self) -> Resources:
+        return from_counts(amounts_of(self.node.allocatable, self.taken)[3])
+
+    def capacity(self) -> Resources:
+        return from_counts(rounded_up(self.node.capacity))
+
+    def labels(self) -> dict[str, str]:
+        return self.node.labels.copy()
+
+    def taints(self) -> list[dict[str, str]]:
+        return taints_of(self.node)
+
+    def virtual(self) -> bool:
+        return self.node.is_virtual

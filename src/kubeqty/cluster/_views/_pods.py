@@ -22,6 +22,7 @@ from kubeqty.cluster._rules._status import (
     workload_of,
 )
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._pods import Labels
 from kubeqty.cluster._schema._records import Footprint, Lazy, Pod
 from kubeqty.cluster._store import _selection
@@ -138,8 +139,8 @@ class Pods(Mapping[str, PodState]):
         """The pods in groups that the scheduler's filters cannot tell apart, largest first."""
         with self._store.lock:
             pods, store = self._chosen(), self._store.frozen()
-        describe = _Describer(store)
-        return [list(map(describe, group)) for group in alike(pods, label_keys_read(store, pods))]
+        describe, keys = _Describer(store), label_keys_read(Simulation(store), pods)
+        return [list(map(describe, group)) for group in alike(pods, keys)]
 
     def to_arrow(self) -> Any:
         """A row for each pod, for `pyarrow.table()` or `polars.DataFrame()`.

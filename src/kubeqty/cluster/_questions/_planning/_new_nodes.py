@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 from itertools import count
 
 from kubeqty._errors import quote
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
+from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
 from kubeqty.cluster._schema._common import Amounts, Taint
 from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels
 from kubeqty.cluster._schema._records import Footprint, Node, Pod, lazy_of
@@ -17,7 +19,6 @@ from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
 
-HOSTNAME = "kubernetes.io/hostname"
 POD_SLOTS = 110  # The kubelet's default
 STARTING_SECONDS = 15 * 60
 
@@ -26,7 +27,7 @@ class NodeTemplate:
     """A node type in the scheduler's terms."""
 
     def __init__(self, node_type: NodeType) -> None:
-        self.type = node_type
+        self.type, self.cost = node_type, Fraction(node_type.cost)
         self.room: Amounts = {"pods": POD_SLOTS, **node_type.resources.to_scheduler_units()}
         self.labels = {key: value for key, value in node_type.labels.items() if key != HOSTNAME}
         self.taints = tuple(_taint(node_type.name, each) for each in node_type.taints)
@@ -44,12 +45,12 @@ class NodeTemplate:
             True,
         )
 
-    def names(self, footprint: set[str]) -> Iterator[str]:
+    def names(self, used: set[str]) -> Iterator[str]:
         """Valid as a node's name and as a label's value. Each is added to `used`."""
         stem = re.sub("[^a-z0-9]+", "-", self.type.name.lower())[:45].strip("-") or "node"
         for number in count(1):
-            if (name := f"{stem}-new-{number}") not in footprint:
-                footprint.add(name)
+            if (name := f"{stem}-new-{number}") not in used:
+                used.add(name)
                 yield name
 
 
@@ -80,11 +81,12 @@ def own_pods(store: Store, node: Node) -> list[Pod]:
     ]
 
 
-def footprint_of_pods(pods: list[Pod]) -> Footprint:
-    footprint = Footprint()
-    for pod in pods:
-        footprint.add(pod.footprint, 1)
-    return footprint
+def weightless(pod: Pod) -> Pod:
+    """A copy that has its labels and its ports, and takes no room."""
+    copy = pod.copy()
+    copy.footprint = Footprint()
+    copy.footprint.ports = pod.footprint.ports
+    return copy
 
 
 def is_young(node: Node, now: float) -> bool:
@@ -131,7 +133,7 @@ def starting_as(node: Node, templates: list[NodeTemplate], now: float) -> NodeTe
 def once_started(store: Store, node: Node, template: NodeTemplate) -> Node:
     """A type's room is what is left beside the node's own pods."""
     allocatable = template.room.copy()
-    for name, amount in footprint_of_pods(own_pods(store, node)).requests().items():
+    for name, amount in _selection.total_of(own_pods(store, node)).requests().items():
         allocatable[name] = allocatable.get(name, 0) + amount
     kept = [each for each in node.taints if not is_startup(each)]
     taints = tuple(dict.fromkeys([*kept, *template.taints]))

@@ -1,28 +1,26 @@
-"""Turns pods that have no node into a packing problem, with their constraints as resources.
+"""Turns pods that have no node into a packing problem, whose resources are the filters' shares.
 
 It may be wrong in either direction, since the engine confirms whatever it proposes.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Hashable
 from typing import NamedTuple
 
-from kubeqty.cluster._questions._planning._new_nodes import HOSTNAME, NodeTemplate
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusal
-from kubeqty.cluster._scheduling._filters._host_ports import ports_of
-from kubeqty.cluster._scheduling._filters._spread import Skew, hard_spreads
-from kubeqty.cluster._scheduling._placer import Placer, room_by
-from kubeqty.cluster._scheduling._scratch import Counts, Scratch
-from kubeqty.cluster._scheduling._session import Outcome, question_of
-from kubeqty.cluster._schema._pods import AntiAffinity, PodResources
-from kubeqty.cluster._schema._records import Footprint, lazy_of
+from kubeqty.cluster._questions._outcome import Outcome, placed_up_to
+from kubeqty.cluster._questions._planning._daemons import Daemons
+from kubeqty.cluster._questions._planning._domains import Capacity, Division, is_wide
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, weightless
+from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, PLENTY, Refusals
+from kubeqty.cluster._scheduling._placer import Placer
+from kubeqty.cluster._scheduling._simulation import Counts, Simulation
+from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.packing import NodeType, Packing, pack
 
-_PLENTY = 10**9
-
-Claims = dict[str, int]
+Shares = dict[Hashable, int]
 
 
 class Offer(NamedTuple):
@@ -33,191 +31,170 @@ class Offer(NamedTuple):
     group_size: int
 
 
+class Purchase(NamedTuple):
+    template: NodeTemplate
+    nodes: int
+    held: list[tuple[Outcome, int]]  # By each of those
+
+
 class _Part(NamedTuple):
     """Pods of one demand that may go to the same types."""
 
     outcome: Outcome
     pods: int
-    probes: tuple[int, ...]
+    probes: Mask
+    shares: Shares
 
 
 class PackingProblem:
+    """It adds a probe to the simulation for each offer, which is one empty node of that type.
+
+    The caller undoes that.
+    """
+
     def __init__(
-        self, scratch: Scratch, usable: list[int], daemons: list[Outcome], offers: list[Offer]
+        self, simulation: Simulation, outcomes: list[Outcome], offers: list[Offer], daemons: Daemons
     ) -> None:
-        """`usable` are the nodes that pods may be put on already."""
-        self._usable = usable
-        self._probed = scratch.fork()  # With one empty node of each type
-        self._spread = scratch.fork()  # With only the probes that pods are spread over
-        self._stand_ins: dict[int, int] = {}  # From a probe's place in the one to that in the other
-        self.offers = {
-            self._probed.add_node(each.template.node(f" probe {index}")): each
-            for index, each in enumerate(offers)
-        }
-        for each in daemons:
-            placer = Placer(question_of(self._probed, each.demand), self.offers)
-            placer.fill()
-            self._probed.add_pods(each.demand.pod, placer.counts)
-        self._plenty: Claims = {}  # What every type has of each constraint's resource
+        self._simulation, self._present = simulation, simulation.nodes
+        nodes = [each.template.node(f" probe {index}") for index, each in enumerate(offers)]
+        self.offers = dict(zip(simulation.add_nodes(nodes), offers, strict=True))
+        self._probes = kernel.mask_of(self.offers)
+        daemons.send_to(simulation, {probe: each.template for probe, each in self.offers.items()})
+        for each in outcomes:
+            if each.demand.wanted is None and not each.demand.refusal:
+                for probe in placed_up_to(
+                    simulation, each.demand, len(offers), self._probes
+                ).counts:
+                    simulation.add_pods(each.demand.pod, probe)
+        self._capacities: dict[int, Shares] = {probe: {} for probe in self.offers}
+        self._packed: tuple[list[_Part], Packing] = [], pack([], [])
+        self._opened: Mask = 0  # The probes that stand for a domain that will have a node
         self.on_present_nodes: list[tuple[Outcome, Counts]] = []
 
-    def refusals(self, outcome: Outcome) -> dict[int, Refusal | None]:
-        """Of each type's probe. A spread's verdict may change, so only its label is asked for."""
-        placer = Placer(question_of(self._probed, outcome.demand), self.offers)
-        refusals: dict[int, Refusal | None] = {}
-        for probe in self.offers:
-            lasting = [
-                each
-                for each in placer.filters
-                if not isinstance(each, Skew) or each.domains[probe] is None
-            ]
-            refusals[probe] = next(filter(None, (each.refusal(probe) for each in lasting)), None)
-        return refusals
+    def refusals(self, outcome: Outcome) -> tuple[Refusals, Mask]:
+        """Why probes do not take it, and which do."""
+        return self._refusals(Placer(outcome.demand.question(self._simulation), self._probes))
 
-    def nodes_for(
-        self, outcomes: list[Outcome]
-    ) -> list[tuple[NodeTemplate, int, list[tuple[Outcome, int]]]]:
-        """Each type to add, how many of it, and what one of those takes."""
-        parts = [part for each in outcomes for part in self._parts(each)]
-        claims = self._claims(outcomes)
-        while True:
-            packing = self._pack(parts, claims)
-            # Where nodes run out, the scheduler will give them to the pods of higher priority.
-            missed = [parts[index].outcome.demand.pod.priority for index in packing.unplaced]
-            first = [
-                each
-                for each in parts
-                if each.outcome.demand.pod.priority >= max(missed, default=-NO_LIMIT)
-            ]
-            if len(first) == len(parts):
-                break
-            if not self._pack(first, claims).add:
-                parts = [each for each in parts if each.outcome.demand.pod.priority < max(missed)]
-            else:
-                parts = first
+    def purchases(self, short: list[Outcome], usable: Mask, *, is_wary: bool) -> list[Purchase]:
+        """If `is_wary`, it does not count on each new node getting its full share of a spread."""
+        for each in short:  # So that the filters know which of them repel each other
+            self._simulation.introduce(each.demand.pod)
+        whole = [self._whole(each, is_wary) for each in short]
+        parts = [
+            part
+            for each in whole
+            if each[0].probes
+            for part in self._divided(*each, usable, is_wary)
+        ]
+        parts = _by_priority(self, self._without_ample_shares(parts))
         return [
-            (
+            Purchase(
                 self.offers[int(name)].template,
                 nodes,
                 [(parts[i].outcome, n) for i, n in held.items()],
             )
-            for name, held, nodes in packing._runs
+            for name, held, nodes in self.pack(parts)._runs
         ]
 
-    def _pack(self, parts: list[_Part], claims: dict[int, Claims]) -> Packing:
-        permits = {
-            probes: f" permit {n}" for n, probes in enumerate({each.probes: None for each in parts})
-        }
+    def pack(self, parts: list[_Part]) -> Packing:
+        # Only the types that a part may go to have its permit.
+        permits = {each.probes: None for each in parts}
+        used = dict.fromkeys([*(name for part in parts for name in part.shares), *permits])
+        names = {name: str(number) for number, name in enumerate(used)}
         demands = [
-            (
-                part.outcome.demand.pod.footprint.requests()
-                | claims[id(part.outcome)]
-                | {permits[part.probes]: 1},
-                part.pods,
-            )
+            ({names[name]: n for name, n in (part.shares | {part.probes: 1}).items()}, part.pods)
             for part in parts
         ]
-        names = {name for part in parts for name in part.outcome.demand.pod.footprint.requests()}
         types = []
-        for probe, offer in self.offers.items():
-            room = {name: max(self._probed.free(name)[probe], 0) for name in names} | self._plenty
-            room |= {permit: _PLENTY for probes, permit in permits.items() if probe in probes}
+        for probe, (template, most, group_size) in self.offers.items():
+            room = self._capacities[probe] | {each: PLENTY for each in permits if each >> probe & 1}
+            resources = {names[name]: amount for name, amount in room.items() if name in names}
             types.append(
-                NodeType(
-                    str(probe),
-                    room,
-                    offer.template.type.cost,
-                    offer.most,
-                    group_size=offer.group_size,
-                )
+                NodeType(str(probe), resources, template.type.cost, most, group_size=group_size)
             )
-        return pack(demands, types)
+        if not parts or self._packed[0] != parts:
+            self._packed = parts, pack(demands, types)
+        return self._packed[1]
 
-    def _parts(self, outcome: Outcome) -> list[_Part]:
-        left = outcome.admitted - outcome.placed
-        probes = tuple(probe for probe, refusal in self.refusals(outcome).items() if not refusal)
-        question = question_of(self._probed, outcome.demand)
-        terms = question.constraints.pod_affinity + question.pod.anti_affinity.value().terms
-        keys = sorted(
-            {
-                *[each.topology_key for each in hard_spreads(question)],
-                *[each.topology_key for each in terms],
-            }
-            - {HOSTNAME}
-        )
-        if not probes or not keys:
-            return [_Part(outcome, left, probes)] * bool(probes)
+    def _placer(self, outcome: Outcome, is_wary: bool) -> Placer:
+        question = outcome.demand.question(self._simulation)
+        question.nodes = self._present | (self._probes if is_wary else 0)
+        return Placer(question, self._probes)
 
-        def domains(scratch: Scratch, node: int) -> tuple[str | None, ...]:
-            return tuple(scratch.labels(key)[node] for key in keys)
+    def _refusals(self, placer: Placer) -> tuple[Refusals, Mask]:
+        found, able = [], self._probes
+        for each in placer.filters:
+            for refusal, nodes in each.on_new_nodes(able) if able else ():
+                found.append((refusal, nodes))
+                able ^= able & nodes
+        return found, able
 
-        wanted: Counter[tuple[str | None, ...]] = Counter()
-        for node, count in self._spread_over(outcome, probes, left).items():
-            wanted[domains(self._spread, node)] += count
-        # A node that only the spread refuses will take pods, once the other domains have theirs.
-        filters: list[Filter] = Placer(question, ()).filters
-        filters = [
-            each for each in filters if not (isinstance(each, Skew) and each.key != HOSTNAME)
-        ]
-        present: Counts = {}
-        for node in self._usable if hard_spreads(question) else ():
-            if (room := room_by(filters, node)) and (
-                count := min(room, wanted[domains(self._probed, node)])
-            ):
-                wanted[domains(self._probed, node)] -= count
-                present[node] = count
-        self._probed.add_pods(question.pod, present)
-        self.on_present_nodes += [(outcome, present)] * bool(present)
+    def _whole(self, outcome: Outcome, is_wary: bool) -> tuple[_Part, list[Capacity]]:
+        """With its capacities, if it must be divided between domains."""
+        placer = self._placer(outcome, is_wary)
+        able, amounts, capacities = self._refusals(placer)[1], Shares(), []
+        for probe in kernel.nodes_in(able):
+            held, room = self._capacities[probe], NO_LIMIT
+            for each in placer.filters:
+                for name, (amount, of) in each.shares(probe).items():
+                    amounts[name] = max(amount, amounts.get(name, 0))
+                    held[name], room = min(of, held.get(name, of)), min(room, of // amount)
+            template, most, _ = self.offers[probe]
+            capacities.append(Capacity(probe, template.cost, max(room, 1), most))
+        is_divided = any(map(is_wide, placer.filters))
+        return _Part(outcome, outcome.missing, able, amounts), capacities if is_divided else []
+
+    def _divided(
+        self, whole: _Part, capacities: list[Capacity], usable: Mask, is_wary: bool
+    ) -> list[_Part]:
+        if not capacities:
+            return [whole]
+        outcome, placer = whole.outcome, self._placer(whole.outcome, is_wary)
+        placer.question.nodes = self._present | self._opened
+        division = Division(placer, outcome, capacities, usable)
+        parts, on_present, pod = [], {}, weightless(outcome.demand.pod)
+        for node, count in division.best().items():
+            if node in division.types:
+                probes = kernel.mask_of(each.probe for each in division.types[node])
+                parts.append(whole._replace(pods=count, probes=probes))
+                self._opened |= 1 << node
+                self._simulation.add_pods(pod, node, count)
+            else:
+                on_present[node] = count
+                self._simulation.add_pods(outcome.demand.pod.copy(), node, count)
+        if on_present:
+            self.on_present_nodes.append((outcome, on_present))
+        return parts
+
+    def _without_ample_shares(self, parts: list[_Part]) -> list[_Part]:
+        """Of what one node has enough for all pods, the packer need not know."""
+        total: Counter[Hashable] = Counter()
+        for part in parts:
+            for name, amount in part.shares.items():
+                total[name] += amount * part.pods
+        scarce = {
+            name
+            for held in self._capacities.values()
+            for name, amount in held.items()
+            if isinstance(name, str) or total[name] > amount
+        }
         return [
-            _Part(
-                outcome,
-                count,
-                tuple(each for each in probes if domains(self._probed, each) == where),
-            )
-            for where, count in wanted.items()
-            if count
+            part._replace(shares={name: n for name, n in part.shares.items() if name in scarce})
+            for part in parts
         ]
 
-    def _spread_over(self, outcome: Outcome, probes: tuple[int, ...], count: int) -> Counts:
-        """Place the pods as if each probe were as many nodes as they need."""
-        pod = outcome.demand.pod
-        constraints, avoided = pod.constraints.value(), pod.anti_affinity.value().terms
-        constraints = constraints._replace(
-            spreads=tuple(each for each in constraints.spreads if each.topology_key != HOSTNAME)
-        )
-        wide = AntiAffinity(tuple(each for each in avoided if each.topology_key != HOSTNAME))
-        weightless = pod.copy()
-        weightless.footprint, weightless.resources = Footprint(), lazy_of(PodResources())
-        weightless.constraints, weightless.anti_affinity = lazy_of(constraints), lazy_of(wide)
-        for probe in probes:
-            if probe not in self._stand_ins:
-                self._stand_ins[probe] = self._spread.add_node(self._probed.nodes[probe])
-        question = question_of(self._spread, replace(outcome.demand, pod=weightless))
-        placer = Placer(question, [self._stand_ins[probe] for probe in probes])
-        placer.place_by_score(count)
-        self._spread.add_pods(weightless, placer.counts)
-        return placer.counts
 
-    def _claims(self, outcomes: list[Outcome]) -> dict[int, Claims]:
-        """Host ports, and what keeps pods from sharing a node, by the id of each outcome."""
-        claims: dict[int, Claims] = {id(each): {} for each in outcomes}
-        questions = [question_of(self._probed, each.demand) for each in outcomes]
-        for outcome, question in zip(outcomes, questions, strict=True):
-            pod, own = question.pod, claims[id(outcome)]
-            for port in ports_of(pod):
-                own[f" port {port}"] = self._plenty[f" port {port}"] = 1
-            for term in pod.anti_affinity.value().terms:
-                name = f" avoid {pod.namespace} {term}"
-                if term.topology_key == HOSTNAME and question.is_matched(term, pod.namespace, pod):
-                    for other in outcomes if name not in self._plenty else ():
-                        if question.is_matched(term, pod.namespace, other.demand.pod):
-                            claims[id(other)][name] = 1
-                    own[name] = self._plenty[name] = _PLENTY
-            is_spread = any(each.topology_key == HOSTNAME for each in hard_spreads(question))
-            for skew in Placer(question, ()).filters if is_spread else ():
-                if isinstance(skew, Skew) and skew.key == HOSTNAME and skew.counts_itself:
-                    probes = [skew.domains[probe] for probe in self.offers]
-                    ceiling = skew.ceiling(dict.fromkeys(probes, _PLENTY))
-                    name = f" spread {pod.namespace} {skew.selector}"
-                    own[name], self._plenty[name] = 1, min(ceiling, self._plenty.get(name, ceiling))
-        return claims
+def _by_priority(problem: PackingProblem, parts: list[_Part]) -> list[_Part]:
+    """Where nodes run out, the scheduler will give them to the pods of higher priority."""
+    priorities = sorted({each.outcome.demand.pod.priority for each in parts}, reverse=True)
+
+    def down_to(lowest: int) -> list[_Part]:
+        return [each for each in parts if each.outcome.demand.pod.priority >= lowest]
+
+    if len(priorities) < 2 or not problem.pack(parts).unplaced:
+        return parts
+    short = bisect_left(
+        priorities[:-1], True, key=lambda each: bool(problem.pack(down_to(each)).unplaced)
+    )
+    # Those that all get a node go first. Lower pods get what room is left, or the next round.
+    return down_to(priorities[max(short - 1, 0)])

@@ -11,16 +11,16 @@ from decimal import Decimal
 from kubeqty._errors import quote
 from kubeqty._values._resources import describe_count, from_counts
 from kubeqty.cluster._questions._planning._new_nodes import (
-    HOSTNAME,
-    footprint_of_pods,
     is_young,
     lacks_devices,
     lasting_taints,
     own_pods,
 )
 from kubeqty.cluster._rules._taints import is_startup
+from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node
+from kubeqty.cluster._store._selection import total_of
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._report import is_available
 from kubeqty.packing import NodeType
@@ -141,7 +141,7 @@ def _type_of(store: Store, name: str, nodes: list[Node], price: object, key: str
     """Its room is that of the node with least, since a young one may not have its own pods yet."""
     rooms = []
     for node in nodes:
-        used = footprint_of_pods(own_pods(store, node))
+        used = total_of(own_pods(store, node))
         rooms.append(
             {each: max(all_ - used.request(each), 0) for each, all_ in node.allocatable.items()}
         )

@@ -10,11 +10,10 @@ from kubeqty.cluster._rules._admission import _amounts, _limit_range, _placement
 from kubeqty.cluster._rules._admission._common import Refused
 from kubeqty.cluster._rules._defaults import to_milli, with_defaults
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._rules._selectors import with_label_keys
 from kubeqty.cluster._rules._taints import NOT_READY
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._common import Toleration
-from kubeqty.cluster._schema._pods import PodSections, PodTerm
+from kubeqty.cluster._schema._pods import PodSections
 from kubeqty.cluster._schema._policies import PriorityClass, RuntimeClass
 
 _SYSTEM_CLASSES = {
@@ -167,21 +166,4 @@ def tolerating(pod: PodSections, added: tuple[Toleration, ...]) -> PodSections:
     constraints = pod.constraints
     return pod._replace(
         constraints=constraints._replace(tolerations=constraints.tolerations + added)
-    )
-
-
-def with_merged_keys(pod: PodSections) -> PodSections:
-    def merged(terms: tuple[PodTerm, ...]) -> tuple[PodTerm, ...]:
-        return tuple(
-            each._replace(
-                selector=with_label_keys(
-                    each.selector, pod.labels.labels, each.match_keys, each.mismatch_keys
-                )
-            )
-            for each in terms
-        )
-
-    return pod._replace(
-        constraints=pod.constraints._replace(pod_affinity=merged(pod.constraints.pod_affinity)),
-        anti_affinity=pod.anti_affinity._replace(terms=merged(pod.anti_affinity.terms)),
     )

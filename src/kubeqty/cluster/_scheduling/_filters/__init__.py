@@ -2,40 +2,50 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._scheduling._filters._anti_affinity import (
-    ExistingAntiAffinity,
-    PodAntiAffinity,
-)
-from kubeqty.cluster._scheduling._filters._cordon import Cordon
-from kubeqty.cluster._scheduling._filters._filter import Filter, Question
-from kubeqty.cluster._scheduling._filters._host_ports import HostPorts
-from kubeqty.cluster._scheduling._filters._node_affinity import NamedNodes, NodeAffinity
-from kubeqty.cluster._scheduling._filters._node_name import NodeName, OncePerNode
-from kubeqty.cluster._scheduling._filters._pod_affinity import PodAffinity
+from kubeqty.cluster._scheduling._filters._anti_affinity import anti_affinity
+from kubeqty.cluster._scheduling._filters._cordon import cordon
+from kubeqty.cluster._scheduling._filters._filter import Filter, Fixed
+from kubeqty.cluster._scheduling._filters._host_ports import host_ports
+from kubeqty.cluster._scheduling._filters._node_affinity import named_nodes, node_affinity
+from kubeqty.cluster._scheduling._filters._node_name import node_name
+from kubeqty.cluster._scheduling._filters._per_node_limit import once_per_node
+from kubeqty.cluster._scheduling._filters._pod_affinity import pod_affinity
 from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
-from kubeqty.cluster._scheduling._filters._spread import spread_filters
-from kubeqty.cluster._scheduling._filters._taints import Taints
-from kubeqty.cluster._scheduling._filters._uncertain import Uncertain
+from kubeqty.cluster._scheduling._filters._spread import topology_spread
+from kubeqty.cluster._scheduling._filters._taints import taints
+from kubeqty.cluster._scheduling._filters._uncertain import uncertain
+from kubeqty.cluster._scheduling._question import Question
+
+# Each of these gives the refusals that depend on the node alone.
+OF_THE_NODE = (named_nodes, cordon, node_name, taints, node_affinity)
 
 
-def filters_for(question: Question) -> list[Filter]:
-    """Those that could refuse the pod."""
-    every = [
-        Uncertain(question),
-        *node_filters(question),
-        OncePerNode(question),
-        HostPorts(question),
-        ResourcesFit(question),
-        *spread_filters(question),
-        PodAffinity(question, with_nominees=True),
-        PodAntiAffinity(question),
-        ExistingAntiAffinity(question),
-        PodAffinity(question, with_nominees=False),
+def filters_for(question: Question, resources: ResourcesFit) -> list[Filter]:
+    """Each function gives none of its filter if that could not refuse the pod."""
+    return [
+        _fixed(question),
+        *once_per_node(question),
+        *host_ports(question),
+        resources,
+        *topology_spread(question),
+        *pod_affinity(question),
+        *anti_affinity(question),
     ]
-    return [each for each in every if each]
 
 
-def node_filters(question: Question) -> list[Filter]:
-    """Those that depend on the node alone, and not on its pods."""
-    kinds = NamedNodes, Cordon, NodeName, Taints, NodeAffinity
-    return [made for kind in kinds if (made := kind(question))]
+def node_filter(question: Question) -> Fixed:
+    """The nodes that a DaemonSet would send the pod to."""
+    return Fixed([refusal for each in OF_THE_NODE for refusal in each(question)])
+
+
+def _fixed(question: Question) -> Fixed:
+    constraints, cache = question.constraints, question.simulation.cache
+    alike = (
+        *(question.node_name, question.skips_scheduler),
+        *(constraints.tolerations, constraints.node_selector, constraints.node_affinity),
+    )
+    fixed: Fixed | None = cache.get(alike)
+    if fixed is None:
+        refusals = [refusal for each in (uncertain, *OF_THE_NODE) for refusal in each(question)]
+        fixed = cache[alike] = Fixed(refusals)
+    return fixed

@@ -1,97 +1,114 @@
-"""Each filter counts once for the pod, answers for each node, and is told of replicas."""
+"""A filter counts once for the pod, answers for sets of nodes, and is told of pods that move."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
 
-from kubeqty.cluster._rules._selectors import matches
-from kubeqty.cluster._scheduling._scratch import Scratch
-from kubeqty.cluster._schema._pods import Constraints, PodTerm
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._kernel import Mask, kernel
 
 NO_LIMIT = 2**62
+PLENTY = 10**9  # More pods than any node takes
+HOSTNAME = "kubernetes.io/hostname"
 
 
 class Refusal(NamedTuple):
-    """Why a node does not take the pod. It stays data until `text` is asked for."""
+    """Why nodes do not take the pod."""
 
     code: str
-    wording: str
-    subject: Any = None
+    words: str
+    is_mendable: bool = False  # Whether an eviction could end it
+    detail: Callable[[int], str] | None = None  # More words, for one node
 
-    def codes(self) -> list[str]:
-        return [self.code]
-
-    def text(self) -> str:
-        return self.wording.format(self.subject)
+    def text(self, node: int) -> str:
+        return f"{self.words} ({self.detail(node)})" if self.detail else self.words
 
 
-@dataclass
-class Question:
-    """One pod, asked about on one scratch copy."""
+Refusals = list[tuple[Refusal, Mask]]
 
-    scratch: Scratch
-    pod: Pod
-    nominees: dict[int, list[Pod]]
-    is_daemon: bool = False
-    skips_scheduler: bool = False  # It names its node, so that only the kubelet checks it.
-    unchecked: dict[str, None] = field(default_factory=dict)  # For `unchecked`, in order
 
-    def __post_init__(self) -> None:
-        self.constraints: Constraints = self.pod.constraints.value()
-        self.labels: dict[str, str] = self.pod.labels.value().labels
+class Share(NamedTuple):
+    """What one replica takes of something that a new node has only so much of."""
 
-    def namespaces_of(self, term: PodTerm, own: str) -> Callable[[str], bool]:
-        """Which namespaces a term looks in. `own` is that of the term's own pod."""
-        selector = term.namespace_selector
-        if selector is None:
-            return set(term.namespaces or [own]).__contains__
-
-        def is_in(namespace: str) -> bool:
-            if namespace in term.namespaces or not any(selector):
-                return True
-            held = self.scratch.store.content("Namespace", namespace)
-            if held is None:
-                self.unchecked["namespaceSelector"] = None
-            # The API server gives every namespace this label.
-            labels = {"kubernetes.io/metadata.name": namespace} | (held.labels if held else {})
-            return matches(selector, labels)
-
-        return is_in
-
-    def is_matched(self, term: PodTerm, own: str, other: Pod) -> bool:
-        """Whether a term of a pod in the namespace `own` matches the other pod."""
-        labels = other.labels.value().labels
-        return matches(term.selector, labels) and self.namespaces_of(term, own)(other.namespace)
+    amount: int
+    of: int
 
 
 class Filter:
-    """A filter that cannot refuse this pod is false, and is then left out."""
+    """It reads the simulation as that is when the filter is made, and never changes it."""
 
-    couples_nodes = False  # Whether a replica on one node can take room from another.
+    couples_nodes = False  # Whether a replica on one node can take room from another
+    may_relent = False  # Whether other pods that come can end a refusal
+    topology_keys: tuple[str, ...] = ()  # The labels whose domains it counts pods by
 
-    def refusal(self, node: int) -> Refusal | None:
+    def refusals(self, among: Mask) -> Refusals:
+        """Every reason, with those of these nodes that it holds for."""
         raise NotImplementedError
 
-    def room(self, node: int) -> int:
-        """How many more replicas the node takes, if none is added elsewhere."""
-        return NO_LIMIT if self.refusal(node) is None else 0
+    def passing(self, among: Mask) -> Mask:
+        for _, refused in self.refusals(among):
+            among ^= among & refused
+        return among
 
-    def add(self, node: int, count: int) -> None:
-        pass
+    def admits(self, node: int) -> bool:
+        return bool(self.passing(1 << node))
+
+    def room(self, node: int) -> int:
+        """How many replicas a node that passes takes, if none is added elsewhere."""
+        return NO_LIMIT
+
+    def count(self, pod: Pod, node: int, sign: int) -> None:
+        """So many of a pod come to a node, or leave it. That is the asked pod, or any other."""
+
+    def count_all(self, pods: dict[Pod, int], node: int, sign: int) -> None:
+        for pod, count in pods.items():
+            self.count(pod, node, sign * count)
+
+    def on_new_nodes(self, nodes: Mask) -> Refusals:
+        """The refusals that would hold however many nodes like these were added."""
+        return self.refusals(nodes)
+
+    def shares(self, node: int) -> dict[Hashable, Share]:
+        """What the packer must ration, on nodes like this new one."""
+        return {}
 
 
 class Fixed(Filter):
-    """A filter that refuses few nodes, and knows them from the start."""
+    """What no pod changes. Only the first reason holds for a node."""
 
-    def __init__(self, refusals: dict[int, Refusal]) -> None:
-        self._refusals = refusals
-        self.refusal = refusals.get  # type: ignore[assignment, method-assign]
+    def __init__(self, refusals: Iterable[tuple[Refusal, Mask]]) -> None:
+        self._refusals = []
+        self._refused = 0
+        for refusal, nodes in refusals:
+            if nodes := nodes ^ nodes & self._refused:
+                self._refusals.append((refusal, nodes))
+                self._refused |= nodes
 
-    def __bool__(self) -> bool:
-        return bool(self._refusals)
+    def refusals(self, among: Mask) -> Refusals:
+        return [(refusal, nodes & among) for refusal, nodes in self._refusals if nodes & among]
 
-    def room(self, node: int) -> int:
-        return 0 if node in self._refusals else NO_LIMIT
+    def passing(self, among: Mask) -> Mask:
+        return among ^ among & self._refused if self._refused else among
+
+
+class NodeByNode(Filter):
+    """A filter that must look at each node. It is asked about as few as can be."""
+
+    def refusals_of(self, node: int) -> list[Refusal]:
+        raise NotImplementedError
+
+    def admits(self, node: int) -> bool:
+        return not self.refusals_of(node)
+
+    def refusals(self, among: Mask) -> Refusals:
+        found: dict[Refusal, list[int]] = {}
+        for node in kernel.nodes_in(among):
+            for refusal in self.refusals_of(node):
+                found.setdefault(refusal, []).append(node)
+        return [(refusal, kernel.mask_of(nodes)) for refusal, nodes in found.items()]
+
+
+def in_order(among: Mask, refusals: Iterable[tuple[Refusal, Mask]]) -> Refusals:
+    """Each of these nodes with the first reason that holds for it."""
+    return Fixed(refusals).refusals(among)

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
-from kubeqty.cluster._rules._accounting import is_sidecar
-from kubeqty.cluster._scheduling._filters._filter import Filter, Question, Refusal
+from kubeqty.cluster._scheduling._filters._filter import (
+    Filter,
+    Refusal,
+    Refusals,
+    Share,
+    in_order,
+)
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._index import PodIndex
+from kubeqty.cluster._store._kernel import Mask, kernel
 
 
 class HostPort(NamedTuple):
@@ -15,70 +24,62 @@ class HostPort(NamedTuple):
     protocol: str
     address: str  # Empty for every address
 
-    def __str__(self) -> str:
-        return f"{self.number}/{self.protocol}"
+    def clashes(self, other: HostPort) -> bool:
+        is_apart = self.address and other.address and self.address != other.address
+        return self[:2] == other[:2] and not is_apart
 
 
-def ports_of(pod: Pod) -> tuple[HostPort, ...]:
-    resources = pod.resources.value_once()
+def ports_of(pod: Pod) -> list[HostPort]:
     on_host_network = pod.constraints.value().host_network
-    return tuple(
+    return [
         HostPort(number, port.protocol or "TCP", "" if port.host_ip == "0.0.0.0" else port.host_ip)
-        for container in chain(resources.containers, filter(is_sidecar, resources.init_containers))
-        for port in container.ports
+        for port in pod.footprint.ports
         if (number := port.host_port or (port.container_port if on_host_network else 0)) > 0
-    )
+    ]
+
+
+def host_ports(question: Question) -> list[Filter]:
+    wanted = ports_of(question.pod) if question.pod.footprint.ports else []
+    return [HostPorts(question.simulation, wanted)] if wanted else []
 
 
 class HostPorts(Filter):
-    def __init__(self, question: Question) -> None:
-        self._scratch = question.scratch
-        self._wanted = ports_of(question.pod)
-        self._refusals: dict[int, Refusal | None] = {}
-        self._by_shape: dict[object, Refusal | None] = {}
-        if self._wanted:
-            for pod, counts in question.scratch.added:
-                if clash := self._clash(pod):
-                    self._refusals |= dict.fromkeys(counts, clash)
-            for node, nominees in question.nominees.items():
-                for clash in filter(None, map(self._clash, nominees)):
-                    self._refusals[node] = clash
+    def __init__(self, simulation: Simulation, wanted: list[HostPort]) -> None:
+        self._holders: dict[HostPort, Counts] = {port: {} for port in wanted}
+        self._taken = dict.fromkeys(wanted, 0)
+        for port, holders in self._holders.items():
+            for pod in set(simulation.find(_holding, port)):
+                for node, count in simulation.places(pod).items():
+                    holders[node] = holders.get(node, 0) + count
+            self._taken[port] = kernel.mask_of(holders)
 
-    def __bool__(self) -> bool:
-        return bool(self._wanted)
-
-    def refusal(self, node: int) -> Refusal | None:
-        if node not in self._refusals:
-            clashes = map(self._clash, self._scratch.pods_on(node))
-            self._refusals[node] = next(filter(None, clashes), None)
-        return self._refusals[node]
+    def refusals(self, among: Mask) -> Refusals:
+        refusals = [
+            (Refusal("host_port", f"host port {port.number}/{port.protocol} is taken", True), nodes)
+            for port, nodes in self._taken.items()
+        ]
+        return in_order(among, refusals)
 
     def room(self, node: int) -> int:
-        return self.refusal(node) is None
+        return 1
 
-    def add(self, node: int, count: int) -> None:
-        self._refusals[node] = _taken(self._wanted[0])
+    def count(self, pod: Pod, node: int, sign: int) -> None:
+        held = ports_of(pod) if pod.footprint.ports else ()
+        for port, holders in self._holders.items() if held else ():
+            if any(map(port.clashes, held)):
+                before = holders.get(node, 0)
+                holders[node] = before + sign
+                if not before or not holders[node]:
+                    self._taken[port] ^= 1 << node
 
-    def _clash(self, pod: Pod) -> Refusal | None:
-        shape = pod.resources, pod.constraints
-        if shape not in self._by_shape:
-            held = self._scratch.kept(shape, _addresses_held, pod)
-            clashes = [port for port in self._wanted if _clashes(port, held)] if held else []
-            self._by_shape[shape] = _taken(clashes[0]) if clashes else None
-        return self._by_shape[shape]
-
-
-def _addresses_held(pod: Pod) -> dict[tuple[int, str], set[str]]:
-    held: dict[tuple[int, str], set[str]] = {}
-    for port in ports_of(pod):
-        held.setdefault(port[:2], set()).add(port.address)
-    return held
+    def shares(self, node: int) -> dict[Hashable, Share]:
+        return {port[:2]: Share(1, 1) for port in self._holders}
 
 
-def _clashes(port: HostPort, held: dict[tuple[int, str], set[str]]) -> bool:
-    addresses = held.get(port[:2], ())
-    return port.address in addresses or "" in addresses or bool(addresses and not port.address)
+def _places(pod: Pod) -> list[tuple[Any, HostPort]]:
+    return [(port[:2], port) for port in ports_of(pod)] if pod.footprint.ports else []
 
 
-def _taken(port: HostPort) -> Refusal:
-    return Refusal("host_port", "host port {} is taken", port)
+def _holding(index: PodIndex, wanted: HostPort) -> list[Pod]:
+    held = index.by(_places).get(wanted[:2], {})
+    return [pod for port, pods in held.items() if wanted.clashes(port) for pod in pods]

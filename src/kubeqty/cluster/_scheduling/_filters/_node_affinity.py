@@ -2,70 +2,83 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._rules._selectors import holds
-from kubeqty.cluster._scheduling._filters._filter import Filter, Question, Refusal
-from kubeqty.cluster._schema._common import NodeTerm
-from kubeqty.cluster._schema._records import Node
+from collections.abc import Iterable
+
+from kubeqty.cluster._rules._selectors import (
+    holds,
+)
+from kubeqty.cluster._scheduling._filters._filter import (
+    Refusal,
+    Refusals,
+)
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
+from kubeqty.cluster._store._kernel import Mask
+from kubeqty.cluster._store._table import Domains, NodeTable
 
 _REFUSAL = Refusal("node_affinity", "required node affinity does not match")
 
 
-class NamedNodes(Filter):
+def named_nodes(question: Question) -> Refusals:
     """If every term names its nodes, the scheduler looks at no other, and so gives this reason."""
-
-    def __init__(self, question: Question) -> None:
-        affinity = question.constraints.node_affinity
-        named = [_names(term) for term in affinity.terms] if affinity else []
-        self._applies = bool(named) and None not in named
-        indexes = question.scratch.indexes
-        self._nodes = {indexes.get(name) for names in named for name in names or ()}
-
-    def __bool__(self) -> bool:
-        return self._applies
-
-    def refusal(self, node: int) -> Refusal | None:
-        return None if node in self._nodes else _REFUSAL
+    table, affinity = question.simulation.table, question.constraints.node_affinity
+    terms = [
+        NodeTerm((), tuple(each for each in term.fields if each[:2] == ("metadata.name", "In")))
+        for term in (affinity.terms if affinity else ())
+    ]
+    if not terms or not all(term.fields for term in terms):
+        return []
+    return [(_REFUSAL, table.every ^ selected_by(table, NodeSelector(tuple(terms))))]
 
 
-class NodeAffinity(Filter):
-    def __init__(self, question: Question) -> None:
-        self._nodes = question.scratch.nodes
-        self._affinity = question.constraints.node_affinity
-        self._selector = [
-            (
-                question.scratch.labels(key),
-                value,
-                Refusal("node_affinity", "node selector {} does not match", f"{key}={value}"),
-            )
-            for key, value in question.constraints.node_selector
-        ]
-
-    def __bool__(self) -> bool:
-        return bool(self._selector) or self._affinity is not None
-
-    def refusal(self, node: int) -> Refusal | None:
-        for values, value, refusal in self._selector:
-            if values[node] != value:
-                return refusal
-        if self._affinity is None:
-            return None
-        for term in self._affinity.terms:
-            if _matches(term, self._nodes[node]):
-                return None
-        return _REFUSAL
+def node_affinity(question: Question) -> Refusals:
+    table, constraints = question.simulation.table, question.constraints
+    refusals = [
+        (
+            Refusal("node_affinity", f"node selector {key}={value} does not match"),
+            table.every ^ table.domains(key).mask(value),
+        )
+        for key, value in constraints.node_selector
+    ]
+    if constraints.node_affinity is not None:
+        refusals.append((_REFUSAL, table.every ^ selected_by(table, constraints.node_affinity)))
+    return refusals
 
 
-def _names(term: NodeTerm) -> set[str] | None:
-    lists = [set(each.values) for each in term.fields if each[:2] == ("metadata.name", "In")]
-    return set.intersection(*lists) if lists else None
+def selected_by(table: NodeTable, selector: NodeSelector) -> Mask:
+    """Any term will do, and an empty one matches nothing."""
+    found = 0
+    for term in filter(any, selector.terms):
+        nodes = table.every
+        for expression in term.expressions:
+            nodes &= with_label(table, expression)
+        for expression in term.fields:
+            nodes &= _with_field(table, expression)
+        found |= nodes
+    return found
 
 
-def _matches(term: NodeTerm, node: Node) -> bool:
-    labels = node.labels
-    for expression in term.expressions:
-        if not holds(expression, labels.get(expression.key)):
-            return False
-    for expression in term.fields:
-        if not holds(expression, node.key if expression.key == "metadata.name" else ""):
-            return False
-    return bool(term.expressions or term.fields)
+def with_label(table: NodeTable, expression: Expression) -> Mask:
+    domains = table.domains(expression.key)
+    if expression.operator in ("Gt", "Lt"):
+        return _with_values(domains, [each for each in domains.members if holds(expression, each)])
+    named = _with_values(domains, expression.values)
+    # Nodes with a value that it names fare alike, as do those with another, and those with none.
+    found = named if named and holds(expression, expression.values[0]) else 0
+    found |= domains.labelled ^ named if holds(expression, "another value") else 0
+    return found | (table.every ^ domains.labelled if holds(expression, None) else 0)
+
+
+def _with_values(domains: Domains, values: Iterable[str]) -> Mask:
+    found = 0
+    for value in values:
+        found |= domains.mask(value)
+    return found
+
+
+def _with_field(table: NodeTable, expression: Expression) -> Mask:
+    if expression.key != "metadata.name":
+        return table.every if holds(expression, "") else 0
+    named = table.mask_of(expression.values)
+    found = named if named and holds(expression, expression.values[0]) else 0
+    return found | (table.every ^ named if holds(expression, "another name") else 0)

@@ -2,56 +2,58 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._scheduling._filters._filter import Filter, Question, Refusal
-from kubeqty.cluster._schema._pods import PodTerm
+from kubeqty.cluster._rules._affinity import affinity_of
+from kubeqty.cluster._scheduling._filters._domain_counts import DomainCounts
+from kubeqty.cluster._scheduling._filters._filter import (
+    Filter,
+    Refusal,
+    Refusals,
+    in_order,
+)
+from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._kernel import Mask
 
-_REFUSAL = Refusal("pod_affinity", "no pod that its affinity asks for shares its {}")
+
+def pod_affinity(question: Question) -> list[Filter]:
+    applies = question.constraints.pod_affinity and not question.skips_scheduler
+    return [PodAffinity(question)] if applies else []
 
 
 class PodAffinity(Filter):
-    """A node is judged with its nominees and then without, so they never satisfy a term."""
+    may_relent = True
 
-    def __init__(self, question: Question, *, with_nominees: bool) -> None:
-        pod, scratch = question.pod, question.scratch
-        terms: tuple[PodTerm, ...] = (
-            () if question.skips_scheduler else question.constraints.pod_affinity
-        )
-        self._applies = bool(terms) and (with_nominees or bool(question.nominees))
-        if not self._applies:
-            return
+    def __init__(self, question: Question) -> None:
+        self._question, self._terms = question, affinity_of(question.pod)
+        self.topology_keys = tuple(dict.fromkeys(term.topology_key for term in self._terms))
+        table = question.simulation.table
+        self._counts = {key: DomainCounts(table.domains(key)) for key in self.topology_keys}
+        company = list(filter(self._is_company, question.matching(self._terms[0])))
+        for counts in self._counts.values():
+            counts.count_where_they_are(question.simulation, company)
+        self._wants_its_like = self._is_company(question.pod)
+        self.couples_nodes = self._is_first()
 
-        def matches_all(other: Pod) -> bool:
-            return all(question.is_matched(term, pod.namespace, other) for term in terms)
+    def refusals(self, among: Mask) -> Refusals:
+        refusals = [
+            (
+                Refusal("pod_affinity", f"no pod that its affinity asks for shares its {key}"),
+                ~(counts.domains.labelled if self.couples_nodes else counts.held) & among,
+            )
+            for key, counts in self._counts.items()
+        ]
+        return in_order(among, refusals)
 
-        tests = [question.namespaces_of(term, pod.namespace) for term in terms]
-        residents = scratch.residents(
-            lambda namespace: all(is_in(namespace) for is_in in tests),
-            [term.selector for term in terms],
-            leaving=True,
-        )
-        # For each key: every node's domain, and the domains that hold a match.
-        self._keys = {}
-        for key in dict.fromkeys(term.topology_key for term in terms):
-            domains = scratch.labels(key)
-            self._keys[key] = domains, {domains[node] for node in residents} - {None}
-        # The first of a group that wants to be together needs no pod to join.
-        self.couples_nodes = matches_all(pod) and not any(held for _, held in self._keys.values())
-        nominees = question.nominees if with_nominees else {}
-        self._joined = {node for node, pods in nominees.items() if any(map(matches_all, pods))}
+    def count(self, pod: Pod, node: int, sign: int) -> None:
+        if self._is_company(pod):
+            for counts in self._counts.values():
+                counts.count(node, sign)
+            self.couples_nodes = self._is_first()
 
-    def __bool__(self) -> bool:
-        return self._applies
+    def _is_company(self, pod: Pod) -> bool:
+        own = self._question.pod.namespace
+        return all(self._question.is_matched(term, own, pod) for term in self._terms)
 
-    def refusal(self, node: int) -> Refusal | None:
-        needs_company = not self.couples_nodes and node not in self._joined
-        for key, (domains, held) in self._keys.items():
-            if domains[node] is None or (needs_company and domains[node] not in held):
-                return _REFUSAL._replace(subject=key)
-        return None
-
-    def add(self, node: int, count: int) -> None:
-        if self.couples_nodes:
-            self.couples_nodes = False
-            for domains, held in self._keys.values():
-                held.add(domains[node])
+    def _is_first(self) -> bool:
+        """The first of a group that wants to be together needs no pod to join."""
+        return self._wants_its_like and not any(each.held for each in self._counts.values())

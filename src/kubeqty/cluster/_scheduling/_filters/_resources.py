@@ -2,53 +2,91 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
 
 from kubeqty._values._resources import describe_count
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Question, Refusal
-
-
-class Shortfall(Refusal):
-    """Its subject is a list of each resource that is short, with the amount."""
-
-    __slots__ = ()
-
-    def codes(self) -> list[str]:
-        return [f"insufficient:{resource}" for resource, _ in self.subject]
-
-    def text(self) -> str:
-        return ", ".join([_described(*shortage) for shortage in self.subject])
-
-
-@lru_cache(maxsize=4096)
-def _described(resource: str, short: int) -> str:
-    return f"insufficient {resource} ({describe_count(resource, short)} short)"
+from kubeqty.cluster._scheduling._filters._filter import (
+    Filter,
+    Refusal,
+    Refusals,
+    Share,
+)
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._schema._records import Footprint, Pod
+from kubeqty.cluster._store._kernel import Mask, Need, changed, first_in, kernel
+from kubeqty.cluster._store._selection import total_of
+from kubeqty.cluster._store._table import ALLOCATABLE, FREE
 
 
 class ResourcesFit(Filter):
     def __init__(self, question: Question) -> None:
-        self._needs: list[tuple[str, int, list[int]]] = []
-        for resource, need in question.pod.footprint.requests().items():
-            free = question.scratch.free(resource).copy()
-            for node, nominees in question.nominees.items():
-                free[node] -= sum([each.footprint.request(resource) for each in nominees])
-            self._needs.append((resource, need, free))
+        self._simulation = simulation = question.simulation
+        requests = question.pod.footprint.requests()
+        self._resources = list(requests)
+        self.needs: list[Need] = [
+            (simulation.column((FREE, name)), amount) for name, amount in requests.items()
+        ]
+        self._is_own = False  # Until a pod is counted, the columns are the simulation's.
 
-    def refusal(self, node: int) -> Refusal | None:
-        short = []
-        for resource, need, free in self._needs:
-            if free[node] < need:
-                short.append((resource, need - free[node]))
-        return tuple.__new__(Shortfall, ("insufficient", "", short)) if short else None
+    def refusals(self, among: Mask) -> Refusals:
+        refusals = []
+        for name, (free, amount) in zip(self._resources, self.needs, strict=True):
+            if nodes := kernel.below(free, amount, among):
+                # The amounts are copied, since the column may change before the words are read.
+                short = free[:] if nodes & nodes - 1 else {first_in(nodes): free[first_in(nodes)]}
+                detail = partial(_shortfall, name, short, amount)
+                refusals.append(
+                    (Refusal(f"insufficient:{name}", f"insufficient {name}", True, detail), nodes)
+                )
+        return refusals
+
+    def passing(self, among: Mask) -> Mask:
+        for free, amount in self.needs:
+            among ^= kernel.below(free, amount, among)
+        return among
+
+    def admits(self, node: int) -> bool:
+        for free, amount in self.needs:  # noqa: SIM110 (a generator costs more than the tests)
+            if free[node] < amount:
+                return False
+        return True
 
     def room(self, node: int) -> int:
-        least = NO_LIMIT
-        for _, need, free in self._needs:
-            times = free[node] // need
-            if times < least:
-                least = times
-        return least if least > 0 else 0
+        return min([free[node] // amount for free, amount in self.needs])
 
-    def add(self, node: int, count: int) -> None:
-        for _, need, free in self._needs:
-            free[node] -= count * need
+    def count(self, pod: Pod, node: int, sign: int) -> None:
+        self._take(pod.footprint, node, sign)
+
+    def count_all(self, pods: dict[Pod, int], node: int, sign: int) -> None:
+        if max(pods.values(), default=1) > 1:
+            return super().count_all(pods, node, sign)
+        return self._take(total_of(list(pods)), node, sign)
+
+    def shares(self, node: int) -> dict[Hashable, Share]:
+        pairs = zip(self._resources, self.needs, strict=True)
+        return {name: Share(amount, max(free[node], 0)) for name, (free, amount) in pairs}
+
+    def lacks(self, node: int) -> dict[str, int]:
+        pairs = zip(self._resources, self.needs, strict=True)
+        return {name: amount - free[node] for name, (free, amount) in pairs if free[node] < amount}
+
+    def offering(self, among: Mask, *, enough: bool) -> Mask:
+        """The nodes that have enough of each resource when they are empty, or else any at all."""
+        for name, (_, amount) in zip(self._resources, self.needs, strict=True):
+            allocatable = self._simulation.table.column((ALLOCATABLE, name))
+            among ^= kernel.below(allocatable, amount if enough else 1, among)
+        return among
+
+    def _take(self, footprint: Footprint, node: int, sign: int) -> None:
+        needs = self.needs
+        if not self._is_own:
+            needs[:], self._is_own = [(free[:], amount) for free, amount in needs], True
+        for index, (free, amount) in enumerate(needs):
+            if taken := footprint.request(self._resources[index]):
+                needs[index] = changed(free, node, free[node] - sign * taken), amount
+
+
+def _shortfall(resource: str, free: Any, amount: int, node: int) -> str:
+    return f"{describe_count(resource, amount - free[node])} short"

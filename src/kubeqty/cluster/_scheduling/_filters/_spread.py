@@ -2,119 +2,157 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable
+from typing import Any
 
-from kubeqty.cluster._rules._selectors import matches, with_label_keys
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Question, Refusal
-from kubeqty.cluster._scheduling._filters._node_affinity import NodeAffinity
-from kubeqty.cluster._scheduling._filters._taints import Taints
+from kubeqty.cluster._rules._selectors import (
+    matches,
+    with_label_keys,
+)
+from kubeqty.cluster._rules._taints import CORDON, is_tolerated
+from kubeqty.cluster._scheduling._filters._filter import (
+    HOSTNAME,
+    NO_LIMIT,
+    PLENTY,
+    Filter,
+    Fixed,
+    Refusal,
+    Refusals,
+    Share,
+    in_order,
+)
+from kubeqty.cluster._scheduling._filters._node_affinity import node_affinity
+from kubeqty.cluster._scheduling._filters._taints import taints
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._schema._pods import Spread
+from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._kernel import Mask, kernel
 
 
-def hard_spreads(question: Question) -> list[Spread]:
-    spreads = question.constraints.spreads
-    return [each for each in spreads if each.when_unsatisfiable != "ScheduleAnyway"]
-
-
-def spread_filters(question: Question) -> list[Skew]:
+def topology_spread(question: Question) -> list[Filter]:
     """One for each constraint."""
-    spreads = [] if question.skips_scheduler else hard_spreads(question)
-    if not spreads:
+    if question.skips_scheduler or not question.constraints.spreads:
         return []
-    scratch = question.scratch
-    keyed: Sequence[int] = range(len(scratch.nodes))
-    for spread in spreads:
-        domains = scratch.labels(spread.topology_key)
-        if None in domains:
-            keyed = [node for node in keyed if domains[node] is not None]
-    affinity, taints = NodeAffinity(question), Taints(question)
-    filters = []
-    for spread in spreads:
+    simulation, constraints = question.simulation, question.constraints
+    hard = [each for each in constraints.spreads if each.when_unsatisfiable != "ScheduleAnyway"]
+    keyed = question.nodes
+    for spread in hard:
+        keyed &= simulation.table.domains(spread.topology_key).labelled
+    filters: list[Filter] = []
+    for spread in hard:
+        refusals = [] if spread.affinity_policy == "Ignore" else node_affinity(question)
         eligible = keyed
-        if affinity and spread.affinity_policy != "Ignore":
-            eligible = [node for node in eligible if affinity.refusal(node) is None]
         if spread.taints_policy == "Honor":
-            eligible = [node for node in eligible if taints.refusal(node) is None]
-        filters.append(Skew(question, spread, eligible))
+            refusals += taints(question)
+            eligible &= (
+                -1 if is_tolerated(CORDON, constraints.tolerations) else ~simulation.draining
+            )
+        filters.append(TopologySpread(question, spread, Fixed(refusals).passing(eligible)))
     return filters
 
 
-class Skew(Filter):
-    def __init__(self, question: Question, spread: Spread, eligible: Sequence[int]) -> None:
-        pod, key = question.pod, spread.topology_key
-        selector = with_label_keys(spread.selector, question.labels, spread.match_keys)
-        self.key, self.selector = key, selector
-        self.domains = domains = question.scratch.labels(key)
-        self.counts: dict[str | None, int] = dict.fromkeys([domains[node] for node in eligible], 0)
-        self.max_skew = spread.max_skew
+class TopologySpread(Filter):
+    may_relent = True
+
+    def __init__(self, question: Question, spread: Spread, eligible: Mask) -> None:
+        simulation, self._pod = question.simulation, question.pod
+        self._key, self.max_skew, self._eligible = spread.topology_key, spread.max_skew, eligible
+        self.topology_keys = (self._key,)
+        self.domains = simulation.table.domains(self._key)
+        self._selector = selector = with_label_keys(
+            spread.selector, question.labels, spread.match_keys
+        )
         self._own = int(matches(selector, question.labels))
-        self._has_floor = len(self.counts) >= (spread.min_domains or 1)
-        self._no_label = Refusal("spread", "lacks the label {}, which the pod spreads over", key)
-        self._too_many = Refusal("spread", "would skew the spread over {}", key)
+        self.counts: dict[str, int] = {}  # Of the domains that have any
+        domain_count, least_domains = self.domains.count(eligible), spread.min_domains or 1
+        self._has_floor = domain_count >= least_domains
+        self._stands_alone = not domain_count and least_domains == 1
+        # For each count: how many eligible domains have it, and the nodes of those.
+        self._sizes, self._nodes = {0: domain_count}, {0: self.domains.labelled}
+        self.least = 0
 
         # A DaemonSet's pod may go to one node alone, which is then the only one that is eligible.
-        is_alone = question.is_daemon and spread.affinity_policy != "Ignore"
-        release = question.scratch.store.release
-        has_matches = selector is not None and (any(selector) or release.spreads_over_all)
-        counts_any = has_matches and not (is_alone and (spread.min_domains or 1) < 2)
+        is_alone = question.is_daemon and spread.affinity_policy != "Ignore" and least_domains < 2
+        counts_all = simulation.store.release.spreads_over_all
+        counts_any = selector is not None and (any(selector) or counts_all) and not is_alone
         self.counts_itself = counts_any and bool(self._own)
-        self.couples_nodes = self.counts_itself and len(self.counts) < len(eligible)
-        if counts_any:
-            residents = question.scratch.residents(pod.namespace.__eq__, [selector], leaving=False)
-            is_eligible = set(eligible).__contains__ if residents else bool
-            for node, count in residents.items():
-                if is_eligible(node):
-                    self.counts[domains[node]] += count
-        self.nominated = {
-            node: count
-            for node, nominees in question.nominees.items()
-            if (
-                count := sum(
-                    each.namespace == pod.namespace
-                    and matches(selector, each.labels.value().labels)
-                    for each in nominees
-                )
-            )
-        }
-        self._find_least()
+        self.couples_nodes = self.counts_itself
+        residents: Counts = {}
+        for pod in question.selected(self._pod.namespace, selector) if counts_any else ():
+            for node, count in () if pod.status.terminating else simulation.places(pod).items():
+                residents[node] = residents.get(node, 0) + count
+        by_domain: dict[Any, int] = {}
+        for node in kernel.nodes_in(kernel.mask_of(residents) & eligible) if residents else ():
+            domain = self.domains.values[node]
+            by_domain[domain] = by_domain.get(domain, 0) + residents[node]
+        for domain, count in by_domain.items():
+            self._add(domain, count)
 
-    def refusal(self, node: int) -> Refusal | None:
-        if self.domains[node] is None:
-            return self._no_label
-        return self._too_many if self.level_needed(node) > self.least else None
+    def refusals(self, among: Mask) -> Refusals:
+        too_many = Refusal("spread", f"would skew the spread over {self._key}", True)
+        return in_order(among, [*self.on_new_nodes(among), (too_many, among ^ self.passing(among))])
 
-    def level_needed(self, node: int) -> int:
-        """How high `least` must be for the node to pass."""
-        count = self.counts.get(self.domains[node], 0)
-        if node in self.nominated:
-            count += self.nominated[node]
-            # Counted on this node alone, they may lift its domain, and so the least.
-            others = [n for domain, n in self.counts.items() if domain != self.domains[node]]
-            if self._has_floor and count + self._own - min([count, *others]) <= self.max_skew:
-                return 0
-        return count + self._own - self.max_skew
+    def passing(self, among: Mask) -> Mask:
+        most, allowed = self.least + self.max_skew - self._own, 0
+        for count, nodes in self._nodes.items():
+            if count <= most:
+                allowed |= nodes
+        return among & allowed
 
     def room(self, node: int) -> int:
-        if self.domains[node] is None:
-            return 0
-        slack = self.least - self.level_needed(node) + 1
-        return 0 if slack <= 0 else slack if self.counts_itself else NO_LIMIT
+        if not self.counts_itself:
+            return NO_LIMIT
+        return self.least + self.max_skew - self.counts.get(self.domains.values[node] or "", 0)
 
-    def add(self, node: int, count: int) -> None:
-        if self.counts_itself:
-            domain = self.domains[node]
-            was_least = self.counts[domain] == self.least
-            self.counts[domain] += count
-            self._at_least -= was_least
-            if not self._at_least:
-                self._find_least()
+    def count(self, pod: Pod, node: int, sign: int) -> None:
+        """As in the scheduler, a terminating pod that leaves is taken off, though never counted."""
+        if pod is self._pod:
+            is_counted = self.counts_itself
+        else:
+            is_counted = pod.namespace == self._pod.namespace and matches(
+                self._selector, pod.labels.value().labels
+            )
+        domain = self.domains.values[node]
+        if is_counted and domain is not None and self._eligible >> node & 1:
+            self._add(domain, sign)
 
-    def ceiling(self, rooms: dict[str | None, int]) -> int:
-        """The count that no domain can pass, when each can take so many more."""
-        reached = [count + rooms.get(domain, 0) for domain, count in self.counts.items()]
+    def on_new_nodes(self, nodes: Mask) -> Refusals:
+        refusal = Refusal("spread", f"lacks the label {self._key}, which the pod spreads over")
+        return in_order(nodes, [(refusal, nodes & ~self.domains.labelled)])
+
+    def shares(self, node: int) -> dict[Hashable, Share]:
+        if self._key != HOSTNAME or not self.counts_itself:
+            return {}
+        # With no domain yet, the new nodes need only be level with each other.
+        most = PLENTY if self._stands_alone else self.least + self.max_skew
+        return {(self._pod.namespace, self._selector): Share(1, most)}
+
+    def ceiling(self, rooms: dict[str, int]) -> int:
+        """The count that no domain can pass, when these can each take so many more."""
+        sizes, reached = self._sizes.copy(), []
+        for domain, room in rooms.items():
+            count = self.counts.get(domain, 0)
+            sizes[count] -= 1
+            reached.append(count + room)
+        reached += [count for count, size in sizes.items() if size > 0]
         return (min(reached, default=0) if self._has_floor else 0) + self.max_skew
 
-    def _find_least(self) -> None:
-        counts = list(self.counts.values())
-        self.least: int = min(counts, default=0) if self._has_floor else 0
-        self._at_least = counts.count(self.least) if self._has_floor else NO_LIMIT
+    def levels(self) -> Hashable:
+        """Its counts above the least, on which alone it depends."""
+        return frozenset([(count - self.least, nodes) for count, nodes in self._nodes.items()])
+
+    def _add(self, domain: str, sign: int) -> None:
+        before, nodes = self.counts.get(domain, 0), self.domains.mask(domain)
+        after = self.counts[domain] = before + sign
+        sizes, by_count = self._sizes, self._nodes
+        sizes[before] -= 1
+        sizes[after] = sizes.get(after, 0) + 1
+        by_count[before] ^= nodes
+        by_count[after] = by_count.get(after, 0) | nodes
+        if not sizes[before]:
+            del sizes[before]
+        if not by_count[before]:
+            del by_count[before]
+        if self._has_floor:
+            self.least = min(sizes)

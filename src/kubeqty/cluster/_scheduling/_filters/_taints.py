@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from kubeqty.cluster._rules._taints import BARRING, is_tolerated
-from kubeqty.cluster._scheduling._filters._filter import Fixed, Question, Refusal
-from kubeqty.cluster._schema._common import Taint
+from kubeqty.cluster._scheduling._filters._filter import (
+    Refusal,
+    Refusals,
+)
+from kubeqty.cluster._scheduling._question import Question
 
 
-class Taints(Fixed):
-    def __init__(self, question: Question) -> None:
-        refusals: dict[int, Refusal] = {}
-        for taints, nodes in question.scratch.tainted().items():
-            if refusal := _refusal(question, taints):
-                refusals |= dict.fromkeys(nodes, refusal)
-        super().__init__(refusals)
-
-
-def _refusal(question: Question, taints: tuple[Taint, ...]) -> Refusal | None:
+def taints(question: Question) -> Refusals:
     effects = ("NoExecute",) if question.skips_scheduler else BARRING
-    for taint in taints:
-        if taint.effect in effects and not is_tolerated(taint, question.constraints.tolerations):
-            return Refusal("taint", "untolerated taint {}", taint)
-    return None
+    refusals = []
+    for held, nodes in question.simulation.table.tainted.items():
+        for taint in held:
+            if taint.effect in effects and not is_tolerated(
+                taint, question.constraints.tolerations
+            ):
+                refusals.append((Refusal("taint", f"untolerated taint {taint}"), nodes))
+                break
+    return refusals

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._scheduling._filters._filter import Fixed, Question, Refusal
+from kubeqty.cluster._scheduling._filters._filter import (
+    Refusal,
+    Refusals,
+)
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._store._kernel import kernel
 
 _REFUSAL = Refusal("uncertain", "uncertain: the node or one of its pods could not be read")
 
 
-class Uncertain(Fixed):
-    def __init__(self, question: Question) -> None:
-        scratch = question.scratch
-        names = scratch.kept("uncertain", scratch.store.uncertain_nodes)
-        super().__init__({scratch.indexes[name]: _REFUSAL for name in names})
+def uncertain(question: Question) -> Refusals:
+    table, bad_pods = question.simulation.table, question.simulation.store.bad_pods.values()
+    rows = [table.rows[pod.node] for pod in bad_pods if pod.node in table.rows]
+    return [(_REFUSAL, table.unread | kernel.mask_of(rows))]

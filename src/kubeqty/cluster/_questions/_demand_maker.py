@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from typing import Any
 
 from kubeqty._errors import quote
@@ -14,53 +12,24 @@ from kubeqty.cluster._decode._values import dig
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._manifests._kinds import count_key
-from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS, Origin, numbered
+from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS
 from kubeqty.cluster._manifests._workload import Workload, sections_of
+from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._rules._accounting import footprint_of
-from kubeqty.cluster._rules._admission import Admission, _quota, tolerating, with_merged_keys
+from kubeqty.cluster._rules._admission import Admission, _quota, tolerating
 from kubeqty.cluster._rules._status import controller_of, workload_of
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._common import Toleration
 from kubeqty.cluster._schema._pods import Labels, PodSections, PodStatus
 from kubeqty.cluster._schema._records import (
     Footprint,
-    Node,
     Pod,
     lazy_of,
     pod_of,
 )
 from kubeqty.cluster._store import _selection
-from kubeqty.cluster._store._store import PENDING, Store
-
-
-@dataclass
-class Demand:
-    """So many like pods."""
-
-    name: str
-    pod: Pod
-    wanted: int | None  # None is one on each node that it may go to.
-    # The pods that it stands for, if the state holds them as pending. They are bound, not copied.
-    pending: list[Pod] = field(default_factory=list)
-    is_new: bool = False  # It comes from a manifest, and so is charged to quotas.
-    skips_scheduler: bool = False
-    refusal: str = ""  # By admission
-    unchecked: list[str] = field(default_factory=list)
-    origin: Origin = field(default_factory=Origin)
-    first: int = 0  # The place of its first pod among its workload's
-    sections: PodSections | None = None  # As admitted, if it is new
-
-    def labels_at(self, index: int) -> Labels:
-        record: Labels = self.pod.labels.value()
-        written = self.origin.get("numbered", {}).items()
-        own = {key: numbered(value, self.origin, self.first + index) for key, value in written}
-        return record._replace(labels=record.labels | own)
-
-    def part(self, first: int, count: int) -> Demand:
-        """Those of its pods that start at one place, with the labels of that one."""
-        assert self.sections
-        sections = with_merged_keys(self.sections._replace(labels=self.labels_at(first)))
-        return replace(self, pod=pod_of(sections, self.pod.footprint), wanted=count, first=first)
+from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._store._transaction import are_namesakes
 
 
 class DemandMaker:
@@ -119,30 +88,24 @@ class DemandMaker:
 
     def of_stored(self, pod: Pod, name: str, footprint: Footprint | None = None) -> Demand:
         """`footprint` replaces the pod's own amounts."""
-        in_state = self._in_state(pod)
-        is_pending = in_state is not None and not pod.node and pod.key not in self._taken
-        self._taken.add(pod.key)
-        constraints = pod.constraints
-        if self._tolerations:
-            record = constraints.value()
-            tolerations = record.tolerations + self._tolerations
-            constraints = lazy_of(record._replace(tolerations=tolerations))
+        held = self.store.pods.get(pod.key)
+        in_state = held and held.node == pod.node and not are_namesakes(held, pod.uid)
         asked = pod.copy()
-        asked.footprint, asked.constraints = footprint or pod.footprint, constraints
-        demand = Demand(name, asked, 1, [asked] if is_pending else [])
+        asked.footprint = footprint or pod.footprint
+        if self._tolerations:
+            record = pod.constraints.value()
+            tolerations = record.tolerations + self._tolerations
+            asked.constraints = lazy_of(record._replace(tolerations=tolerations))
+        demand = Demand(name, asked, 1, node_name=pod.node)
+        if in_state and not pod.node and pod.key not in self._taken:
+            demand.pods, demand.stands_for = [asked], held
+        self._taken.add(pod.key)
         # A running pod's node was the scheduler's choice, so another like it is filtered too.
         demand.skips_scheduler = bool(pod.node) and not in_state
-        runtime = constraints.value().runtime_class
+        runtime = pod.constraints.value().runtime_class
         is_known = self.store.content("RuntimeClass", runtime) or pod.resources.value().overhead
         demand.unchecked = ["runtimeClassName"] if runtime and not is_known and not in_state else []
         return demand
-
-    def _in_state(self, pod: Pod) -> Pod | None:
-        node_pods = self.store.pods_on(pod.node or PENDING)
-        if ("keys", pod.node) not in self.store.cache:
-            self.store.cache["keys", pod.node] = {each.key: each for each in node_pods.pods()}
-        held: Pod | None = self.store.cache["keys", pod.node].get(pod.key)
-        return held if held and (held.uid == pod.uid or not (held.uid and pod.uid)) else None
 
     def _admitted(self, workload: Workload, sections: PodSections, lenient: bool) -> Demand:
         name = sections.own.name or dig(workload.pod, "metadata", "generateName") or "pod"
@@ -151,11 +114,7 @@ class DemandMaker:
             labels=self._with_revision(sections.labels),
         )
         sections, refusal, unchecked = self._admission.admit(sections, lenient=lenient)
-        # With a phase it counts as stored, so that its label keys are not merged again.
-        sections = sections._replace(status=sections.status._replace(phase="Pending"))
-        pod = pod_of(
-            with_merged_keys(sections), footprint_of(self.store.release, sections.resources)
-        )
+        pod = pod_of(sections, footprint_of(self.store.release, sections.resources))
         unchecked += workload._origin.get("doubts", [])
         for kind in "LimitRange", "ResourceQuota":
             filed = self.store.filed.get(kind, {}).values()
@@ -169,11 +128,11 @@ class DemandMaker:
             pod,
             workload.replicas,
             is_new=True,
+            node_name=pod.node,
             skips_scheduler=bool(pod.node),
             refusal=refusal,
             unchecked=unchecked,
             origin=workload._origin,
-            sections=sections,
         )
 
     def _with_revision(self, record: Labels) -> Labels:
@@ -192,24 +151,6 @@ class DemandMaker:
         return record._replace(
             labels=record.labels | dict.fromkeys(fresh, value), owners=tuple(owners)
         )
-
-
-def largest_first(nodes: Iterable[Node], demands: list[Demand]) -> list[Demand]:
-    """By priority as the scheduler's queue is, and then by the pod's largest share of a node."""
-    largest: dict[str, int] = {}
-    for node in nodes:
-        for name, amount in node.allocatable.items():
-            if amount > largest.get(name, 0):
-                largest[name] = amount
-
-    def order(demand: Demand) -> tuple[object, ...]:
-        requests = demand.pod.footprint.requests().items()
-        shares = sorted(
-            (Fraction(need, largest.get(name) or 1) for name, need in requests), reverse=True
-        )
-        return demand.wanted is not None, -demand.pod.priority, [-share for share in shares]
-
-    return sorted(demands, key=order)
 
 
 def footprint_of_amounts(amounts: Mapping[str, Any]) -> Footprint:

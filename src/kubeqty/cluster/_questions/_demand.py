@@ -1,0 +1,113 @@
+"""So many like pods, and the order in which several such are placed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from kubeqty.cluster._manifests._template import MEMBER, Origin, numbered
+from kubeqty.cluster._rules._status import workload_of
+from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._records import Footprint, Pod, lazy_of
+
+MOST_PARTS = 1000
+
+
+@dataclass(slots=True)
+class Demand:
+    title: str  # Empty for the state's own pods, which are named when someone reads the answer
+    pod: Pod
+    wanted: int | None  # None is one on each node that it may go to.
+    pods: list[Pod] = field(default_factory=list)  # The state's, which are bound and not copied
+    stands_for: Pod | None = None  # The state's pending pod, of which its one pod is a copy
+    node_name: str = ""
+    is_new: bool = False  # It comes from a manifest, and so is charged to quotas.
+    skips_scheduler: bool = False
+    refusal: str = ""  # By admission
+    unchecked: list[str] = field(default_factory=list)
+    origin: Origin = field(default_factory=Origin)
+    first: int = 0  # The place of its first pod among its workload's
+
+    @property
+    def name(self) -> str:
+        if self.title:
+            return self.title
+        if workload := workload_of(self.pod.labels.value()):
+            return f"{self.pod.namespace}/{workload}"
+        return f"{self.pod.key} and {len(self.pods) - 1:,} more" if self.pods[1:] else self.pod.key
+
+    def question(self, simulation: Simulation) -> Question:
+        return Question(
+            simulation,
+            self.pod,
+            stands_for=self.stands_for or self.pod,
+            node_name=self.node_name,
+            is_daemon=self.wanted is None,
+            skips_scheduler=self.skips_scheduler,
+        )
+
+    def pod_at(self, index: int) -> Pod:
+        """One of its new pods, with the labels that are that one's own."""
+        written = self.origin.get("numbered", {}).items()
+        own = {key: numbered(value, self.origin, self.first + index) for key, value in written}
+        pod, record = self.pod.copy(), self.pod.labels.value()
+        if own:
+            pod.labels = lazy_of(record._replace(labels=record.labels | own))
+        return pod
+
+
+def demands_of(pods: list[Pod], keys: set[str]) -> list[Demand]:
+    """For the state's own pods. `keys` are the labels that tell them apart."""
+    groups = alike(pods, keys, by_workload=True) if len(pods) > 1 else [pods] if pods else []
+    return [Demand("", each[0], len(each), each) for each in groups]
+
+
+def in_parts(simulation: Simulation, demands: list[Demand]) -> list[list[Demand]]:
+    """Some labels differ between a workload's pods. If a selector reads one, they go apart."""
+    has_more = any(each.origin.get("numbered") or each.origin.get("prefixes") for each in demands)
+    keys = label_keys_read(simulation, [each.pod for each in demands]) if has_more else set()
+    return [list(_parts(each, keys)) for each in demands]
+
+
+def _parts(demand: Demand, keys: set[str]) -> Iterator[Demand]:
+    origin, wanted = demand.origin, demand.wanted or 0
+    known = {*demand.pod.labels.value().labels, *origin.get("lacks", ())}
+    if any(key.startswith(tuple(origin.get("prefixes", ()))) for key in keys - known):
+        demand = replace(demand, unchecked=[*demand.unchecked, "operatorLabels"])
+    read = "".join(value for key, value in origin.get("numbered", {}).items() if key in keys)
+    size = 1 if MEMBER in read else origin.get("group_size") or 1
+    if not read or wanted <= size:
+        yield demand
+    elif wanted > size * MOST_PARTS:
+        yield replace(demand, unchecked=[*demand.unchecked, "statefulSetPodLabels"])
+    else:
+        for first in range(0, wanted, size):
+            count = min(size, wanted - first)
+            yield replace(demand, pod=demand.pod_at(first), wanted=count, first=first)
+
+
+class Sizes:
+    """Orders pods by priority, as the scheduler's queue does, and then by their share of a node."""
+
+    def __init__(self, offers: Iterable[Amounts]) -> None:
+        self._largest: Amounts = {}
+        for amounts in {id(each): each for each in offers}.values():  # Like nodes share one.
+            for name, amount in amounts.items():
+                self._largest[name] = max(amount, self._largest.get(name, 0))
+        self._shares: dict[Footprint, list[int]] = {}
+
+    def of(self, pod: Pod) -> tuple[int, list[int]]:
+        """The largest sorts first."""
+        shares = self._shares.get(pod.footprint)
+        if shares is None:
+            requests = pod.footprint.requests().items()
+            shares = [-(need << 64) // (self._largest.get(name) or 1) for name, need in requests]
+            shares = self._shares[pod.footprint] = sorted(shares)
+        return -pod.priority, shares
+
+    def largest_first(self, demands: list[Demand]) -> list[Demand]:
+        """A DaemonSet reaches a node before any other pod does."""
+        return sorted(demands, key=lambda each: (each.wanted is not None, self.of(each.pod)))

@@ -1,1 +1,0 @@
-cdef _nearest(placer, list refusals)

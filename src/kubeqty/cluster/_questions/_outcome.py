@@ -1,0 +1,175 @@
+"""Admitting and placing demands in a simulation, and what came of each."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from kubeqty.cluster._questions._demand import Demand
+from kubeqty.cluster._rules._admission._quota import Allowance
+from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of
+from kubeqty.cluster._scheduling._filters import node_filter
+from kubeqty.cluster._scheduling._filters._filter import Refusals
+from kubeqty.cluster._scheduling._placer import MANY, Placer
+from kubeqty.cluster._scheduling._quotas import Quotas
+from kubeqty.cluster._scheduling._simulation import Counts, Simulation
+from kubeqty.cluster._schema._records import Pod, moved
+from kubeqty.cluster._store._kernel import Mask, kernel
+from kubeqty.cluster._store._store import Store, check_pod_count
+
+_WORDS = {
+    "taint": "with an untolerated taint",
+    "node_name": "not named by the pod",
+    "node_affinity": "not matching its node selector or affinity",
+    "host_port": "with its host port taken",
+    "spread": "refused by its topology spread",
+    "pod_affinity": "not matching its pod affinity",
+    "pod_anti_affinity": "refused by its anti-affinity",
+    "existing_anti_affinity": "refused by other pods' anti-affinity",
+}
+
+
+@dataclass(slots=True)
+class Outcome:
+    demand: Demand
+    wanted: int
+    admitted: int  # How many of those the API server would create
+    admission: str = ""  # Why not all
+    placed: int = 0
+    counts: Counts = field(default_factory=dict)
+    reason: str = ""  # Why not all of the admitted were placed
+    doubts: dict[str, None] = field(default_factory=dict)
+    may_relent: bool = False  # Whether other pods that are placed could let more of these in
+
+    @property
+    def missing(self) -> int:
+        return self.admitted - self.placed
+
+
+def allowance(simulation: Simulation, demand: Demand) -> Allowance:
+    if demand.refusal or not demand.is_new:
+        return Allowance(0 if demand.refusal else None, demand.refusal)
+    return Quotas(simulation, demand.pod, demand.origin.get("objects", {})).allowance()
+
+
+def wanted_by(simulation: Simulation, demand: Demand) -> int:
+    """Each node that a DaemonSet may go to gets a pod, whether or not it has room."""
+    if demand.wanted is not None:
+        return demand.wanted
+    return node_filter(demand.question(simulation)).passing(simulation.nodes).bit_count()
+
+
+def admit(simulation: Simulation, demand: Demand) -> Outcome:
+    """Charge the quotas. The API server does so even for a pod that never finds a node."""
+    wanted, (allowed, reason) = wanted_by(simulation, demand), allowance(simulation, demand)
+    admitted = wanted if allowed is None else min(wanted, allowed)
+    if demand.is_new:
+        Quotas(simulation, demand.pod, demand.origin.get("objects", {})).charge(admitted)
+    return Outcome(demand, wanted, admitted, reason if admitted < wanted else "")
+
+
+def placed_up_to(simulation: Simulation, demand: Demand, count: int, among: Mask) -> Placer:
+    """This changes nothing in the simulation."""
+    question = demand.question(simulation)
+    placer = Placer(question, among)
+    if count > MANY and count > 4 * among.bit_count():
+        placer.fill()
+        if placer.placed <= count:
+            return placer
+        placer = Placer(question, among)
+    if demand.pods and demand.pod.status.nominated_node and not demand.pod.node:
+        nominated = simulation.table.mask_of([demand.pod.status.nominated_node]) & among
+        if count and placer.verdicts.passing(nominated):
+            placer.add({nominated.bit_length() - 1: 1})
+    if count > placer.placed:
+        # The state's own pods go one by one, so it makes no difference how they were grouped.
+        placer.place(count - placer.placed, evens_out=not demand.pods)
+    return placer
+
+
+def place(simulation: Simulation, outcome: Outcome, among: Mask) -> int:
+    """Place what is admitted and not yet placed. Returns how many that was."""
+    if outcome.demand.wanted is None:
+        among ^= among & kernel.mask_of(outcome.counts)
+    placer = placed_up_to(simulation, outcome.demand, outcome.missing, among)
+    outcome.reason = ""
+    if placer.placed < outcome.missing:
+        if outcome.demand.wanted is None:
+            among ^= kernel.mask_of(placer.counts)
+        tally = worded(placer.verdicts.refusals(among))
+        outcome.reason = f"no node takes more: {tally}" if tally else "there are no nodes"
+    bind(outcome, placer)
+    return placer.placed
+
+
+def place_all(simulation: Simulation, outcomes: list[Outcome], among: Mask) -> None:
+    """In this order. The scheduler tries again, so a pod may wait for one that comes later."""
+    while outcomes:
+        placed = [place(simulation, each, among) if each.missing else 0 for each in outcomes]
+        outcomes = [each for each in outcomes if each.missing and each.may_relent and any(placed)]
+
+
+def bind(outcome: Outcome, placer: Placer) -> None:
+    """Add the placer's replicas to its simulation."""
+    demand, simulation = outcome.demand, placer.question.simulation
+    outcome.doubts |= placer.question.doubts
+    if placer.placed < outcome.missing:
+        outcome.may_relent = any(each.may_relent for each in placer.filters)
+    if demand.stands_for and placer.placed:
+        simulation.introduce(demand.stands_for)
+    for node, count in placer.counts.items():
+        own = demand.pods[outcome.placed : outcome.placed + count]
+        for pod in own:
+            simulation.add_pods(pod, node)
+        if count > len(own):
+            simulation.add_pods(demand.pod, node, count - len(own))
+        outcome.counts[node] = outcome.counts.get(node, 0) + count
+        outcome.placed += count
+
+
+def worded(refusals: Refusals) -> str:
+    """As in "3 with insufficient cpu, 1 cordoned"."""
+    tally: Counter[str] = Counter()
+    for refusal, nodes in refusals:
+        tally[refusal.code] += nodes.bit_count()
+    parts = [
+        f"{count:,} {_WORDS.get(code) or code.replace('insufficient:', 'with insufficient ')}"
+        for code, count in sorted(tally.items(), key=lambda item: (-item[1], item[0]))
+    ]
+    return ", ".join(parts)
+
+
+def store_after(simulation: Simulation, outcomes: list[Outcome]) -> Store:
+    check_pod_count(sum(each.placed for each in outcomes))
+    named: set[str] = set()
+    store = simulation.store_after(
+        pod for each in outcomes for pod in _stored(simulation, each, named)
+    )
+    store.placements += 1
+    return store
+
+
+def _stored(simulation: Simulation, outcome: Outcome, named: set[str]) -> Iterator[Pod]:
+    """The state's own pods, on a node or pending, and then new ones under unused names."""
+    demand, names = outcome.demand, simulation.table.names
+    left = Counter(outcome.counts)
+    for place, pod in enumerate(demand.pods):
+        nodes = list(simulation.places(pod)) if place < outcome.placed else []
+        left.subtract(nodes)
+        if nodes or pod.node:
+            yield moved(pod, pod.name, names[nodes[0]] if nodes else "")
+    is_alone = outcome.placed == 1 and not controller_of(demand.pod.labels.value())
+    numbers = itertools.count(-1 if is_alone else 0)
+    for index, node in enumerate(left.elements()):
+        pod = demand.pod_at(index)
+        name = pod.labels.value().labels.get(POD_NAME_LABEL)
+        while not name or _is_taken(simulation, f"{pod.namespace}/{name}", named):
+            name = pod.name if (number := next(numbers)) < 0 else f"{pod.name}-{number}"
+        named.add(f"{pod.namespace}/{name}")
+        yield moved(pod, name, names[node])
+
+
+def _is_taken(simulation: Simulation, key: str, named: set[str]) -> bool:
+    return key in named or simulation.store.pods.get(key) is not None

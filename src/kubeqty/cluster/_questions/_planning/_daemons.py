@@ -1,0 +1,77 @@
+"""The state's DaemonSet pods, as new nodes will get them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, weightless
+from kubeqty.cluster._rules._selectors import matches
+from kubeqty.cluster._rules._status import controller_of
+from kubeqty.cluster._scheduling._filters import node_filter
+from kubeqty.cluster._scheduling._filters._host_ports import ports_of
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._common import Selector
+from kubeqty.cluster._schema._records import Pod, lazy_of
+from kubeqty.cluster._store._index import PodIndex
+from kubeqty.cluster._store._kernel import Mask, kernel
+
+
+class Daemons:
+    """They count for their labels and ports. A type's room is already net of their amounts."""
+
+    def __init__(self, simulation: Simulation, asked: list[Pod], settled: Mask) -> None:
+        """The `settled` nodes have all the DaemonSet pods that they will get."""
+        self._table, self._settled = simulation.table, settled
+        selectors = {each for pod in asked for each in _selectors_of(pod)}
+        has_ports = any(map(ports_of, asked))
+        self._nodes: dict[Pod, Mask] = {}  # For one pod of each DaemonSet, where its like run
+        for pods in simulation.find(_daemon_sets):
+            pod = min(pods, key=lambda each: (each.status.terminating, each.key))
+            labels = pod.labels.value().labels
+            is_selected = any(matches(each, labels) for each in selectors)
+            if is_selected or pod.anti_affinity.data or (has_ports and ports_of(pod)):
+                self._nodes[_unpinned(pod)] = self._table.mask_of(each.node for each in pods)
+
+    def send_to(self, simulation: Simulation, nodes: dict[int, NodeTemplate]) -> None:
+        for pod, running in self._nodes.items():
+            taking = node_filter(Question(simulation, pod)).passing(kernel.mask_of(nodes))
+            expected = {each for each in set(nodes.values()) if self._runs_on(each, running)}
+            for node in kernel.nodes_in(taking):
+                own = self._table.mask_of([simulation.table.names[node]])
+                if nodes[node] in expected and not own & running:
+                    simulation.add_pods(pod, node)
+
+    def _runs_on(self, template: NodeTemplate, running: Mask) -> bool:
+        """A pod lacks its DaemonSet's node affinity. The nodes of this type show what that is."""
+        alike = self._settled if template.labels else 0
+        for key, value in template.labels.items():
+            alike &= self._table.domains(key).mask(value)
+        return not alike or bool(alike & running)
+
+
+def _selectors_of(pod: Pod) -> Iterable[Selector | None]:
+    constraints = pod.constraints.value()
+    yield from (
+        each.selector for each in constraints.pod_affinity + pod.anti_affinity.value().terms
+    )
+    yield from (each.selector for each in constraints.spreads)
+
+
+def _unpinned(pod: Pod) -> Pod:
+    """The controller ties each pod to its node, by a term with that node's name."""
+    copy, constraints = weightless(pod), pod.constraints.value()
+    if affinity := constraints.node_affinity:
+        terms = tuple(term._replace(fields=()) for term in affinity.terms if term.expressions)
+        unpinned = affinity._replace(terms=terms) if terms else None
+        copy.constraints = lazy_of(constraints._replace(node_affinity=unpinned))
+    return copy
+
+
+def _places(pod: Pod) -> list[tuple[str, str]]:
+    owner = controller_of(pod.labels.value_once())
+    return [(pod.namespace, owner.name)] if owner and owner.kind == "DaemonSet" else []
+
+
+def _daemon_sets(index: PodIndex) -> list[list[Pod]]:
+    return [list(pods) for by_name in index.by(_places).values() for pods in by_name.values()]

@@ -1,1 +1,0 @@
-cpdef room_by(list filters, node)
