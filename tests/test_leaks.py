@@ -12,7 +12,17 @@ import pytest
 from kubeqty import Quantity, parse_bytes, parse_millis, parse_quantity, scan_quantity
 from kubeqty.cluster import ClusterState
 from kubeqty.columns import parse_bytes_column
-from tests.cluster.objects import encodings, event, node, pod
+from tests.cluster.objects import (
+    REQUIRED,
+    container,
+    encodings,
+    event,
+    labelled,
+    node,
+    pod,
+    ready_node,
+    workload,
+)
 
 # CPython keeps up to 4,096 attribute names alive there, which looks like slow growth.
 clear_attribute_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
@@ -77,3 +87,16 @@ def test_a_state_under_churn(cpu, cut):
                     state.ingest(source[:cut])
 
     assert growth(work, 300) < 10_000
+
+
+def test_questions_keep_nothing():
+    listening = [container(cpu="1") | {"ports": [{"hostPort": 80}]}]
+    state = ClusterState.load([ready_node("n1"), labelled(pod(), app="web")])
+
+    def work(n):
+        state.place(workload(containers=listening))
+        term = {"labelSelector": {"matchLabels": {f"key-{n}": "1"}}, "topologyKey": f"rack-{n}"}
+        avoiding = {"podAntiAffinity": {REQUIRED: [term]}}
+        state.fit(workload(affinity=avoiding, nodeSelector={f"pool-{n}": "a"}))
+
+    assert growth(work, 128) < 15_000

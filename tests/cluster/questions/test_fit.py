@@ -1,8 +1,22 @@
+from collections import Counter
+
 import pytest
 
 from kubeqty import QuantityError
 from kubeqty.cluster import ClusterState, IngestError
-from tests.cluster.objects import CAPTURE, NODES, PODS, container, node, pod, read_json, state_of
+from tests.cluster.objects import (
+    CAPTURE,
+    NODES,
+    PODS,
+    container,
+    node,
+    pod,
+    read_json,
+    ready_node,
+    spread,
+    state_of,
+    workload,
+)
 
 CLUSTER = ClusterState.load(NODES, PODS)
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -149,3 +163,18 @@ def test_a_daemon_set_runs_once_a_node_and_on_cordoned_ones():
 )
 def test_what_is_not_evaluated_is_listed(spec, expected):
     assert LABELLED.fit(pod(node="", **spec)).unchecked == expected
+
+
+def test_many_replicas_spread_by_two_shared_keys():
+    nodes = [
+        ready_node(f"n{n}", "abc"[n % 3], labels={"rack": str(n % 10)}, cpu="110")
+        for n in range(150)
+    ]
+    both = [spread("web"), spread("web", "rack")]
+    found = ClusterState.load(nodes).fit(workload(topologySpreadConstraints=both))
+    assert found.replicas > 0.98 * 150 * 110 and max(found.nodes.values()) == 110
+    for domains in 3, 10:
+        counts = Counter()
+        for name, count in found.nodes.items():
+            counts[int(name[1:]) % domains] += count
+        assert max(counts.values()) - min(counts.values()) <= 1

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from itertools import permutations
 
 import pytest
 
@@ -277,3 +278,68 @@ def test_types_must_come_in_a_list(types):
 def test_a_group_past_the_limit_is_refused_before_it_is_made():
     with pytest.raises(ValueError, match="limit of 100,000 nodes"):
         state_of(*waiting(1)).plan([replace(SMALL, group_size=10**12)])
+
+
+FOUR = [NodeType(zone, {"cpu": 4, "memory": "16Gi"}, 1, labels={ZONE: zone}) for zone in "abc"]
+
+
+def full(name, zone=None):
+    return [ready_node(name, zone), pod(f"filler-{name}", name, cpu="4")]
+
+
+def test_a_pod_waits_for_the_one_that_it_needs():
+    web, cache = workload("web", affinity=apart("cache", kind="podAffinity")), workload("cache")
+    plan = ClusterState().plan(FOUR, web, cache)
+    assert plan.placement and plan.add == {"a": 1}
+    state = state_of(ready_node("n1")).place(web, cache).state
+    assert len(state.pods) == 2
+    state.ingest([ready_node("n2")])
+    assert [each.nodes for each in state.drain("n1").workloads] == [{"n2": 1}] * 2
+
+
+def test_a_new_node_that_unseats_spread_pods_does_not_end_the_search():
+    both = [spread("web"), spread("web", HOST)]
+    nodes = [ready_node(zone, zone, memory="16Gi") for zone in "abc"]
+    pods = waiting(11, topologySpreadConstraints=both) + waiting(3, "plain", cpu="500m")
+    plan = state_of(*nodes, *pods).plan(FOUR)
+    assert plan.placement and plan.add == dict.fromkeys("abc", 1)  # With fewer, the spreads jam.
+
+
+@pytest.mark.parametrize(("count", "cost"), [(6, 2), (1, 1)])
+def test_a_spread_opens_no_zone_that_it_does_not_need(count, cost):
+    types = [replace(each, resources={"cpu": 8}) for each in FOUR[:2]]
+    types.append(replace(FOUR[2], resources={"cpu": 96}, cost=30))
+    pods = waiting(count, topologySpreadConstraints=[spread("web")])
+    state = state_of(*full("n1", "a"), *full("n2", "b"), *pods)
+    assert {state.plan(each).cost for each in permutations(types)} == {cost}
+
+
+def test_a_node_that_was_bought_for_a_spread_by_host_is_not_bought_again():
+    state = state_of(
+        *(ready_node(zone, zone, memory="16Gi") for zone in "bc"),
+        *waiting(1, "large", cpu="3"),
+        *waiting(2, "wide", containers=[container(cpu="500m", memory="3000Mi")]),
+        *waiting(4, "small", cpu="100m"),
+        *waiting(6, cpu="500m", topologySpreadConstraints=[spread("web", HOST)]),
+    )
+    types = {each.name: each for each in FOUR}
+    state.ingest([starting(name, types[each]) for name, each in state.plan(FOUR).nodes.items()])
+    again = state.plan(FOUR)
+    assert again.placement and not again.add
+
+
+def test_a_new_node_gets_the_labels_and_the_ports_of_its_daemons():
+    listening = [container(cpu="1") | {"ports": [{"hostPort": 80}]}]
+    agent = labelled(pod("agent", containers=listening), "DaemonSet/agent", app="agent")
+    state = state_of(ready_node("n1", "a"), agent, pod("filler", cpu="3"))
+    beside = apart("agent", kind="podAffinity")
+    near = state.plan(FOUR, workload("web", 4, affinity=beside), namespace="shop")
+    assert near.placement and near.add == {"a": 1}
+    clashing = state.plan(FOUR, workload("web", containers=listening))
+    assert not clashing.add and "host port" in clashing.placement.workloads[0].reason
+
+
+def test_an_endless_spread_is_refused_before_it_is_placed():
+    endless = workload("web", 10**9, topologySpreadConstraints=[spread("web")])
+    with pytest.raises(ValueError, match="limit of 100,000 nodes"):
+        ClusterState().plan(FOUR, endless)

@@ -7,17 +7,20 @@ from collections.abc import Hashable
 from typing import Any
 
 from kubeqty.cluster._scheduling._filters import filters_for
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, NodeByNode
+from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, NodeByNode, Refusal
+from kubeqty.cluster._scheduling._filters._per_node_limit import PerNodeLimit
 from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
-from kubeqty.cluster._scheduling._filters._spread import TopologySpread
+from kubeqty.cluster._scheduling._filters._spread import TopologySpread, topology_spread
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._score import ByScore, Tiers, score_terms
+from kubeqty.cluster._scheduling._score import ByScore, Emptiest, Tiers, score_terms
 from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._scheduling._verdicts import Verdicts
 from kubeqty.cluster._store._kernel import Mask, kernel
 
 MOST_STEPS = 5_000_000
 MANY = 10_000  # Up to so many replicas, placing each by itself takes no time worth saving.
+
+_FULL = Refusal("full", "takes no more")
 
 
 class Placer:
@@ -54,6 +57,11 @@ class Placer:
             self.counts[node] = self.counts.get(node, 0) + count
             self._uncounted[node] = self._uncounted.get(node, 0) + count
 
+    def limit_to(self, limits: Counts) -> None:
+        """Each of its nodes then takes no more than so many."""
+        self.filters.append(PerNodeLimit(self.question.pod, _FULL, limits, 0))
+        self._verdicts = None
+
     def rooms(self, filters: list[Filter], among: Mask) -> Counts:
         """How many replicas these filters let each node take, if none is added elsewhere."""
         verdicts = self.verdicts
@@ -79,9 +87,12 @@ class Placer:
             self.add(self.rooms(self.filters, self.among))
             return
         if coupling == self._spreads()[:1]:
+            has_nominees = self.verdicts.nominated & self.among
             self._fill_level(self._spreads()[0])
-            if not self.verdicts.nominated & self.among:
+            if not has_nominees:
                 return
+        elif coupling == self._spreads():
+            self._fill_cells()
         self.place(NO_LIMIT)
 
     def place(self, wanted: int, *, evens_out: bool = True) -> None:
@@ -126,14 +137,15 @@ class Placer:
         raise ValueError(f"placing these pods takes more than the limit of {MOST_STEPS:,} steps")
 
     def _repeat(self, cycle: Counts, goal: int, tiers: Tiers) -> None:
-        """Take half of the room that is left, so that the nodes fill evenly."""
+        """If it leaves nodes out, take half of the room that is left, so that all fill evenly."""
         others = self._besides_spreads()
         if any(each.couples_nodes for each in others):
             return
         verdicts, times = self.verdicts, (goal - self.placed) // sum(cycle.values())
+        parts = 1 if len(cycle) == self.among.bit_count() else 2
         for node, count in cycle.items():
             is_open = verdicts.admits(node, others)
-            times = min(times, verdicts.room(node, others) // count // 2 if is_open else 0)
+            times = min(times, verdicts.room(node, others) // count // parts if is_open else 0)
         for node, count in cycle.items() if times > 0 else ():
             self.add({node: count * times})
             tiers.best(1 << node)
@@ -159,6 +171,31 @@ class Placer:
                 counts[node] = count
                 left[values[node]] -= count
         self.add(counts)
+
+    def _fill_cells(self) -> None:
+        """Nodes that share every spread's domain are a cell, and are filled as if they were one."""
+        spreads = self._spreads()
+        rooms = self.rooms(self._besides_spreads(), self.among & ~self.verdicts.nominated)
+        if sum(rooms.values()) <= MANY:
+            return
+        cells: dict[Hashable, list[int]] = {}
+        for node in rooms:
+            cells.setdefault(tuple([each.domains.values[node] for each in spreads]), []).append(
+                node
+            )
+        members = {nodes[0]: nodes for nodes in cells.values()}
+        limits = {first: sum([rooms[node] for node in nodes]) for first, nodes in members.items()}
+        placer = Placer(self.question, kernel.mask_of(limits), topology_spread(self.question))
+        for node, count in self.counts.items():
+            placer.verdicts.count(self.question.pod, node, count)
+        placer.limit_to(limits)
+        placer.place_in(Emptiest(limits), NO_LIMIT)
+        counts = {}
+        for first, left in placer.counts.items():
+            for node in members[first]:
+                counts[node] = min(rooms[node], left)
+                left -= counts[node]
+        self.add({node: count for node, count in counts.items() if count})
 
     def _roughly_passing(self, among: Mask) -> Mask:
         """By the filters that answer for all nodes at once. The kernel checks the resources."""

@@ -47,6 +47,11 @@ class Tiers:
             del self._tiers[self._found]
             self._ranks.remove(self._found)
 
+    def _put(self, node: int, rank: Rank) -> None:
+        if rank not in self._tiers:
+            insort(self._ranks, rank)
+        self._tiers[rank] = self._tiers.get(rank, 0) | 1 << node
+
 
 class ByScore(Tiers):
     """The scheduler breaks a tie at random. Here fewer replicas may win, and then the name."""
@@ -60,14 +65,23 @@ class ByScore(Tiers):
         )
         self._terms, self._evens_out = terms, evens_out
         for node, replicas in counts.items():
-            self._put(node, replicas)
+            self._put(node, self._rank(node, replicas))
 
     def update(self, node: int, replicas: int) -> None:
         self.drop(node)
-        self._put(node, replicas)
+        self._put(node, self._rank(node, replicas))
 
-    def _put(self, node: int, replicas: int) -> None:
-        rank = -kernel.score(self._terms, node, replicas + 1), replicas if self._evens_out else 0
-        if rank not in self._tiers:
-            insort(self._ranks, rank)
-        self._tiers[rank] = self._tiers.get(rank, 0) | 1 << node
+    def _rank(self, node: int, replicas: int) -> Rank:
+        return -kernel.score(self._terms, node, replicas + 1), replicas if self._evens_out else 0
+
+
+class Emptiest(Tiers):
+    """By the share of each node's room that is used. That is about what the score comes to."""
+
+    def __init__(self, rooms: dict[int, int]) -> None:
+        super().__init__({(0, 0): kernel.mask_of(rooms)})
+        self._rooms = rooms
+
+    def update(self, node: int, replicas: int) -> None:
+        self.drop(node)
+        self._put(node, (100 * replicas // self._rooms[node], 0))

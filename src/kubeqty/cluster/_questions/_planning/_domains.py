@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._scheduling._filters import filters_for
-from kubeqty.cluster._scheduling._filters._filter import HOSTNAME, NO_LIMIT, Filter, Refusal
-from kubeqty.cluster._scheduling._filters._per_node_limit import PerNodeLimit
+from kubeqty.cluster._scheduling._filters._filter import HOSTNAME, NO_LIMIT, Filter
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._score import Tiers
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.cluster._store._kernel import Mask, kernel
 
 _MOST_DROPPED = 8  # How many domains it tries to do without
-_FULL = Refusal("full", "takes no more")
 
 
 class Capacity(NamedTuple):
@@ -73,7 +71,7 @@ class Division:
         limits = self._rooms | {probe: _total_room(self.types[probe]) for probe in probes}
         placer = Placer(question, kernel.mask_of(limits), [])
         placer.filters += filter(is_wide, filters_for(question, placer.resources))
-        placer.filters.append(PerNodeLimit(question.pod, _FULL, limits, 0))
+        placer.limit_to(limits)
         tiers = {(rank, 0): 1 << probe for rank, probe in enumerate(probes)}
         placer.place_in(
             Tiers({(-1, 0): kernel.mask_of(self._rooms)} | tiers), self._outcome.missing

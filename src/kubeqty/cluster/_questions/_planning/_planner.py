@@ -16,6 +16,7 @@ from kubeqty.cluster._store._store import Store
 
 MOST_NODES = 100_000
 MOST_ROUNDS = 50
+MOST_TRIMS = 6
 MOST_SETBACKS = 4  # Rounds in a row that place no more. A new node may first unseat spread pods.
 
 Offers = Callable[[Trial], list[Offer]]
@@ -66,7 +67,8 @@ class Planner:
             is_wary = is_wary or setbacks > 0
         else:
             self._has_given_up = True
-        return self._without_empty_nodes(best)
+        best = self._without_empty_nodes(best)
+        return self._trimmed(best) if is_wary else best
 
     def _idle_offers(self, trial: Trial) -> list[Offer]:
         unused = self._unused(trial)
@@ -151,6 +153,22 @@ class Planner:
         return min(
             trial, Trial(self._setting, kept, allotment), key=Trial.rank
         )  # minDomains may need them.
+
+    def _trimmed(self, trial: Trial) -> Trial:
+        """After setbacks, a plan may have nodes that only make up for other nodes."""
+        for _ in range(MOST_TRIMS):
+            by_type: dict[NodeTemplate, list[str]] = {}
+            for name, template in trial.bought.items():
+                by_type.setdefault(template, []).append(name)
+            for template in sorted(by_type, key=lambda each: -len(by_type[each]))[:MOST_TRIMS]:
+                dropped = by_type[template][-template.type.group_size :]
+                kept = {name: each for name, each in trial.new.items() if name not in dropped}
+                if (fewer := Trial(self._setting, kept, {})).rank() < trial.rank():
+                    trial = fewer
+                    break
+            else:
+                break
+        return trial
 
     def _explain(self, trial: Trial) -> None:
         if not trial.short:

@@ -17,16 +17,12 @@ from kubeqty.cluster._questions._planning._new_nodes import (
     own_pods,
     starting_as,
 )
-from kubeqty.cluster._scheduling._filters._filter import Refusal
-from kubeqty.cluster._scheduling._filters._per_node_limit import PerNodeLimit
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import PENDING, Store
 
 Allotment = dict[int, Counter[str]]  # By a demand's id: how many of its pods each node should take
-
-_ALLOTTED = Refusal("allotted", "has all that the plan gives it")
 
 
 class Setting:
@@ -110,7 +106,7 @@ class Trial:
             Counter({rows[name]: n for name, n in allotted.items()}) - Counter(outcome.counts)
         )
         placer = Placer(outcome.demand.question(self.simulation), kernel.mask_of(limits))
-        placer.filters.append(PerNodeLimit(outcome.demand.pod, _ALLOTTED, limits, 0))
+        placer.limit_to(limits)
         placer.fill()
         bind(outcome, placer)
         return placer.placed

@@ -140,7 +140,10 @@ class TopologySpread(Filter):
 
     def levels(self) -> Hashable:
         """Its counts above the least, on which alone it depends."""
-        return frozenset([(count - self.least, nodes) for count, nodes in self._nodes.items()])
+        levels = {
+            count - self.least: nodes & self._eligible for count, nodes in self._nodes.items()
+        }
+        return frozenset([level for level in levels.items() if level[1]])
 
     def _add(self, domain: str, sign: int) -> None:
         before, nodes = self.counts.get(domain, 0), self.domains.mask(domain)
