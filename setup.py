@@ -17,7 +17,11 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 # These modules' objects are many and are never part of a cycle, so the collector need not see them.
-ACYCLIC = ["_records.py", "_quantity.py", "_resources.py"]
+ACYCLIC = [
+    "kubeqty._values._quantity",
+    "kubeqty._values._resources",
+    "kubeqty.cluster._schema._records",
+]
 
 
 class BuildOrExplain(build_ext):
@@ -43,9 +47,13 @@ class BuildOrExplain(build_ext):
         super().build_extension(extension)
 
 
+def name_of(path: Path) -> str:
+    return ".".join(path.relative_to(SOURCE).with_suffix("").parts)
+
+
 def extension(path: Path) -> Extension:
     return Extension(
-        ".".join(path.relative_to(SOURCE).with_suffix("").parts),
+        name_of(path),
         [path.as_posix()],
         include_dirs=[path.parent.as_posix()],
         depends=[header.as_posix() for header in path.parent.glob("*.h")],
@@ -59,10 +67,10 @@ def extensions() -> list[Extension]:
     from Cython.Compiler.Options import get_directive_defaults
 
     # A .pxd beside a Python module has that module compiled in place.
-    in_place = [path.with_suffix(".py") for path in sorted(SOURCE.rglob("*.pxd"))]
-    acyclic = [path for path in in_place if path.name in ACYCLIC]
+    in_place = {name_of(path): path.with_suffix(".py") for path in sorted(SOURCE.rglob("*.pxd"))}
+    acyclic = [in_place.pop(name) for name in ACYCLIC]
     # The largest go first, so that the others compile beside them.
-    usual = sorted(SOURCE.rglob("*.pyx")) + [path for path in in_place if path not in acyclic]
+    usual = sorted(SOURCE.rglob("*.pyx")) + list(in_place.values())
     translate = partial(cythonize, build_dir="build/cython", include_path=[str(SOURCE)])
     workers = os.cpu_count() if sys.platform == "linux" else 0
     made = translate(list(map(extension, usual)), compiler_directives=DIRECTIVES, nthreads=workers)
