@@ -133,8 +133,8 @@ class ClusterState:
         such as "key" or "key=value:NoSchedule".
         """
         is_amounts = isinstance(demand, Mapping) and not demand.keys() & _MANIFEST_KEYS
-        workload = None if is_amounts or isinstance(demand, PodState) else only_workload(demand)
-        policies = workload.policies if workload else ()
+        is_manifest = not (is_amounts or isinstance(demand, PodState))
+        workload, policies = only_workload(demand) if is_manifest else (None, ())
         maker = DemandMaker(self._store.frozen(), policies, namespace, tolerations_of(tolerate))
         if workload:
             made = maker.of_workload(workload, lenient=True)

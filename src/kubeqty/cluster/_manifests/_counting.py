@@ -42,7 +42,7 @@ def pod_limits(pod: object, *, kubernetes: str = DEFAULT) -> Resources:
 
 def counted_resources(manifest: object, release: Release) -> tuple[PodResources, PodResources]:
     """A pod's resources as they are written, and as the API server would store them."""
-    pod = sections_of(only_workload(manifest))
+    pod = sections_of(only_workload(manifest)[0])
     return pod.resources, pod.resources if pod.is_stored else with_defaults(pod.resources, release)
 
 

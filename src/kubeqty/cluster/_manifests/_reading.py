@@ -59,7 +59,8 @@ def read_workloads(
     return [replace(each, policies=policies) for each in found.workloads]
 
 
-def only_workload(manifest: object) -> Workload:
+def only_workload(manifest: object) -> tuple[Workload, Iterable[dict[str, Any]]]:
+    """With the policies beside it."""
     found = ManifestSet([manifest])
     if not found.workloads and len(found.hooks) == 1:  # Then that hook is what is asked about.
         del found.hooks[0]["metadata"]["annotations"][_HELM_HOOK]
@@ -73,8 +74,7 @@ def only_workload(manifest: object) -> Workload:
             name_of(manifest) if is_encoded(manifest) else "",
             found.workloads[0].name,
         )
-    workload: Workload = found.workloads[0]
-    return replace(workload, policies=tuple(found.policies.values()))
+    return found.workloads[0], found.policies.values()
 
 
 class ManifestSet:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty._errors import QuantityError, in_field
 from kubeqty._public import public
 from kubeqty.cluster._decode._pure import read_sections
 from kubeqty.cluster._decode._values import dig
@@ -25,10 +25,9 @@ from kubeqty.cluster._manifests._template import (
 )
 from kubeqty.cluster._manifests._tracked import TrackedMapping
 from kubeqty.cluster._manifests._typos import check_object
-from kubeqty.cluster._rules._selectors import LABEL_OPERATORS, NODE_OPERATORS
-from kubeqty.cluster._schema._common import Expression
+from kubeqty.cluster._rules._admission._placement_fields import check_words
 from kubeqty.cluster._schema._kinds import POD
-from kubeqty.cluster._schema._pods import REQUIRED, PodSections, is_stored
+from kubeqty.cluster._schema._pods import REQUIRED, PodSections, PodStatus, is_stored
 
 _COUNTS = ("replicas", "parallelism", "completions")
 
@@ -58,9 +57,13 @@ class Workload:
 def pod_workload(document: dict[str, Any]) -> Workload:
     name = title_of("Pod", document)
     with errors_named(name):
-        if not _read_pod(document, check=not _is_stored(document)).is_stored:
-            document = as_kubectl_reads(document)
-    return Workload(name, 1, {"apiVersion": "v1", "kind": "Pod"} | document)
+        if not _is_stored(document):
+            check_object(document, POD, _COUNTS)
+        sections = _read_pod(document)
+    document = document if sections.is_stored else as_kubectl_reads(document)
+    return _with_sections(
+        Workload(name, 1, {"apiVersion": "v1", "kind": "Pod"} | document), sections
+    )
 
 
 def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[Workload]:
@@ -84,10 +87,11 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
             raise BadField("spec", "holds no pod template")
         workloads = []
         for template, source in zip(templates, written, strict=True):
-            try:  # These only check. The pod is read when it is placed, since users may edit it.
-                _read_pod(source, check=True, elsewhere={*root.keys_read(), *_COUNTS})
+            try:
+                check_object(source or {}, POD, {*root.keys_read(), *_COUNTS})
+                sections = _read_pod(source)
                 pod = _made_pod(source, template, template.owner or (kind, name), namespace)
-                _read_pod(pod, check=False)
+                sections = _with_additions(sections, pod, template)
             except BadField as bad:
                 raise bad.within(template.holder.path_of(template.key)) from None
             role = f"{title} {template.role}".strip()
@@ -96,13 +100,21 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
             origin = copy.deepcopy(template.origin) | {"numbered": own}
             origin["objects"] = _objects(document, kind, name, template)
             note = "; ".join(template.notes)
-            workloads.append(Workload(role, template.replicas, pod, note, (), origin))
+            workload = Workload(role, template.replicas, pod, note, (), origin)
+            workloads.append(_with_sections(workload, sections))
     return workloads
 
 
 def sections_of(workload: Workload) -> PodSections:
+    """A workload that a user has held is decoded again, since its pod may have been edited."""
     with errors_named(workload.name):
-        return _read_pod(workload.pod, check=False)
+        return vars(workload).get("_sections") or _read_pod(workload.pod)
+
+
+def _with_sections(workload: Workload, sections: PodSections) -> Workload:
+    """They are no field, so `read_workloads` drops them when it replaces the policies."""
+    vars(workload)["_sections"] = sections
+    return workload
 
 
 def title_of(kind: str, document: object) -> str:
@@ -123,41 +135,28 @@ def _is_stored(pod: object) -> bool:
     return is_stored(dig(pod, "metadata", "uid"), dig(pod, "status", "phase"))
 
 
-def _read_pod(pod: Any, *, check: bool, elsewhere: Any = _COUNTS) -> PodSections:
-    if check and pod:
-        check_object(pod, POD, elsewhere)
+def _read_pod(pod: Any) -> PodSections:
     sections = PodSections(*read_sections(pod or {}, POD))
     if dig(pod, "spec", "containers") is None:
         raise BadField("spec.containers", "is missing")
-    constraints = sections.constraints
-    for term in constraints.node_affinity.terms if constraints.node_affinity else ():
-        _check_operators("affinity.nodeAffinity", term.expressions + term.fields, NODE_OPERATORS)
-    for each in *constraints.pod_affinity, *sections.anti_affinity.terms:
-        for selector in filter(None, (each.selector, each.namespace_selector)):
-            _check_operators("affinity", selector.expressions, LABEL_OPERATORS)
-    for spread in constraints.spreads:
-        where = "topologySpreadConstraints"
-        _check_operators(
-            where, spread.selector.expressions if spread.selector else (), LABEL_OPERATORS
-        )
-        _check_word(where, spread.when_unsatisfiable, ("DoNotSchedule", "ScheduleAnyway"))
-        for policy in spread.affinity_policy, spread.taints_policy:
-            _check_word(where, policy, ("Honor", "Ignore"))
-    for container in sections.resources.init_containers:
-        _check_word("initContainers", container.restart_policy, ("Always", "OnFailure", "Never"))
+    check_words(sections)
     return sections
 
 
-def _check_operators(
-    where: str, expressions: tuple[Expression, ...], known: tuple[str, ...]
-) -> None:
-    for expression in expressions:
-        _check_word(where, expression.operator or "none", known)
+def _with_additions(written: PodSections, pod: dict[str, Any], template: Template) -> PodSections:
+    """Only what the controller has set is decoded anew."""
+    keys = {*template.settings, *template.added, *(["affinity"] if template.exclusive else [])}
+    keys.update(["containers"] if template.port else [])
+    spec = {key: value for key, value in pod["spec"].items() if key in keys}
+    added = PodSections(*read_sections({"metadata": pod["metadata"], "spec": spec}, POD))
+    kept = written._replace(
+        own=added.own, labels=added.labels, status=PodStatus(priority=written.status.priority)
+    )
+    return PodSections._make(map(_overlaid, kept, added))
 
 
-def _check_word(where: str, word: str, known: tuple[str, ...]) -> None:
-    if word and word not in known:
-        raise BadField(f"spec.{where}", f"{quote(word)} is none of {', '.join(known)}")
+def _overlaid(old: Any, new: Any) -> Any:
+    return old._make([ours or theirs for ours, theirs in zip(new, old, strict=True)])
 
 
 def _objects(document: dict[str, Any], kind: str, name: str, template: Template) -> dict[str, str]:

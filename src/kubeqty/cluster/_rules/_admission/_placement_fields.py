@@ -6,15 +6,50 @@ from collections import Counter
 from collections.abc import Iterable
 
 from kubeqty._errors import quote
+from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._rules._admission._common import Refused, named
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._rules._selectors import LABEL_KEY, LABEL_VALUE, keys_of
+from kubeqty.cluster._rules._selectors import (
+    LABEL_KEY,
+    LABEL_OPERATORS,
+    LABEL_VALUE,
+    NODE_OPERATORS,
+    keys_of,
+)
 from kubeqty.cluster._rules._taints import EFFECTS
 from kubeqty.cluster._schema._common import Expression, NodeSelector, Selector, Toleration
 from kubeqty.cluster._schema._pods import Container, PodSections, PodTerm, Spread
 
 _PREEMPTION_POLICIES = ("", "PreemptLowerPriority", "Never")
 _HIGHEST_PORT = 65_535
+
+
+def check_words(pod: PodSections) -> None:
+    """With a word that is not known, the pod cannot be understood at all. This raises BadField."""
+    constraints, affinity = pod.constraints, pod.constraints.node_affinity
+    words: list[tuple[str, str, tuple[str, ...]]] = [
+        ("affinity.nodeAffinity", each.operator or "none", NODE_OPERATORS)
+        for term in (affinity.terms if affinity else ())
+        for each in term.expressions + term.fields
+    ]
+    for term in constraints.pod_affinity + pod.anti_affinity.terms:
+        words += _operators("affinity", term.selector, term.namespace_selector)
+    for spread in constraints.spreads:
+        where = "topologySpreadConstraints"
+        words += _operators(where, spread.selector)
+        words.append((where, spread.when_unsatisfiable, ("DoNotSchedule", "ScheduleAnyway")))
+        words.append((where, spread.affinity_policy, ("Honor", "Ignore")))
+        words.append((where, spread.taints_policy, ("Honor", "Ignore")))
+    for container in pod.resources.init_containers:
+        words.append(("initContainers", container.restart_policy, ("Always", "OnFailure", "Never")))
+    for where, word, known in words:
+        if word and word not in known:
+            raise BadField(f"spec.{where}", f"{quote(word)} is none of {', '.join(known)}")
+
+
+def _operators(where: str, *selectors: Selector | None) -> list[tuple[str, str, tuple[str, ...]]]:
+    expressions = [each for selector in filter(None, selectors) for each in selector.expressions]
+    return [(where, each.operator or "none", LABEL_OPERATORS) for each in expressions]
 
 
 def check(pod: PodSections, release: Release) -> None:
