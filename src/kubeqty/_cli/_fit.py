@@ -152,14 +152,10 @@ def _lines(answer: _Answer, all_nodes: bool) -> Iterator[str]:
 
 def tally(found: ClusterFit) -> Iterator[str]:
     """How many nodes refuse the next replica for each reason. One node may lack several things."""
-    reasons: Counter[str] = Counter()
-    for node, codes in found.reasons.items():
-        lacking = [code.replace(":", " ", 1) for code in codes if code.startswith("insufficient:")]
-        reasons.update(lacking or [found.rejected.get(node) or codes[0].replace("_", " ")])
-    for reason, count in reasons.most_common(MOST_REASONS):
+    for reason, count in list(found.tally.items())[:MOST_REASONS]:
         yield printable(f"  {counted(count, 'node'):>11}: {reason}")
-    if len(reasons) > MOST_REASONS:
-        yield f"  and {counted(len(reasons) - MOST_REASONS, 'rarer reason')}"
+    if len(found.tally) > MOST_REASONS:
+        yield f"  and {counted(len(found.tally) - MOST_REASONS, 'rarer reason')}"
 
 
 def remedy(node: str, lacks: Resources) -> str:

@@ -49,11 +49,9 @@ def report(
     \b
     kubectl get nodes,pods -A -o json | kubeqty report -
     """
-    if by not in (None, "namespace", "workload") and not (
-        by and by.startswith("label:") and by[6:]
-    ):
-        raise click.BadParameter("expected workload, namespace or label:KEY", param_hint="--by")
     wish = Wish(by, selector, sort, usage)
+    if by not in (None, "namespace", "workload") and not wish.label:
+        raise click.BadParameter("expected workload, namespace or label:KEY", param_hint="--by")
     if watch and files:
         raise click.UsageError("--watch follows a live cluster, and takes no FILE")
     if watch:
@@ -67,7 +65,7 @@ def report(
     if by and list(view.rows) == [NO_LABEL]:
         hint = "a key includes its prefix, as in example.com/pool"
         if state.pods.totals(by).keys() - {""}:
-            hint = f"pods have it, so try `kubeqty pods -l {by.removeprefix('label:')}=VALUE`"
+            hint = f"pods have it, so try `kubeqty pods -l {wish.label}=VALUE`"
         complain(f"no node has the {by}; {hint}")
     if selector is not None and not view.report["nodes"]:
         complain(f"no node matches {selector}")

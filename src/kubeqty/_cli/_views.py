@@ -24,6 +24,11 @@ class Wish(NamedTuple):
     sort: str | None
     usage: bool
 
+    @property
+    def label(self) -> str:
+        kind, _, key = (self.by or "").partition(":")
+        return key if kind == "label" else ""
+
 
 class View(NamedTuple):
     report: dict[str, Any]
@@ -59,10 +64,9 @@ def view_of(state: ClusterState, wish: Wish) -> View:
 
 
 def _label_rows(entries: Rows, nodes: Nodes, wish: Wish) -> Rows:
-    key = str(wish.by).removeprefix("label:")
     members: dict[str, list[NodeState]] = {}
     for node in nodes.values():
-        members.setdefault(node.labels.get(key, NO_LABEL), []).append(node)
+        members.setdefault(node.labels.get(wish.label, NO_LABEL), []).append(node)
     return {
         value: {"nodes": len(each)}
         | _totals([entries[node.name] for node in each])

@@ -12,6 +12,7 @@ cpdef bint is_sidecar(init_container) except -1
 cdef class Accounts:
     cdef object _pod, _release
     cdef dict _statuses
+    cdef public dict peaks
     cdef tuple _containers, _init_containers
     cdef bint _infeasible, assumes_requests
 

@@ -44,6 +44,7 @@ class Accounts:
         for status in pod.statuses + pod.init_statuses:
             self._statuses[status.name] = status
         self._infeasible = False
+        self.peaks: dict[str, int] | None = None  # If set, it is given the init container of each.
         for condition in pod.conditions:
             if condition.type == "PodResizePending":
                 self._infeasible = condition.reason == "Infeasible"
@@ -106,7 +107,7 @@ class Accounts:
             return self.given(containers[0], view, limits, False)
         running: Amounts = {}
         peak: Amounts = {}
-        for container in init_containers:
+        for index, container in enumerate(init_containers):
             if is_sidecar(container):
                 _add(running, self.given(container, view, limits, False))
                 continue
@@ -115,6 +116,8 @@ class Accounts:
                 held = amount + running[name] if name in running else amount
                 if held > peak.get(name, -1):
                     peak[name] = held
+                    if self.peaks is not None:
+                        self.peaks[name] = index
         for container in containers:
             _add(running, self.given(container, view, limits, False))
         return _highest(running, peak)

@@ -73,3 +73,8 @@ def _expression(match: re.Match[str]) -> Expression:
 
 def _bad(written: str, cause: str) -> ValueError:
     return ValueError(f"the selector {quote(written)} cannot be read: {cause}")
+
+
+def label_key_of(by: object) -> str:
+    """The KEY of "label:KEY". For anything else it is empty."""
+    return by.removeprefix("label:") if isinstance(by, str) and by.startswith("label:") else ""

@@ -88,11 +88,11 @@ class _Side:
         return best
 
     def _container_parts(self, view: str) -> dict[str, Parts]:
+        pod, written, peaks = self._pod, self._written, dict[str, int]()
+        self._accounts.peaks = peaks
+        totals = self._accounts.containers_total(view, self._limits)
         running: dict[str, Parts] = defaultdict(list)
-        totals: Amounts = defaultdict(int)
-        # The highest init container of each resource: its total, the sidecars before it, itself.
-        peaks: dict[str, tuple[int, int, tuple[str, int]]] = {}
-        pod, written = self._pod, self._written
+        at_peak: dict[str, Parts] = {}
         containers = pod.init_containers + pod.containers
         sources = written.init_containers + written.containers
         for index, (container, source) in enumerate(zip(containers, sources, strict=True)):
@@ -106,13 +106,12 @@ class _Side:
                 part = f"{role} {container.name}".strip() + note, amount
                 if not runs_once:
                     running[name].append(part)
-                    totals[name] += amount
-                elif name not in peaks or totals[name] + amount > peaks[name][0]:
-                    peaks[name] = totals[name] + amount, len(running[name]), part
-        for name, (total, sidecars, part) in peaks.items():
-            if total > totals[name]:
-                running[name] = [*running[name][:sidecars], part]
-        return running
+                elif peaks.get(name) == index:
+                    at_peak[name] = [*running[name], part]
+        return {
+            name: running[name] if _sum(running[name]) == total else at_peak[name]
+            for name, total in totals.items()
+        }
 
 
 def _sum(parts: Parts) -> int:

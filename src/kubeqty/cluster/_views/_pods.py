@@ -13,7 +13,7 @@ from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
 from kubeqty.cluster._rules._accounting import rounded_up
-from kubeqty.cluster._rules._selector_text import read_selector
+from kubeqty.cluster._rules._selector_text import label_key_of, read_selector
 from kubeqty.cluster._rules._status import (
     PENDING_STATUSES,
     STATUSES,
@@ -273,6 +273,6 @@ def _key_function(by: str) -> Callable[[str, Lazy[Labels]], str]:
         return lambda namespace, labels: (
             (name := workload_of(labels.value())) and f"{namespace}/{name}"
         )
-    if isinstance(by, str) and by.startswith("label:") and (key := by.removeprefix("label:")):
+    if key := label_key_of(by):
         return lambda _, labels: labels.value().labels.get(key, "") or _empty_in(labels, key)
     raise ValueError(f'by must be "node", "namespace", "workload" or "label:KEY", not {quote(by)}')

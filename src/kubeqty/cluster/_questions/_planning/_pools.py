@@ -16,6 +16,7 @@ from kubeqty.cluster._questions._planning._new_nodes import (
     lasting_taints,
     own_pods,
 )
+from kubeqty.cluster._rules._selector_text import label_key_of
 from kubeqty.cluster._rules._taints import is_startup
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
 from kubeqty.cluster._schema._common import Amounts
@@ -36,8 +37,8 @@ _ALIKE_WITHIN = 50  # Machines of one model differ in memory by up to one part i
 def node_types(
     store: Store, by: str, cost: Mapping[str, object] | None, now: float
 ) -> list[NodeType]:
-    key = by.removeprefix("label:") if isinstance(by, str) else ""
-    if not key or key == by:
+    key = label_key_of(by)
+    if not key:
         raise ValueError(f"by must be label:KEY, not {quote(by)}")
     pools: dict[str, list[Node]] = {}
     for _, node in sorted(store.nodes.items()):
