@@ -40,9 +40,12 @@ class Outage(NamedTuple):
 
 
 class Follower(threading.Thread):
-    def __init__(self, api: Api, kind: Kind, store: CurrentStore, stop: threading.Event) -> None:
+    def __init__(
+        self, api: Api, kind: Kind, store: CurrentStore, stop: threading.Event, watches: bool
+    ) -> None:
         super().__init__(name=f"kubeqty {kind.name} watch", daemon=True)
         self._api, self._kind, self._store, self._stopping = api, kind, store, stop
+        self._watches = watches
         self._reader = Reader(store.release)
         self._version: str | None = None
         self._backoff = Backoff()
@@ -59,7 +62,7 @@ class Follower(threading.Thread):
         return Outage(due[1], _BEHIND) if due and now > due[0] else None
 
     def run(self) -> None:
-        while not self._stopping.is_set():
+        while not self._stopping.is_set() and (self._watches or not self.in_sync.is_set()):
             try:
                 self._follow()
             except Exception as error:  # Whatever it is, `health` must come to say so.
@@ -76,13 +79,11 @@ class Follower(threading.Thread):
         if self._version is None:
             self._version = relist(self._api, self._kind, self._store, self._reader)
             self._milestone = "", inf
-        if self._kind.option == "usage":  # That API has no watch.
-            self._version = None
-            self._store.notify(self._kind.name, "")
-            self.in_sync.set()
-            self._stopping.wait(POLL_SECONDS)
-        else:
+        if self._watches and self._kind.option != "usage":  # That API has no watch.
             self._watch(self._version, asked_at)
+        else:
+            self._store.notify(self._kind.name, "")
+            self._wait_to_list_again()
 
     def _watch(self, version: str, asked_at: float) -> None:
         query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
@@ -151,9 +152,12 @@ class Follower(threading.Thread):
             self._store.notify(
                 name, f"each {name} is read only every {POLL_SECONDS} seconds: {error}"
             )
+        self._wait_to_list_again()
+
+    def _wait_to_list_again(self) -> None:
         self._version = self._outage = self._due = None
         self.in_sync.set()
-        self._stopping.wait(POLL_SECONDS)
+        self._stopping.wait(POLL_SECONDS if self._watches else 0)
 
     def _recover_from(self, error: Exception) -> None:
         silence = timedelta(seconds=error.silent_for if isinstance(error, NetworkError) else 0)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,15 +14,12 @@ from kubeqty._errors import quote
 from kubeqty._public import public
 from kubeqty.cluster._live import _forks
 from kubeqty.cluster._live._api import Api
-from kubeqty.cluster._live._follower import Follower
-from kubeqty.cluster._live._listing import connected_store, kinds_read
+from kubeqty.cluster._live._followers import Followers
 from kubeqty.cluster._questions._fit import ClusterFit
-from kubeqty.cluster._rules._releases import release_named
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._views._nodes import Nodes
 from kubeqty.cluster._views._pods import Pods
 
-STOP_SECONDS = 0.4
 GLANCE_SECONDS = 0.02
 
 _FORKED = "this process is a fork, and the watcher's threads stayed in its parent"
@@ -60,12 +56,10 @@ class Watcher:
         usage: bool = False,
         kubernetes: str | None = None,
     ) -> None:
-        self._release = None if kubernetes is None else release_named(kubernetes)
-        self._api = Api(api_client, kubeconfig, context)
-        self._kinds = kinds_read(policies, usage)
+        api = Api(api_client, kubeconfig, context)
+        self._followers = Followers(api, policies, usage, kubernetes)
+        self._stop = self._followers.stopping
         self._state: ClusterState | None = None
-        self._stop = threading.Event()
-        self._followers: list[Follower] = []
         self._process: int | None = None  # The one that entered it
         self._not_running: Health | None = Health(True, datetime.now(UTC), "not started")
 
@@ -74,15 +68,7 @@ class Watcher:
             raise RuntimeError("a Watcher can be entered only once")
         self._process = os.getpid()
         try:
-            store = connected_store(self._api, self._release)
-            self._followers = [Follower(self._api, kind, store, self._stop) for kind in self._kinds]
-            for follower in self._followers:
-                follower.start()
-            while waiting := [each for each in self._followers if not each.in_sync.is_set()]:
-                for follower in waiting:
-                    if follower.fatal_error or self._stop.is_set():
-                        raise follower.fatal_error or RuntimeError("the Watcher was stopped")
-                waiting[0].in_sync.wait(0.05)
+            store = self._followers.synced(watch=True)
         except BaseException:
             self.__exit__()
             raise
@@ -94,13 +80,7 @@ class Watcher:
         if self._is_forked():  # The connections are the parent's too.
             return
         self._not_running = Health(True, self.health.since or datetime.now(UTC), "stopped")
-        self._stop.set()
-        self._api.close()
-        # A thread that is still connecting cannot be woken. It ends when that times out.
-        deadline = time.monotonic() + STOP_SECONDS
-        for follower in self._followers:
-            if follower.is_alive():
-                follower.join(max(deadline - time.monotonic(), 0))
+        self._followers.close()
         if self._state:
             _forks.forget(self._state._store)
 
@@ -125,7 +105,7 @@ class Watcher:
             self._not_running = Health(True, datetime.now(UTC), _FORKED)
         if self._not_running:
             return self._not_running
-        outages = [outage for each in self._followers if (outage := each.current_outage())]
+        outages = self._followers.outages()
         return Health(True, *min(outages)[:2]) if outages else Health(False)
 
     @property

@@ -1,0 +1,66 @@
+"""The followers of all kinds together. A snapshot and a watcher both start this way."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from kubeqty.cluster._live._api import Api, TlsError
+from kubeqty.cluster._live._follower import Follower, Outage
+from kubeqty.cluster._rules._releases import DEFAULT, release_named
+from kubeqty.cluster._schema._kinds import KINDS
+from kubeqty.cluster._store._current import CurrentStore
+from kubeqty.cluster._store._store import Store
+
+STOP_SECONDS = 0.4
+
+
+class Followers:
+    def __init__(self, api: Api, policies: bool, usage: bool, kubernetes: str | None) -> None:
+        self._api = api
+        self._release = None if kubernetes is None else release_named(kubernetes)
+        options = {"", *(["admission"] if policies else []), *(["usage"] if usage else [])}
+        self._kinds = [kind for kind in KINDS.values() if kind.option in options]
+        self._threads: list[Follower] = []
+        self.stopping = threading.Event()
+
+    def synced(self, *, watch: bool) -> CurrentStore:
+        """List every kind at once, and wait for all. Without `watch`, the threads then end."""
+        store = self._empty_store()
+        self._threads = [
+            Follower(self._api, kind, store, self.stopping, watch) for kind in self._kinds
+        ]
+        for follower in self._threads:
+            follower.start()
+        while waiting := [each for each in self._threads if not each.in_sync.is_set()]:
+            for follower in waiting:
+                if follower.fatal_error or self.stopping.is_set():
+                    raise follower.fatal_error or RuntimeError("the Watcher was stopped")
+            waiting[0].in_sync.wait(0.05)
+        return store
+
+    def outages(self) -> list[Outage]:
+        return [outage for each in self._threads if (outage := each.current_outage())]
+
+    def close(self) -> None:
+        self.stopping.set()
+        self._api.close()
+        # A thread that is still connecting cannot be woken. It ends when that times out.
+        deadline = time.monotonic() + STOP_SECONDS
+        for follower in self._threads:
+            if follower.is_alive():
+                follower.join(max(deadline - time.monotonic(), 0))
+
+    def _empty_store(self) -> CurrentStore:
+        """With no release given, it has the server's."""
+        self._api.connect()
+        try:
+            store = Store(self._release or release_named(self._api.version()))
+        except TlsError:
+            raise
+        except ValueError as error:
+            store = Store(release_named(DEFAULT))
+            warning = f"the server's version is not known, so the rules of {DEFAULT} apply: {error}"
+            store.notices = {"version": warning}
+        store.default_namespace = self._api.default_namespace() or store.default_namespace
+        return CurrentStore(store)

@@ -1,0 +1,32 @@
+"""A live cluster's state, read once."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+
+from kubeqty._public import public
+from kubeqty.cluster._live._api import Api
+from kubeqty.cluster._live._followers import Followers
+from kubeqty.cluster._state import ClusterState
+
+
+@public
+def snapshot(
+    api_client: object = None,
+    *,
+    kubeconfig: str | os.PathLike[str] | None = None,
+    context: str | None = None,
+    policies: bool = False,
+    usage: bool = False,
+    kubernetes: str | None = None,
+) -> ClusterState:
+    """List a live cluster's nodes and unfinished pods. A failure raises `IngestError`.
+
+    `policies` also reads what admission applies, and `usage` the metrics API. If either is
+    forbidden or absent, the report's `warnings` say so. `kubernetes` is the release whose rules
+    apply; by default the server is asked.
+    """
+    api = Api(api_client, kubeconfig, context)
+    with closing(Followers(api, policies, usage, kubernetes)) as followers:
+        return ClusterState._of(followers.synced(watch=False).frozen())
