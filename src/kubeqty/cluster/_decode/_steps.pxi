@@ -67,6 +67,7 @@ cdef struct Tree:  # One kind's
     const Level* numbered
     int section_count
 
+cdef Level NO_STEPS
 cdef object repeat_numbers = itertools.count()
 
 

@@ -277,10 +277,13 @@ cdef Cursor copy_scalar(Json* text, Cursor at, const Step* step, Buffer* out) no
     cdef bint is_flag = at[0] == c"t" or at[0] == c"f", is_list = at[0] == c"["
     if is_flag != (step.form == FLAG) or not (is_flag or is_list or at[0] in b'"{'):
         return give_up(text, at)
-    cdef Cursor after = skip_value(text, at)
+    # An object's members become holes, so that like pods may differ in them.
+    cdef bint is_object = at[0] == c"{"
+    cdef Cursor after
+    after = walk_members(text, at, &NO_STEPS, out) if is_object else skip_value(text, at)
     if not after:
         return NULL
-    if step.form == PRESENT and at[0] != c"{":
+    if step.form == PRESENT and not is_object:
         if (past_space(at + 1, text.end) if is_list else at + 1) == after - 1:
             return after
     return checked_put(text, put_integer(out, step.slot, at[0] != c"f"), after)

@@ -173,6 +173,8 @@ cdef Outcome walk_fields(
             outcome = copy_runs(at, &body, end, step, outs, wire)
         else:
             outcome = copy_other(body, value, step, outs + step.section)
+            if step.form == PRESENT:
+                note_hole(wire.cache, body.at, body.end)
         if outcome != DONE:
             return outcome
         at = body.end
