@@ -16,7 +16,15 @@ CONTAINER = {"name": 1, "image": 2, "ports": (6, PORT), "env": (7, {"name": 1, "
 CONTAINER |= {"resources": (8, RESOURCES), "volumeMounts": (9, {"name": 1, "mountPath": 3})}
 CONTAINER |= {"livenessProbe": 10, "readinessProbe": 11, "terminationMessagePath": 13}
 CONTAINER |= {"imagePullPolicy": 14, "restartPolicy": 24, "restartPolicyRules": (25, {"action": 1})}
-CONTAINER_STATUS = {"name": 1, "state": 2, "ready": 4, "restartCount": 5, "image": 6, "imageID": 7}
+STATE = {"waiting": 1, "running": (2, {"startedAt": (1, TIME)}), "terminated": 3}
+CONTAINER_STATUS = {
+    "name": 1,
+    "state": (2, STATE),
+    "ready": 4,
+    "restartCount": 5,
+    "image": 6,
+    "imageID": 7,
+}
 CONTAINER_STATUS |= {"containerID": 8, "allocatedResources": (10, QUANTITIES)}
 CONTAINER_STATUS |= {"resources": (11, RESOURCES), "volumeMounts": 12}
 EXPRESSION = {"key": 1, "operator": 2, "values": 3}
@@ -90,9 +98,14 @@ POD_STATUS = {
     "resources": (20, RESOURCES),
     "nodeAllocatableResourceClaimStatuses": 21,
 }
-NODE_SPEC = {"unschedulable": 4, "taints": (5, {"key": 1, "value": 2, "effect": 3})}
+NODE_SPEC = {
+    "providerID": 3,
+    "unschedulable": 4,
+    "taints": (5, {"key": 1, "value": 2, "effect": 3}),
+}
 NODE_STATUS = {"capacity": (1, QUANTITIES), "allocatable": (2, QUANTITIES)}
 NODE_STATUS |= {"conditions": (4, CONDITION), "images": 8}
+NODE_STATUS |= {"addresses": (5, {"type": 1, "address": 2})}
 LIMIT = {"type": 1, "max": (2, QUANTITIES), "min": (3, QUANTITIES), "default": (4, QUANTITIES)}
 LIMIT |= {"defaultRequest": (5, QUANTITIES), "maxLimitRequestRatio": (6, QUANTITIES)}
 SCOPES = {"matchExpressions": (1, {"scopeName": 1, "operator": 2, "values": 3})}

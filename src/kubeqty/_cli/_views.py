@@ -13,6 +13,7 @@ from kubeqty.cluster import ClusterState, Nodes, NodeState, Pods, PodState
 
 OF_NODES = ("allocatable", "requested", "limits", "free")
 OF_PODS = ("requested", "limits")
+OF_WORKLOADS = (*OF_PODS, "pending")
 NO_LABEL = "<none>"  # Not a valid label value, so it cannot be mistaken for one.
 
 Rows = dict[str, dict[str, Any]]
@@ -38,7 +39,7 @@ class View(NamedTuple):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return OF_PODS if self.subject in ("namespace", "workload") else OF_NODES
+        return {"namespace": OF_PODS, "workload": OF_WORKLOADS}.get(self.subject, OF_NODES)
 
 
 def view_of(state: ClusterState, wish: Wish) -> View:
@@ -104,8 +105,9 @@ def _pod_rows(parts: list[Pods], by: str) -> Rows:
     for part in parts:
         for name, totals in part.totals(by).items():
             found.setdefault(name, []).append(totals)
+    columns = OF_WORKLOADS if by == "workload" else OF_PODS
     return {
-        name: {column: _sum(each[column] for each in found[name]) for column in OF_PODS}
+        name: {column: _sum(each[column] for each in found[name]) for column in columns}
         for name in sorted(found)
     }
 

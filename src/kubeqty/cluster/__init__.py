@@ -20,11 +20,13 @@ from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._views._explain import Decision, explain_pod
 from kubeqty.cluster._views._node_state import NodeState
 from kubeqty.cluster._views._nodes import Nodes
-from kubeqty.cluster._views._pods import Pods, PodState
+from kubeqty.cluster._views._pod_state import ContainerState, PodState
+from kubeqty.cluster._views._pods import Pods
 
 __all__ = [
     "ClusterFit",
     "ClusterState",
+    "ContainerState",
     "Decision",
     "Health",
     "IngestError",

@@ -24,10 +24,12 @@ from kubeqty.cluster._questions._planning import _pools
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._rules._taints import tolerations_of
 from kubeqty.cluster._store._current import CurrentStore
+from kubeqty.cluster._store._reading import Reading, annotation_keys
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._nodes import Nodes
-from kubeqty.cluster._views._pods import Pods, PodState, record_of
-from kubeqty.cluster._views._report import build_report
+from kubeqty.cluster._views._pod_state import PodState, own_record, record_of
+from kubeqty.cluster._views._pods import Pods
+from kubeqty.cluster._views._report import build_report, warnings_of
 from kubeqty.packing import NodeType
 
 _MANIFEST_KEYS = {"kind", "spec", "containers", "items"}
@@ -38,10 +40,12 @@ class ClusterState:
     """The nodes, pods and policies that were ingested. Threads may share one.
 
     `kubernetes` is the release whose rules apply. The default is right for earlier releases too.
+    `annotations` are the keys to keep of each pod's and each node's annotations.
     """
 
-    def __init__(self, *, kubernetes: str = DEFAULT) -> None:
-        self._hold(CurrentStore(Store(release_named(kubernetes))))
+    def __init__(self, *, kubernetes: str = DEFAULT, annotations: Iterable[str] = ()) -> None:
+        reading = Reading(release_named(kubernetes), annotation_keys(annotations))
+        self._hold(CurrentStore(Store(reading)))
 
     def _hold(self, store: CurrentStore) -> Self:
         self._store = store
@@ -60,9 +64,10 @@ class ClusterState:
         *sources: object,
         errors: Literal["raise", "collect"] = "raise",
         kubernetes: str = DEFAULT,
+        annotations: Iterable[str] = (),
     ) -> Self:
         """A new state that has ingested each source in turn."""
-        state = cls(kubernetes=kubernetes)
+        state = cls(kubernetes=kubernetes, annotations=annotations)
         for source in sources:
             state.ingest(source, errors=errors)
         return state
@@ -78,7 +83,8 @@ class ClusterState:
             raise RuntimeError("a source cannot call ingest() on the state that is reading it")
         with named_in_errors(source), self._writer:
             # A reader that was interrupted is not used again.
-            reader, self._reader = self._reader or Reader(self._store.release), None
+            release, annotations, *_ = self._store.reading
+            reader, self._reader = self._reader or Reader(release, annotations), None
             self._store.apply(read_source(source, reader), errors == "collect")
             self._reader = reader
 
@@ -118,6 +124,12 @@ class ClusterState:
         with self._store.lock:
             return dict(self._store.latest().skipped)
 
+    @property
+    def warnings(self) -> list[str]:
+        """The report's `warnings`, with no report built."""
+        with self._store.lock:
+            return warnings_of(self._store.latest())
+
     def report(self) -> dict[str, Any]:
         """Plain JSON data, with every amount an integer in scheduler units."""
         return build_report(self._store.frozen())
@@ -135,7 +147,7 @@ class ClusterState:
         is_amounts = isinstance(demand, Mapping) and not demand.keys() & _MANIFEST_KEYS
         is_manifest = not (is_amounts or isinstance(demand, PodState))
         workload, policies = only_workload(demand) if is_manifest else (None, ())
-        maker = DemandMaker(self._store.frozen(), policies, namespace, tolerations_of(tolerate))
+        maker = DemandMaker(self._whole(), policies, namespace, tolerations_of(tolerate))
         if workload:
             made = maker.of_workload(workload, lenient=True)
         elif isinstance(demand, PodState):
@@ -157,7 +169,7 @@ class ClusterState:
 
     def drain(self, *nodes: str) -> Placement[Self]:
         """Where the pods of these nodes would go if the nodes were cordoned and emptied."""
-        return _drain.drain(self._store.frozen(), nodes, self._of)
+        return _drain.drain(self._whole(), nodes, self._of)
 
     def node_types(
         self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
@@ -168,7 +180,7 @@ class ClusterState:
         labels and taints. `cost` gives the price of a node by its pool's name, or by its type's.
         With no `cost`, prices follow size, and are not money.
         """
-        return _pools.node_types(self._store.frozen(), by, cost, time.time())
+        return _pools.node_types(self._whole(), by, cost, time.time())
 
     def plan(
         self, node_types: Iterable[NodeType], *manifests: object, namespace: str | None = None
@@ -181,11 +193,19 @@ class ClusterState:
         store, demands = self._demands(manifests, namespace, ())
         return _plan.plan(store, node_types, demands, self._of)
 
+    def _whole(self) -> Store:
+        if self._store.reading.is_scoped:
+            raise ValueError(
+                "this state was read with a namespace or a selector, so it has no nodes to ask "
+                "about; read the whole cluster instead"
+            )
+        return self._store.frozen()
+
     def _demands(
         self, manifests: Iterable[object], namespace: str | None, tolerate: Iterable[str]
     ) -> tuple[Store, list[Demand]]:
         found = ManifestSet(_flattened(manifests), PodState)
-        store, tolerations = self._store.frozen(), tolerations_of(tolerate)
+        store, tolerations = self._whole(), tolerations_of(tolerate)
         maker = DemandMaker(store, found.policies.values(), namespace, tolerations)
         demands = [
             _of_pod_state(maker, each) if isinstance(each, PodState) else maker.of_workload(each)
@@ -196,7 +216,7 @@ class ClusterState:
 
 def _of_pod_state(maker: DemandMaker, pod: PodState) -> Demand:
     record = record_of(pod, maker.store)
-    is_edited = "_record" not in vars(pod)  # As by dataclasses.replace(), to try other requests
+    is_edited = own_record(pod) is None  # As by dataclasses.replace(), to try other requests
     edited = footprint_of_amounts(pod.requests) if is_edited else None
     if edited is not None and edited.requests() == record.footprint.requests():
         edited = None

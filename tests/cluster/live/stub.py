@@ -34,9 +34,8 @@ class Handler(BaseHTTPRequestHandler):
         route = (
             "metrics " * ("metrics" in url.path) + route + " probe" * (query.get("limit") == "1")
         )
-        self.server.requests[route].append(
-            query | {"at": time.monotonic(), "headers": self.headers, "client": self.client_name()}
-        )
+        seen = {"at": time.monotonic(), "path": url.path, "headers": self.headers}
+        self.server.requests[route].append(query | seen | {"client": self.client_name()})
         try:
             reply = self.server.replies[route].get_nowait()
         except queue.Empty:

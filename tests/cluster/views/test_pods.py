@@ -121,6 +121,7 @@ def test_totals():
         "shop/ReplicaSet/big-77": 1,
     }
     assert STATE.pods.totals("label:tier")["a"] == {
+        "pending": {},
         "requested": {"cpu": 2000, "pods": 2},
         "limits": {},
     }

@@ -11,7 +11,7 @@ from kubeqty.cluster._rules._accounting import footprint_of, rounded_up
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._schema._changes import Filed
-from kubeqty.cluster._schema._common import Amounts, Identity
+from kubeqty.cluster._schema._common import Amounts, Identity, status_text
 from kubeqty.cluster._schema._kinds import KINDS, NODE, POD, Kind
 from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels, NodeResources, Readiness
 from kubeqty.cluster._schema._pods import (
@@ -127,18 +127,18 @@ def _node(
         capacity, allocatable = resources.derived(_capacity_and_allocatable)
     except BadField as bad:
         problem = _problem("Node", name, bad)
-        return Node(name, fields, {}, {}, labels, (), False, False, problem) if name else problem
+        return Node(name, fields, {}, {}, labels, (), False, {}, problem) if name else problem
     cordoned, taints, _ = readiness.value()
-    is_ready = readiness.derived(_is_ready)
-    return Node(name, fields, capacity, allocatable, labels, taints, not cordoned, is_ready)
+    conditions = readiness.derived(_conditions)
+    return Node(name, fields, capacity, allocatable, labels, taints, not cordoned, conditions)
 
 
 def _capacity_and_allocatable(resources: NodeResources) -> tuple[Amounts, Amounts]:
     return resources.capacity, rounded_up(resources.allocatable)
 
 
-def _is_ready(readiness: Readiness) -> bool:
-    return any(each.type == "Ready" and each.holds for each in readiness.conditions)
+def _conditions(readiness: Readiness) -> dict[str, str]:
+    return {each.type: status_text(each.status) for each in readiness.conditions}
 
 
 def _filed(

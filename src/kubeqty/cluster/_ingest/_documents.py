@@ -36,8 +36,8 @@ _TELLTALES = [(kind.name, path.split(".")) for kind in KINDS.values() for path i
 class Reader:
     """Reads for one state, so that its objects share records. One thread at a time may use it."""
 
-    def __init__(self, release: Release) -> None:
-        self.walker = Walker(Builder(release).by_kind())
+    def __init__(self, release: Release, annotations: tuple[str, ...] = ()) -> None:
+        self.walker = Walker(Builder(release).by_kind(), 0, annotations)
 
     def read(self, documents: Sequence[object]) -> list[Change]:
         changes: list[Change] = []

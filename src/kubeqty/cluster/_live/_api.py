@@ -12,9 +12,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from math import inf
 from typing import Any
 
 from kubeqty._backend import NATIVE
+from kubeqty._errors import quote
 from kubeqty._extras import require_extra
 from kubeqty.cluster._decode._values import dig
 from kubeqty.cluster._decode._window import Window
@@ -25,6 +27,7 @@ from kubeqty.cluster._ingest._source import unpacked
 from kubeqty.cluster._live._access import Access, configured_access
 from kubeqty.cluster._live._credentials import CredentialError, uses_tls
 from kubeqty.cluster._live._kubeconfig import find_kubeconfig, own_namespace
+from kubeqty.cluster._live._scope import Scope
 from kubeqty.cluster._schema._kinds import Kind
 
 CONNECT_SECONDS = 10.0
@@ -52,12 +55,20 @@ class TlsError(IngestError):
 
 class Api:
     def __init__(
-        self, api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: str | None
+        self,
+        api_client: Any,
+        kubeconfig: str | os.PathLike[str] | None,
+        context: str | None,
+        scope: Scope | None,
+        timeout: float | None,
     ) -> None:
         """This is quick, and runs no credential plugin. `connect` does the rest."""
         require_extra("live", "kubernetes", "urllib3")
         if api_client is not None and (kubeconfig or context):
             raise ValueError("give either api_client, or kubeconfig and context")
+        if timeout is not None and (isinstance(timeout, bool) or not 0 < timeout < inf):
+            raise ValueError(f"request_timeout must be a number of seconds, not {quote(timeout)}")
+        self.scope, self.timeout = scope, timeout
         self._is_borrowed = api_client is not None
         self._path = kubeconfig
         self._kubeconfig = None if self._is_borrowed else find_kubeconfig(kubeconfig, context)
@@ -88,7 +99,10 @@ class Api:
         """Enter once the server has answered 200."""
         if kind.name == "Pod":
             query["fieldSelector"] = _UNFINISHED
-        with self._answer(_path_of(kind), query, self.accept) as response:
+        namespace, selector = self.scope or ("", "")
+        if selector:
+            query["labelSelector"] = selector
+        with self._answer(_path_of(kind, namespace), query, self.accept) as response:
             if response.status != 200:
                 failure = _failure(response, reader)
                 if failure.code in (401, 403) and not uses_tls(self._access.server):
@@ -119,7 +133,11 @@ class Api:
         import urllib3
 
         url = self._access.server + path
-        with named_in_errors(re.sub("//[^/]*@", "//", url)), _network_errors_translated():
+        patience = inf if "watch" in query else self.timeout or inf
+        with (
+            named_in_errors(re.sub("//[^/]*@", "//", url)),
+            _network_errors_translated(min(READ_SECONDS, patience)),
+        ):
             with self._renewing:
                 if time.time() >= self._access.expiry:
                     self.renew_credentials()
@@ -134,7 +152,9 @@ class Api:
                 preload_content=False,
                 retries=False,
                 redirect=False,
-                timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
+                timeout=urllib3.Timeout(
+                    connect=min(CONNECT_SECONDS, patience), read=min(READ_SECONDS, patience)
+                ),
             )
             self._responses.add(response)
             try:
@@ -147,8 +167,9 @@ class Api:
                 response.release_conn()
 
 
-def _path_of(kind: Kind) -> str:
-    return f"/{'apis' if kind.group else 'api'}/{kind.api_version}/{kind.plural}"
+def _path_of(kind: Kind, namespace: str) -> str:
+    within = f"/namespaces/{namespace}" if namespace else ""
+    return f"/{'apis' if kind.group else 'api'}/{kind.api_version}{within}/{kind.plural}"
 
 
 def _batches(response: Any, reader: Reader, *, watch: bool) -> Batches:
@@ -178,14 +199,14 @@ def _failure(response: Any, reader: Reader) -> ApiError:
 
 
 @contextmanager
-def _network_errors_translated() -> Iterator[None]:
+def _network_errors_translated(silent_for: float) -> Iterator[None]:
     from urllib3 import exceptions
 
     try:
         yield
     except exceptions.ReadTimeoutError:
-        silence = NetworkError(f"the connection was silent for {READ_SECONDS:g} seconds")
-        silence.silent_for = READ_SECONDS
+        silence = NetworkError(f"the connection was silent for {silent_for:g} seconds")
+        silence.silent_for = silent_for
         raise silence from None
     except _INFLATE_ERROR as error:
         raise NetworkError(f"the answer is corrupt: {error}") from None

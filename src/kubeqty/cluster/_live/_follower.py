@@ -46,7 +46,7 @@ class Follower(threading.Thread):
         super().__init__(name=f"kubeqty {kind.name} watch", daemon=True)
         self._api, self._kind, self._store, self._stopping = api, kind, store, stop
         self._watches = watches
-        self._reader = Reader(store.release)
+        self._reader = Reader(store.reading.release, store.reading.annotations)
         self._version: str | None = None
         self._backoff = Backoff()
         self._outage: Outage | None = None
@@ -134,7 +134,7 @@ class Follower(threading.Thread):
         latest = read_page(
             self._api,
             self._kind,
-            CurrentStore(Store(self._store.release)),
+            CurrentStore(Store(self._store.reading)),
             self._reader,
             limit=1,
         )

@@ -4,29 +4,44 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Iterable
+from math import inf
 
+from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._live._api import Api, TlsError
 from kubeqty.cluster._live._follower import Follower, Outage
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._schema._kinds import KINDS
+from kubeqty.cluster._schema._records import DEFAULT_NAMESPACE
 from kubeqty.cluster._store._current import CurrentStore
+from kubeqty.cluster._store._reading import Reading, annotation_keys
 from kubeqty.cluster._store._store import Store
 
 STOP_SECONDS = 0.4
 
 
 class Followers:
-    def __init__(self, api: Api, policies: bool, usage: bool, kubernetes: str | None) -> None:
-        self._api = api
+    def __init__(
+        self,
+        api: Api,
+        policies: bool,
+        usage: bool,
+        kubernetes: str | None,
+        annotations: Iterable[str],
+    ) -> None:
+        self._api, self._annotations = api, annotation_keys(annotations)
         self._release = None if kubernetes is None else release_named(kubernetes)
         options = {"", *(["admission"] if policies else []), *(["usage"] if usage else [])}
         self._kinds = [kind for kind in KINDS.values() if kind.option in options]
+        if api.scope:
+            self._kinds = [kind for kind in self._kinds if kind.plural == "pods"]
         self._threads: list[Follower] = []
         self.stopping = threading.Event()
 
     def synced(self, *, watch: bool) -> CurrentStore:
         """List every kind at once, and wait for all. Without `watch`, the threads then end."""
-        store = self._empty_store()
+        timeout = self._api.timeout or inf
+        deadline, store = time.monotonic() + timeout, self._empty_store()
         self._threads = [
             Follower(self._api, kind, store, self.stopping, watch) for kind in self._kinds
         ]
@@ -36,6 +51,8 @@ class Followers:
             for follower in waiting:
                 if follower.fatal_error or self.stopping.is_set():
                     raise follower.fatal_error or RuntimeError("the Watcher was stopped")
+            if time.monotonic() > deadline:
+                raise IngestError(f"the cluster was not read within {timeout:g} seconds")
             waiting[0].in_sync.wait(0.05)
         return store
 
@@ -54,13 +71,16 @@ class Followers:
     def _empty_store(self) -> CurrentStore:
         """With no release given, it has the server's."""
         self._api.connect()
+        notices = {}
         try:
-            store = Store(self._release or release_named(self._api.version()))
+            release = self._release or release_named(self._api.version())
         except TlsError:
             raise
         except ValueError as error:
-            store = Store(release_named(DEFAULT))
+            release = release_named(DEFAULT)
             warning = f"the server's version is not known, so the rules of {DEFAULT} apply: {error}"
-            store.notices = {"version": warning}
-        store.default_namespace = self._api.default_namespace() or store.default_namespace
+            notices["version"] = warning
+        namespace = self._api.default_namespace() or DEFAULT_NAMESPACE
+        store = Store(Reading(release, self._annotations, namespace, bool(self._api.scope)))
+        store.notices = notices
         return CurrentStore(store)

@@ -21,7 +21,7 @@ def can_do_without(kind: Kind, error: Exception) -> bool:
 
 def do_without(kind: Kind, error: Exception, store: CurrentStore) -> None:
     if kind.name in store.frozen().filed:
-        store.replace(kind.name, Store(store.release))
+        store.replace(kind.name, Store(store.reading))
     loss = "its usage is not known" if kind.option == "usage" else "it is not applied"
     store.notify(kind.name, f"no {kind.name} could be read, so {loss}: {error}")
 
@@ -31,7 +31,7 @@ def relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> str:
 
     After a failure the caller starts again: pages of two different lists would not add up.
     """
-    listed = CurrentStore(Store(store.release))
+    listed = CurrentStore(Store(store.reading))
     page = read_page(api, kind, listed, reader, limit=PAGE_SIZE)
     followed = set()
     while page.next_page:

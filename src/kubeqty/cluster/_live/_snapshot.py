@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 
 from kubeqty._public import public
 from kubeqty.cluster._live._api import Api
 from kubeqty.cluster._live._followers import Followers
+from kubeqty.cluster._live._scope import scope_of
 from kubeqty.cluster._state import ClusterState
 
 
@@ -20,13 +22,20 @@ def snapshot(
     policies: bool = False,
     usage: bool = False,
     kubernetes: str | None = None,
+    namespace: str | None = None,
+    selector: str | Mapping[str, str] | None = None,
+    annotations: Iterable[str] = (),
+    request_timeout: float | None = None,
 ) -> ClusterState:
     """List a live cluster's nodes and unfinished pods. A failure raises `IngestError`.
 
     `policies` also reads what admission applies, and `usage` the metrics API. If either is
     forbidden or absent, the report's `warnings` say so. `kubernetes` is the release whose rules
     apply; by default the server is asked.
+
+    With `namespace` or `selector`, the server is asked for those pods and for no node or policy.
+    `annotations` are the keys to keep. After `request_timeout` seconds it gives up.
     """
-    api = Api(api_client, kubeconfig, context)
-    with closing(Followers(api, policies, usage, kubernetes)) as followers:
+    api = Api(api_client, kubeconfig, context, scope_of(namespace, selector), request_timeout)
+    with closing(Followers(api, policies, usage, kubernetes, annotations)) as followers:
         return ClusterState._of(followers.synced(watch=False).frozen())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import inf
@@ -15,6 +15,7 @@ from kubeqty._public import public
 from kubeqty.cluster._live import _forks
 from kubeqty.cluster._live._api import Api
 from kubeqty.cluster._live._followers import Followers
+from kubeqty.cluster._live._scope import scope_of
 from kubeqty.cluster._questions._fit import ClusterFit
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._views._nodes import Nodes
@@ -55,9 +56,13 @@ class Watcher:
         policies: bool = False,
         usage: bool = False,
         kubernetes: str | None = None,
+        namespace: str | None = None,
+        selector: str | Mapping[str, str] | None = None,
+        annotations: Iterable[str] = (),
+        request_timeout: float | None = None,
     ) -> None:
-        api = Api(api_client, kubeconfig, context)
-        self._followers = Followers(api, policies, usage, kubernetes)
+        api = Api(api_client, kubeconfig, context, scope_of(namespace, selector), request_timeout)
+        self._followers = Followers(api, policies, usage, kubernetes, annotations)
         self._stop = self._followers.stopping
         self._state: ClusterState | None = None
         self._process: int | None = None  # The one that entered it
@@ -117,6 +122,11 @@ class Watcher:
     def pods(self) -> Pods:
         """As `ClusterState.pods`. The view follows the cluster."""
         return self._synced_state().pods
+
+    @property
+    def warnings(self) -> list[str]:
+        """As `ClusterState.warnings`."""
+        return self._synced_state().warnings
 
     def snapshot(self) -> ClusterState:
         """An independent state, of this moment."""

@@ -42,7 +42,7 @@ class DemandMaker:
         namespace: str | None = None,
         tolerations: tuple[Toleration, ...] = (),
     ) -> None:
-        namespace = store.default_namespace if namespace is None else namespace
+        namespace = store.reading.default_namespace if namespace is None else namespace
         if not isinstance(namespace, str) or not namespace or "/" in namespace:
             raise ValueError(f"namespace must be a name, not {quote(namespace)}")
         self.store = _with_policies(store, list(policies), namespace)

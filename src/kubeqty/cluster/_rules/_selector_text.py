@@ -56,6 +56,15 @@ def read_selector(written: object) -> Selector:
     return Selector((), tuple(expressions))
 
 
+def selector_text(written: object) -> str:
+    """As the API server takes it. No label of a mapping can stand for more than itself."""
+    labels = read_selector(written).labels
+    for key, value in labels:
+        if not (LABEL_KEY.fullmatch(key) and LABEL_VALUE.fullmatch(value)):
+            raise ValueError(f"selector: {quote(key)}: {quote(value)} is not a valid label")
+    return written if isinstance(written, str) else ",".join(map("=".join, labels))
+
+
 def _expression(match: re.Match[str]) -> Expression:
     key, sign = match["absent"] or match["key"], match["sign"] or match["word"]
     if not LABEL_KEY.fullmatch(key):

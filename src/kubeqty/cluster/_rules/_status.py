@@ -28,6 +28,10 @@ def message_of(pod: Pod) -> str:
     return refusal.message if refusal else ""
 
 
+def is_ready(pod: Pod) -> bool:
+    return any(each.type == "Ready" and each.holds for each in pod.resources.value().conditions)
+
+
 def _refusal(pod: Pod) -> Condition | None:
     conditions: tuple[Condition, ...] = pod.resources.value().conditions
     for condition in conditions:

@@ -39,7 +39,12 @@ class Condition(NamedTuple):
 
     @property
     def holds(self) -> bool:
-        return self.status in ("True", "true")  # Unquoted in YAML, True is a bool.
+        return status_text(self.status) == "True"
+
+
+def status_text(status: str) -> str:
+    """Unquoted in YAML, a condition's True or False is a bool."""
+    return status.capitalize() if status in ("true", "false") else status
 
 
 @message

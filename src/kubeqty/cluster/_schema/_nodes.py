@@ -6,18 +6,33 @@ from typing import NamedTuple
 
 from kubeqty.cluster._schema._common import (
     Amounts,
-    Condition,
     Taint,
 )
 from kubeqty.cluster._schema._rows import (
     AMOUNTS,
+    ASKED,
     FLAG,
     LABELS,
+    SCALAR,
     TEXT,
     TIME,
     message,
     row,
 )
+
+
+@message
+class Address(NamedTuple):
+    type: str = row("type", 1, TEXT)
+    address: str = row("address", 2, SCALAR)
+
+
+@message
+class NodeCondition(NamedTuple):
+    """It has no message, so that most nodes share one section."""
+
+    type: str = row("type", 1, TEXT)
+    status: str = row("status", 2, SCALAR)
 
 
 @message
@@ -27,6 +42,15 @@ class NodeFields(NamedTuple):
     name: str = row("metadata.name", (1, 1), TEXT)
     uid: str = row("metadata.uid", (1, 5), TEXT)
     created: int | None = row("metadata.creationTimestamp", (1, 8, 1), TIME)
+    provider_id: str = row("spec.providerID", (2, 3), TEXT)
+    addresses: tuple[Address, ...] = row("status.addresses", (3, 5), [Address])
+    annotations: dict[str, str] = row("metadata.annotations", (1, 12), LABELS, only=ASKED)
+
+    def first_addresses(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for kind, address in self.addresses:
+            found.setdefault(kind, address)
+        return found
 
 
 @message
@@ -39,9 +63,7 @@ class NodeResources(NamedTuple):
 class Readiness(NamedTuple):
     cordoned: bool = row("spec.unschedulable", (2, 4), FLAG)
     taints: tuple[Taint, ...] = row("spec.taints", (2, 5), [Taint])
-    conditions: tuple[Condition, ...] = row(
-        "status.conditions", (3, 4), [Condition], only=("Ready",)
-    )
+    conditions: tuple[NodeCondition, ...] = row("status.conditions", (3, 4), [NodeCondition])
 
 
 @message

@@ -14,12 +14,14 @@ from kubeqty.cluster._schema._common import (
 )
 from kubeqty.cluster._schema._rows import (
     AMOUNTS,
+    ASKED,
     FLAG,
     INTEGER,
     LABELS,
     PAIRS,
     PRESENT,
     TEXT,
+    TIME,
     message,
     row,
 )
@@ -35,6 +37,11 @@ class OwnFields(NamedTuple):
 
     name: str = row("metadata.name", (1, 1), TEXT)
     uid: str = row("metadata.uid", (1, 5), TEXT)
+    created: int | None = row("metadata.creationTimestamp", (1, 8, 1), TIME, decides=False)
+    ip: str = row("status.podIP", (3, 6), TEXT, decides=False)
+    annotations: dict[str, str] = row(
+        "metadata.annotations", (1, 12), LABELS, only=ASKED, decides=False
+    )
 
 
 # A pod's resources.
@@ -76,6 +83,9 @@ class ContainerStatus(NamedTuple):
     name: str = row("name", 1, TEXT)
     allocated: Amounts = row("allocatedResources", 10, AMOUNTS)
     applied: Applied | None = row("resources", 11, Applied)
+    waiting: bool = row("state.waiting", (2, 1), PRESENT)
+    running: bool = row("state.running", (2, 2), PRESENT)
+    terminated: bool = row("state.terminated", (2, 3), PRESENT)
 
 
 @message
@@ -95,7 +105,7 @@ class PodResources(NamedTuple):
     applied: Applied | None = row("status.resources", (3, 20), Applied)
     has_claimed_amounts: bool = row("status.nodeAllocatableResourceClaimStatuses", (3, 21), PRESENT)
     conditions: tuple[Condition, ...] = row(
-        "status.conditions", (3, 2), [Condition], only=("PodScheduled", "PodResizePending")
+        "status.conditions", (3, 2), [Condition], only=("Ready", "PodScheduled", "PodResizePending")
     )
 
 

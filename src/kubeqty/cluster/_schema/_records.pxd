@@ -75,6 +75,6 @@ cdef class Node:
     cdef readonly str key
     cdef readonly Lazy own, _labels
     cdef readonly object problem
-    cdef readonly dict capacity, allocatable
+    cdef readonly dict capacity, allocatable, conditions
     cdef readonly tuple taints
     cdef readonly bint schedulable, ready

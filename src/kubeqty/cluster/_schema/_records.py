@@ -96,9 +96,7 @@ class Footprint:
         # What the scheduler's score adds for containers that request none.
         self.assumed_cpu = self.assumed_memory = 0
         self.claimants = 0  # Pods whose resource claims take more, which kubeqty does not count.
-        self.ports: tuple[
-            Port, ...
-        ] = ()  # Those of one pod that may be the host's. No sum has them.
+        self.ports: tuple[Port, ...] = ()  # Of one pod. No sum has them.
         self.other_requests: Amounts | None = None
         self.other_limits: Amounts | None = None
 
@@ -299,7 +297,7 @@ def moved(pod: Pod, name: str, node: str) -> Pod:
 class Node:
     __slots__ = (
         *("key", "own", "capacity", "allocatable", "_labels"),
-        *("taints", "schedulable", "ready", "problem"),
+        *("taints", "schedulable", "conditions", "ready", "problem"),
     )
     kind = "Node"
 
@@ -312,13 +310,14 @@ class Node:
         labels: Lazy[NodeLabels],
         taints: tuple[Taint, ...],
         schedulable: bool,
-        ready: bool,
+        conditions: dict[str, str],
         problem: Problem | None = None,
     ) -> None:
         self.key, self.own = name, own
         self.capacity, self.allocatable = capacity, allocatable  # In nano-units; in scheduler units
         self._labels, self.taints = labels, taints
-        self.schedulable, self.ready, self.problem = schedulable, ready, problem
+        self.schedulable, self.conditions, self.problem = schedulable, conditions, problem
+        self.ready = conditions.get("Ready") == "True"
 
     def changed(self, taints: tuple[Taint, ...], schedulable: bool, allocatable: Amounts) -> Node:
         return Node(
@@ -329,7 +328,7 @@ class Node:
             self._labels,
             taints,
             schedulable,
-            self.ready,
+            self.conditions,
             self.problem,
         )
 

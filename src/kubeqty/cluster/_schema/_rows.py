@@ -8,13 +8,15 @@ class that a Kind lists is a section.
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from functools import cache
 from keyword import iskeyword
 from typing import Any, NamedTuple, TypeVar
 
 Message = TypeVar("Message")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Form(IntEnum):
@@ -151,4 +153,12 @@ def seconds_of(text: str) -> int | None:
         time = datetime.fromisoformat(text)
         return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
     except ValueError:
+        return None
+
+
+def time_of(seconds: int | None) -> datetime | None:
+    """None too for a time that a datetime cannot hold."""
+    try:
+        return None if seconds is None else _EPOCH + timedelta(seconds=seconds)
+    except OverflowError:
         return None

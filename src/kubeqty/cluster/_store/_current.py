@@ -35,7 +35,7 @@ class CurrentStore:
     """
 
     def __init__(self, store: Store) -> None:
-        self.release = store.release
+        self.reading = store.reading
         self.lock = threading.RLock()
         self.version = 0
         self._store = store

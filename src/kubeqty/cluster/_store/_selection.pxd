@@ -11,6 +11,10 @@ cpdef list readable(list pods)
 cpdef list in_namespace(list pods, str namespace)
 
 
+@cython.locals(pod=Pod)
+cpdef list with_node(list pods, bint has_one)
+
+
 @cython.locals(pod=Pod, last=Lazy, verdict=bint)
 cpdef list with_labels(list pods, selector)
 

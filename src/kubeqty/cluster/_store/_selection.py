@@ -19,6 +19,10 @@ def in_namespace(pods: list[Pod], namespace: str) -> list[Pod]:
     return [pod for pod in pods if pod.namespace == namespace]
 
 
+def with_node(pods: list[Pod], has_one: bool) -> list[Pod]:
+    return [pod for pod in pods if bool(pod.node) == has_one]
+
+
 def with_status(pods: list[Pod], statuses: Collection[str]) -> list[Pod]:
     return [pod for pod in pods if status_of(pod) in statuses]
 

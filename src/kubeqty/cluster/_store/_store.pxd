@@ -25,8 +25,8 @@ cdef Py_ssize_t _PODS_BETWEEN_SIGNALS
 
 @cython.final
 cdef class Store:
-    cdef readonly object release
-    cdef public object default_namespace, pages, placements, unfiled_problems
+    cdef readonly object reading, release
+    cdef public object pages, placements, unfiled_problems
     cdef public dict skipped, notices
     cdef readonly dict nodes, pods_by_node, namespaces, bad_pods, filed
     cdef readonly dict cache, lasting

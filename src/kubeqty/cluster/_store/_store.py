@@ -7,11 +7,9 @@ from typing import Any
 
 from kubeqty._backend import answer_signals
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._schema._changes import Change, Filed
 from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._schema._records import (
-    DEFAULT_NAMESPACE,
     MOST_PODS,
     Footprint,
     Node,
@@ -19,6 +17,7 @@ from kubeqty.cluster._schema._records import (
     Problem,
 )
 from kubeqty.cluster._store._pages import Pages
+from kubeqty.cluster._store._reading import Reading
 from kubeqty.cluster._store._transaction import SAMPLE_KINDS, PodsByKey, Transaction, keyed
 
 PENDING = ""  # Stands for the node of a pod that has none.
@@ -71,9 +70,8 @@ class Store:
     An entry that falls to zero is dropped, so churn leaves no trace.
     """
 
-    def __init__(self, release: Release) -> None:
-        self.release = release
-        self.default_namespace = DEFAULT_NAMESPACE  # For a manifest that names none
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.release = reading, reading.release
         self.pods = PodsByKey()
         self.nodes: dict[str, Node] = {}
         self.pods_by_node: dict[str, NodePods] = {}
@@ -170,11 +168,10 @@ class Store:
                 self._of(page.kind)
 
     def _without_pods(self) -> Store:
-        twin = Store(self.release)
+        twin = Store(self.reading)
         twin.nodes, twin.filed, twin.lasting = self.nodes, self.filed.copy(), self.lasting
         twin.unfiled_problems, twin.skipped = self.unfiled_problems, self.skipped
         twin.pages, twin.notices, twin.placements = self.pages, self.notices, self.placements
-        twin.default_namespace = self.default_namespace
         return twin
 
     def _put_pods(self, pods: list[Pod]) -> None:

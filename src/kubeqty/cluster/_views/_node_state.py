@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._schema._records import Footprint, Node
+from kubeqty.cluster._schema._rows import time_of
 from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._views._lazy_fields import LazyFields
-from kubeqty.cluster._views._report import amounts_of, taints_of
+from kubeqty.cluster._views._lazy_fields import LazyFields, none
+from kubeqty.cluster._views._node_rows import amounts_of
 
 
 @public
@@ -46,6 +48,16 @@ class NodeState(LazyFields):
     """What the metrics API last measured, or None if there is no sample."""
     virtual: bool = field(default_factory=bool)
     """Whether it is labelled `type=virtual-kubelet`. Such a node does not count as available."""
+    created: datetime | None = field(default_factory=none)
+    """When it was created, in UTC, or None if it does not say."""
+    provider_id: str = field(default_factory=str)
+    """Its `spec.providerID`, by which its cloud knows it, or ""."""
+    addresses: dict[str, str] = field(default_factory=dict)
+    """The first address of each type, such as "InternalIP"."""
+    conditions: dict[str, str] = field(default_factory=dict)
+    """The status of each condition: "True", "False" or "Unknown"."""
+    annotations: dict[str, str] = field(default_factory=dict)
+    """Those of its annotations whose keys the state was asked to keep."""
 
 
 def node_state(store: Store, node: Node) -> NodeState:
@@ -68,13 +80,13 @@ class _Source(NamedTuple):
         return from_counts(self.node.allocatable)
 
     def requested(self) -> Resources:
-        return from_counts(amounts_of(self.node.allocatable, self.taken)[1])
+        return from_counts(amounts_of(self.node.allocatable, self.taken)[0])
 
     def limits(self) -> Resources:
-        return from_counts(amounts_of(self.node.allocatable, self.taken)[2])
+        return from_counts(amounts_of(self.node.allocatable, self.taken)[1])
 
     def free(self) -> Resources:
-        return from_counts(amounts_of(self.node.allocatable, self.taken)[3])
+        return from_counts(amounts_of(self.node.allocatable, self.taken)[2])
 
     def capacity(self) -> Resources:
         return from_counts(rounded_up(self.node.capacity))
@@ -83,7 +95,22 @@ class _Source(NamedTuple):
         return self.node.labels.copy()
 
     def taints(self) -> list[dict[str, str]]:
-        return taints_of(self.node)
+        return [each._asdict() for each in self.node.taints]
 
     def virtual(self) -> bool:
         return self.node.is_virtual
+
+    def created(self) -> datetime | None:
+        return time_of(self.node.created)
+
+    def provider_id(self) -> str:
+        return self.node.own.value().provider_id
+
+    def addresses(self) -> dict[str, str]:
+        return self.node.own.value().first_addresses()
+
+    def conditions(self) -> dict[str, str]:
+        return self.node.conditions.copy()
+
+    def annotations(self) -> dict[str, str]:
+        return self.node.own.value().annotations.copy()

@@ -7,17 +7,15 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._public import public
-from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._schema._common import Selector
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._current import CurrentStore
-from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views import _arrow
+from kubeqty.cluster._views._node_rows import is_available
 from kubeqty.cluster._views._node_state import NodeState, node_state
-from kubeqty.cluster._views._report import AMOUNTS, amounts_of, is_available
 
 
 @public
@@ -43,20 +41,7 @@ class Nodes(Mapping[str, NodeState]):
         Each amount is an int64 column in scheduler units, such as `free.cpu`.
         """
         store = self._store.frozen()
-        nodes = self._chosen(store)
-        plain: dict[str, tuple[str, list[Any]]] = {
-            "name": ("string", [node.key for node in nodes]),
-            "schedulable": ("bool_", [node.schedulable for node in nodes]),
-            "ready": ("bool_", [node.ready for node in nodes]),
-            "uncertain": ("bool_", [store.is_uncertain(node) for node in nodes]),
-            "virtual": ("bool_", [node.is_virtual for node in nodes]),
-        }
-        rows = [amounts_of(node.allocatable, store.pods_on(node.key).footprint) for node in nodes]
-        amounts: dict[str, list[Any]] = {"capacity": [rounded_up(node.capacity) for node in nodes]}
-        for index, prefix in enumerate(AMOUNTS):
-            amounts[prefix] = [row[index] for row in rows]
-        amounts["usage"] = [rounded_up(node_usage(store, node.key) or {}) for node in nodes]
-        return _arrow.table(plain, amounts)
+        return _arrow.of_nodes(self._chosen(store), store)
 
     def __getitem__(self, name: str) -> NodeState:
         with self._store.lock:

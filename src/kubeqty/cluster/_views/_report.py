@@ -2,32 +2,43 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Collection
 from typing import Any
 
 from kubeqty._values._resources import is_bytes
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
-from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._rules._status import status_of
-from kubeqty.cluster._schema._common import Amounts, Expression, NodeTerm
+from kubeqty.cluster._schema._common import Expression, NodeTerm
 from kubeqty.cluster._schema._pods import Constraints
-from kubeqty.cluster._schema._records import Footprint, Node, Pod, Problem
-from kubeqty.cluster._store._samples import node_usage
+from kubeqty.cluster._schema._records import Footprint, Pod, Problem
 from kubeqty.cluster._store._store import PENDING, Store
+from kubeqty.cluster._views._node_rows import rows_of
 
 VERSION = 1
 EXAMPLES = 3
-AMOUNTS = ("allocatable", "requested", "limits", "free")
 
 
 def build_report(store: Store) -> dict[str, Any]:
+    report, rows = report_without_nodes(store), rows_of(store)
+    # Left on, the collector would walk these many new dicts again and again, and free none.
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        report["nodes"] = rows.entries()
+    finally:
+        if collects:
+            gc.enable()
+    return report
+
+
+def report_without_nodes(store: Store) -> dict[str, Any]:
     let_yaml_dump()
-    nodes = {name: _node_entry(store, store.nodes[name]) for name in sorted(store.nodes)}
+    totals = rows_of(store).totals()
     namespaces = {
         name: requested_and_limits(used) for name, used in sorted(store.namespaces.items())
     }
     pending = _pending_entries(store.pods_on(PENDING).pods())
-    totals = _totals(store, nodes)
     resources = {"cpu", "memory", "pods"}.union(
         totals["free"],
         *[amounts for entry in namespaces.values() for amounts in entry.values()],
@@ -36,87 +47,23 @@ def build_report(store: Store) -> dict[str, Any]:
     return {
         "version": VERSION,
         "kubernetes": store.release.name,
-        "units": {name: _unit(name) for name in sorted(resources)},
+        "units": {name: unit_of(name) for name in sorted(resources)},
         "totals": totals,
-        "nodes": nodes,
+        "nodes": {},
         "missing_nodes": {
             name: {"requested": SchedulerUnits(store.pods_on(name).footprint.requests())}
-            for name in sorted(store.pods_by_node.keys() - nodes.keys())
+            for name in sorted([name for name in store.pods_by_node if name not in store.nodes])
             if name != PENDING and store.pods_on(name).footprint.pods
         },
         "namespaces": namespaces,
         "pending": pending,
         "problems": [problem._asdict() for problem in sorted(_problems(store))],
-        "warnings": _warnings(store),
+        "warnings": warnings_of(store),
     }
-
-
-def amounts_of(offered: Amounts, footprint: Footprint) -> tuple[Amounts, Amounts, Amounts, Amounts]:
-    """The AMOUNTS of a node, or of a sum. All but the first name every resource in play."""
-    beyond = footprint.names_beyond(offered)
-    # A copy is quicker to write over than an empty dict is to fill.
-    free = (
-        {name: offered.get(name, 0) for name in sorted([*offered, *beyond])}
-        if beyond
-        else offered.copy()
-    )
-    requested, limits = free.copy(), free.copy()
-    for name, amount in free.items():
-        requested[name] = asked = footprint.request(name)
-        limits[name] = footprint.limit(name)
-        if asked:
-            free[name] = amount - asked
-    limits.pop("pods", None)
-    return offered.copy(), requested, limits, free
 
 
 def requested_and_limits(total: Footprint) -> dict[str, SchedulerUnits]:
     return {"requested": SchedulerUnits(total.requests()), "limits": SchedulerUnits(total.limits())}
-
-
-def taints_of(node: Node) -> list[dict[str, str]]:
-    return [{"key": each.key, "value": each.value, "effect": each.effect} for each in node.taints]
-
-
-def is_available(store: Store, node: Node) -> bool:
-    return node.ready and node.schedulable and not (store.is_uncertain(node) or node.is_virtual)
-
-
-def _node_entry(store: Store, node: Node) -> dict[str, Any]:
-    taken = store.pods_on(node.key).footprint
-    allocatable, requested, limits, free = amounts_of(node.allocatable, taken)
-    used = node_usage(store, node.key) if store.filed else None
-    return {
-        "allocatable": SchedulerUnits(allocatable),
-        "requested": SchedulerUnits(requested),
-        "limits": SchedulerUnits(limits),
-        "free": SchedulerUnits(free),
-        "schedulable": node.schedulable,
-        "ready": node.ready,
-        "uncertain": store.is_uncertain(node),
-        "virtual": node.is_virtual,
-        "taints": taints_of(node),
-        "usage": used and SchedulerUnits(rounded_up(used)),
-    }
-
-
-def _totals(store: Store, entries: dict[str, Any]) -> dict[str, Amounts]:
-    taken = Footprint()
-    allocatable: Amounts = {}
-    available: Amounts = {}
-    for node in store.nodes.values():
-        taken.add(store.pods_on(node.key).footprint, 1)
-        for name, amount in node.allocatable.items():
-            allocatable[name] = allocatable.get(name, 0) + amount
-        if is_available(store, node):
-            free = entries[node.key]["free"]
-            for name, amount in free.items():
-                if amount > 0:
-                    available[name] = available.get(name, 0) + amount
-    columns = amounts_of({name: allocatable[name] for name in sorted(allocatable)}, taken)
-    totals = dict(zip(AMOUNTS, columns, strict=True))
-    totals["available"] = {name: available.get(name, 0) for name in totals["free"]}
-    return {column: SchedulerUnits(amounts) for column, amounts in totals.items()}
 
 
 def _problems(store: Store) -> list[Problem]:
@@ -125,11 +72,11 @@ def _problems(store: Store) -> list[Problem]:
     return [*store.unfiled_problems, *[each.problem for each in holders if each.problem]]
 
 
-def _warnings(store: Store) -> list[str]:
+def warnings_of(store: Store) -> list[str]:
     warnings = [store.release.warning, *store.pages.warnings()]
     if store.nodes and not store.pods_by_node:
         warnings.append("the state has no pods, running or pending, so every node counts as empty")
-    if store.pods_by_node and not store.nodes:
+    if store.pods_by_node and not store.nodes and not store.reading.is_scoped:
         warnings.append(
             "the state has pods but no nodes; `kubectl get nodes,pods -A -o json` gives both"
         )
@@ -201,7 +148,7 @@ def _entries(expressions: tuple[Expression, ...]) -> list[dict[str, Any]]:
     return [_without_empty(each._asdict() | {"values": [*each.values]}) for each in expressions]
 
 
-def _unit(name: str) -> str:
+def unit_of(name: str) -> str:
     return "millicores" if name == "cpu" else "bytes" if is_bytes(name) else "count"
 
 

@@ -42,7 +42,7 @@ class NodeTemplate:
             labels,
             self.taints,
             True,
-            True,
+            {"Ready": "True"},
         )
 
     def names(self, used: set[str]) -> Iterator[str]:

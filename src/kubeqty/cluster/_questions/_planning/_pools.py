@@ -23,7 +23,7 @@ from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._selection import total_of
 from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._views._report import is_available
+from kubeqty.cluster._views._node_rows import is_available
 from kubeqty.packing import NodeType
 
 # Nodes of one pool that differ in such a label are of different kinds. Another label that differs

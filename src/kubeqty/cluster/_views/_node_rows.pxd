@@ -1,0 +1,33 @@
+cimport cython
+
+from kubeqty.cluster._schema._records cimport Footprint, Node
+from kubeqty.cluster._store._store cimport Store
+
+cdef object _Units
+cdef dict _USUAL
+
+
+@cython.final
+cdef class NodeRow:
+    cdef readonly Footprint taken
+    cdef readonly dict allocatable, requested, limits, free
+    cdef readonly object usage
+    cdef readonly tuple taints
+    cdef readonly bint schedulable, ready, uncertain, virtual, is_available
+
+    @cython.locals(entry=dict)
+    cpdef dict entry(self)
+
+
+@cython.locals(free=dict, requested=dict, limits=dict)
+cpdef tuple amounts_of(dict offered, Footprint footprint)
+cpdef bint is_available(Store store, Node node) except -1
+
+
+@cython.locals(row=NodeRow, entries=dict)
+cdef dict _entries(dict rows)
+cdef _count(NodeRow row, int sign, Footprint taken, dict available)
+
+
+@cython.locals(node=Node)
+cdef dict _offered(Store store)

@@ -1,0 +1,154 @@
+"""What a report says of each node, and the totals. A later version redoes only what changed."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from kubeqty._values._scheduler_units import SchedulerUnits
+from kubeqty.cluster._rules._accounting import rounded_up
+from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._records import Footprint, Node
+from kubeqty.cluster._store._samples import node_usage
+from kubeqty.cluster._store._store import Store, changed_nodes
+
+AMOUNTS = ("allocatable", "requested", "limits", "free")
+
+_Units = SchedulerUnits  # Compiled, this name needs no lookup.
+_USUAL: dict[str, Any] = dict.fromkeys(AMOUNTS)
+_USUAL |= {"schedulable": True, "ready": True, "uncertain": False, "virtual": False}
+_USUAL |= {"taints": None, "usage": None}
+
+
+class NodeRow:
+    """It never changes."""
+
+    def __init__(self, store: Store, node: Node) -> None:
+        self.taken, self.allocatable = store.pods_on(node.key).footprint, node.allocatable
+        self.requested, self.limits, self.free = amounts_of(node.allocatable, self.taken)
+        used = node_usage(store, node.key) if store.filed else None
+        self.usage = used and rounded_up(used)
+        self.schedulable, self.ready, self.taints = node.schedulable, node.ready, node.taints
+        self.uncertain, self.virtual = store.is_uncertain(node), node.is_virtual
+        self.is_available = is_available(store, node)
+
+    def entry(self) -> dict[str, Any]:
+        """A user may change it, so it shares nothing."""
+        entry = _USUAL.copy()  # A copy is quicker to write over than an empty dict is to fill.
+        entry["allocatable"] = _Units(self.allocatable)
+        entry["requested"] = _Units(self.requested)
+        entry["limits"] = _Units(self.limits)
+        entry["free"] = _Units(self.free)
+        entry["taints"] = [{"key": k, "value": v, "effect": e} for k, v, e in self.taints]
+        if not self.is_available:
+            entry["schedulable"], entry["ready"] = self.schedulable, self.ready
+            entry["uncertain"], entry["virtual"] = self.uncertain, self.virtual
+        if self.usage is not None:
+            entry["usage"] = _Units(self.usage)
+        return entry
+
+
+class NodeRows:
+    """It never changes, so threads and versions of a store may share one."""
+
+    def __init__(self, store: Store) -> None:
+        self._sources, self._offered = _sources_of(store), _offered(store)
+        self._taken, self._available = Footprint(), Amounts()
+        self.by_name = {name: NodeRow(store, store.nodes[name]) for name in sorted(store.nodes)}
+        for row in self.by_name.values():
+            _count(row, 1, self._taken, self._available)
+
+    def following(self, store: Store) -> NodeRows:
+        twin, names = copy.copy(self), set[str]()
+        twin._sources, twin.by_name = _sources_of(store), self.by_name.copy()
+        twin._taken, twin._available = self._taken.copy(), self._available.copy()
+        for before, now in zip(self._sources, twin._sources, strict=True):
+            names.update(() if before is now else changed_nodes(before, now))
+        is_sorted = True
+        for name in names:
+            if name in self.by_name:
+                _count(self.by_name[name], -1, twin._taken, twin._available)
+            if name in store.nodes:
+                is_sorted &= name in self.by_name
+                twin.by_name[name] = row = NodeRow(store, store.nodes[name])
+                _count(row, 1, twin._taken, twin._available)
+            else:
+                twin.by_name.pop(name, None)
+        if store.nodes is not self._sources[0]:
+            twin._offered = _offered(store)
+        if not is_sorted:
+            twin.by_name = {name: twin.by_name[name] for name in sorted(twin.by_name)}
+        return twin
+
+    def entries(self) -> dict[str, dict[str, Any]]:
+        return _entries(self.by_name)
+
+    def totals(self) -> dict[str, Any]:
+        requested, limits, free = amounts_of(self._offered, self._taken)
+        available = {name: self._available.get(name, 0) for name in free}
+        columns = map(SchedulerUnits, (self._offered, requested, limits, free, available))
+        return dict(zip((*AMOUNTS, "available"), columns, strict=True))
+
+
+def rows_of(store: Store) -> NodeRows:
+    """The store must be frozen."""
+    rows: NodeRows | None = store.cache.get("rows")
+    if rows is None:
+        last = store.lasting.get("rows")
+        rows = NodeRows(store) if last is None else last.following(store)
+        store.cache["rows"] = store.lasting["rows"] = rows
+    return rows
+
+
+def amounts_of(offered: Amounts, footprint: Footprint) -> tuple[Amounts, Amounts, Amounts]:
+    """What is requested, limited and free, for every resource in play."""
+    beyond = footprint.names_beyond(offered)
+    free = offered.copy()
+    if beyond:
+        free = {name: offered.get(name, 0) for name in sorted([*offered, *beyond])}
+    requested, limits = free.copy(), {}
+    for name, amount in free.items():
+        requested[name] = asked = footprint.request(name)
+        if name != "pods":
+            limits[name] = footprint.limit(name)
+        if asked:
+            free[name] = amount - asked
+    return requested, limits, free
+
+
+def is_available(store: Store, node: Node) -> bool:
+    return node.ready and node.schedulable and not (store.is_uncertain(node) or node.is_virtual)
+
+
+def _sources_of(store: Store) -> tuple[dict[str, Any], ...]:
+    """All that the rows are made of, by each node's name."""
+    return store.nodes, store.pods_by_node, store.filed.get("NodeMetrics", {})
+
+
+def _entries(rows: dict[str, NodeRow]) -> dict[str, Any]:
+    entries: dict[str, Any] = rows.copy()
+    for name, row in rows.items():
+        entries[name] = row.entry()
+    return entries
+
+
+def _count(row: NodeRow, sign: int, taken: Footprint, available: Amounts) -> None:
+    taken.add(row.taken, sign)
+    if row.is_available:
+        for name, amount in row.free.items():
+            if amount > 0:
+                available[name] = available.get(name, 0) + sign * amount
+
+
+def _offered(store: Store) -> Amounts:
+    """Like nodes share one dict of amounts."""
+    shared: dict[int, Amounts] = {}
+    counts: dict[int, int] = {}
+    for node in store.nodes.values():
+        key = id(node.allocatable)
+        shared[key], counts[key] = node.allocatable, counts.get(key, 0) + 1
+    total: Amounts = {}
+    for key, amounts in shared.items():
+        for name, amount in amounts.items():
+            total[name] = total.get(name, 0) + counts[key] * amount
+    return dict(sorted(total.items()))
