@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kubeqty._errors import quote
@@ -13,23 +13,45 @@ require_extra("prometheus", "prometheus_client", "yaml")
 
 from prometheus_client import registry
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.utils import floatToGoString
 
 from kubeqty.cluster import ClusterState, Watcher
+from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._views._node_rows import NodeRow, rows_of
+from kubeqty.cluster._views._report import report_without_nodes, unit_of
 
 __all__ = ["Collector"]
 
+Sample = tuple[tuple[str, ...], float]  # The values of its labels, and its own
+
 _UNITS = {"millicores": "core", "bytes": "byte", "count": "integer"}  # As kube-state-metrics has
+_AMOUNT = ("resource", "unit")
+# Each family's labels, in the sorted order in which they are written, and its meaning.
 _OF_NODES = {
-    "allocatable": "What the node offers to pods.",
-    "requested": "What the node's pods request.",
-    "limits": "The sum of the limits of the node's pods.",
-    "free": "Allocatable less requested.",
-    "usage": "What the metrics API last measured on the node.",
+    "node_allocatable": (("node", *_AMOUNT), "What the node offers to pods."),
+    "node_requested": (("node", *_AMOUNT), "What the node's pods request."),
+    "node_limits": (("node", *_AMOUNT), "The sum of the limits of the node's pods."),
+    "node_free": (("node", *_AMOUNT), "Allocatable less requested."),
+    "node_usage": (("node", *_AMOUNT), "What the metrics API last measured on the node."),
+    "node_available": (
+        ("node",),
+        "1 if the node is ready, and not cordoned, uncertain or virtual.",
+    ),
 }
-_OF_NAMESPACES = {
-    "requested": "What the namespace's bound pods request.",
-    "limits": "The sum of the limits of the namespace's bound pods.",
+_OTHERS = {
+    "stale": ((), "1 if changes may have been missed."),
+    "namespace_requested": (("namespace", *_AMOUNT), "What the namespace's bound pods request."),
+    "namespace_limits": (
+        ("namespace", *_AMOUNT),
+        "The sum of the limits of the namespace's bound pods.",
+    ),
+    "pending_requested": (
+        ("resource", "status", "unit"),
+        "What pods with no node request. The resource `pods` counts them.",
+    ),
+    "problems": ((), "Objects that could not be read."),
 }
+_FAMILIES: dict[str, tuple[tuple[str, ...], str]] = {**_OTHERS, **_OF_NODES}
 
 
 class Collector(registry.Collector):
@@ -39,62 +61,105 @@ class Collector(registry.Collector):
         if not isinstance(watcher, Watcher | ClusterState):
             raise TypeError(f"expected a Watcher or a ClusterState, not {quote(watcher)}")
         self._source = watcher
+        self._lines: dict[NodeRow, list[bytes]] = {}  # Of each node, for each of its families
 
     def describe(self) -> list[GaugeMetricFamily]:
         """Each family, with no sample, so that registering reads no state."""
-        families = Collector(ClusterState()).collect()
-        return [GaugeMetricFamily(each.name, each.documentation) for each in families]
+        return [_family(name, []) for name in _FAMILIES]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """The gauges of this moment, with cpu in cores and memory in bytes."""
-        health = self._source.health if isinstance(self._source, Watcher) else None
-        is_stale = health is not None and health.stale
-        yield GaugeMetricFamily("kubeqty_stale", "1 if changes may have been missed.", is_stale)
-        try:
-            report = self._source.report()
-        except RuntimeError:  # The watcher has not been entered.
-            return
-        for column, meaning in _OF_NODES.items():
-            yield _amounts(report, "node", report["nodes"], column, meaning)
-        for column, meaning in _OF_NAMESPACES.items():
-            yield _amounts(report, "namespace", report["namespaces"], column, meaning)
+        others, rows = self._now()
+        yield from (_family(name, samples) for name, samples in others.items())
+        by_node = [_samples_of_node(name, row) for name, row in (rows or {}).items()]
+        for index, name in enumerate(() if rows is None else _OF_NODES):
+            yield _family(name, [sample for each in by_node for sample in each[index]])
 
-        meaning = "1 if the node is ready, and not cordoned, uncertain or virtual."
-        available = GaugeMetricFamily("kubeqty_node_available", meaning, labels=["node"])
-        for name, node in report["nodes"].items():
-            available.add_metric(
-                [name],
-                node["ready"]
-                and node["schedulable"]
-                and not (node["uncertain"] or node["virtual"]),
-            )
-        yield available
-        meaning = "What pods with no node request. The resource `pods` counts them."
-        yield _amounts(report, "status", _pending(report), "requested", meaning, "pending")
-        meaning = "Objects that could not be read."
-        yield GaugeMetricFamily("kubeqty_problems", meaning, len(report["problems"]))
+    def text(self) -> bytes:
+        """What prometheus-client's `generate_latest` writes for these gauges, many times faster.
+
+        It keeps the text of each node until that node changes.
+        """
+        (others, rows), known = self._now(), self._lines
+        self._lines = lines = {
+            row: known.get(row) or list(map(_lines, _OF_NODES, _samples_of_node(name, row)))
+            for name, row in (rows or {}).items()
+        }
+        parts = [_heading(name) + _lines(name, samples) for name, samples in others.items()]
+        for index, name in enumerate(() if rows is None else _OF_NODES):
+            parts += [_heading(name), *[each[index] for each in lines.values()]]
+        return b"".join(parts)
+
+    def _now(self) -> tuple[dict[str, list[Sample]], dict[str, NodeRow] | None]:
+        """The samples of no node, and the nodes. A watcher has none until it is entered."""
+        source = self._source
+        is_stale = isinstance(source, Watcher) and source.health.stale
+        stale: dict[str, list[Sample]] = {"stale": [((), is_stale)]}
+        state = source._state if isinstance(source, Watcher) else source
+        if state is None:
+            return stale, None
+        store = state._store.frozen()
+        return stale | _other_samples(store), rows_of(store).by_name
 
 
-def _pending(report: dict[str, Any]) -> dict[str, Any]:
+def _samples_of_node(name: str, row: NodeRow) -> list[list[Sample]]:
+    """For each of _OF_NODES."""
+    columns = row.allocatable, row.requested, row.limits, row.free, row.usage or {}
+    return [*[_amounts(name, each) for each in columns], [((name,), row.is_available)]]
+
+
+def _other_samples(store: Store) -> dict[str, list[Sample]]:
+    report = report_without_nodes(store)
+    found = {
+        f"namespace_{column}": [
+            sample
+            for name, entry in report["namespaces"].items()
+            for sample in _amounts(name, entry[column])
+        ]
+        for column in ("requested", "limits")
+    }
+    pending = [
+        ((resource, status, unit), value)
+        for status, total in _pending(report).items()
+        for (_, resource, unit), value in _amounts(status, total)
+    ]
+    return found | {"pending_requested": [*pending], "problems": [((), len(report["problems"]))]}
+
+
+def _pending(report: dict[str, Any]) -> dict[str, Counter[str]]:
     totals = {status: Counter(pods=0) for status in ("gated", "unschedulable", "waiting")}
     for group in report["pending"]:
         for name, amount in (group["requests"] | {"pods": 1}).items():
             totals[group["status"]][name] += group["count"] * amount
-    return {status: {"requested": total} for status, total in totals.items()}
+    return totals
 
 
-def _amounts(
-    report: dict[str, Any],
-    label: str,
-    rows: dict[str, Any],
-    column: str,
-    meaning: str,
-    subject: str = "",
-) -> GaugeMetricFamily:
-    name = f"kubeqty_{subject or label}_{column}"
-    family = GaugeMetricFamily(name, meaning, labels=[label, "resource", "unit"])
-    for key, row in rows.items():
-        for resource, count in (row[column] or {}).items():
-            unit = _UNITS[report["units"].get(resource, "count")]
-            family.add_metric([key, resource, unit], count / 1000 if unit == "core" else count)
+def _amounts(key: str, amounts: Mapping[str, int]) -> list[Sample]:
+    return [
+        ((key, name, _UNITS[unit_of(name)]), count / 1000 if name == "cpu" else count)
+        for name, count in amounts.items()
+    ]
+
+
+def _family(name: str, samples: list[Sample]) -> GaugeMetricFamily:
+    labels, meaning = _FAMILIES[name]
+    family = GaugeMetricFamily(f"kubeqty_{name}", meaning, labels=labels)
+    for values, value in samples:
+        family.add_metric(values, value)
     return family
+
+
+def _heading(name: str) -> bytes:
+    return f"# HELP kubeqty_{name} {_FAMILIES[name][1]}\n# TYPE kubeqty_{name} gauge\n".encode()
+
+
+def _lines(name: str, samples: list[Sample]) -> bytes:
+    pairs = ",".join([f'{label}="%s"' for label in _FAMILIES[name][0]])
+    form = f"kubeqty_{name}{pairs and f'{{{pairs}}}'} %s\n"
+    number: Any = floatToGoString
+    lines = [form % (*map(_escaped, values), number(value)) for values, value in samples]
+    return "".join(lines).encode()
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
