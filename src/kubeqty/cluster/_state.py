@@ -73,7 +73,7 @@ class ClusterState:
         return state
 
     def ingest(self, source: object, *, errors: Literal["raise", "collect"] = "raise") -> None:
-        """Add and replace objects from a path, bytes, a binary file, mappings or client models.
+        """Add and replace objects from a file, a folder, bytes, mappings or client models.
 
         After an `IngestError` the state is as it was. With `errors="collect"` a bad object goes to
         the report's `problems` instead, and its node is marked uncertain.

@@ -209,3 +209,32 @@ def test_a_manifest_gets_its_defaults_in_every_encoding():
 def test_a_repeated_items_key_takes_linear_time():
     text = b'{"kind":"List"' + b"".join(b',"k%d":0,"items":[]' % n for n in range(30_000)) + b"}"
     assert ClusterState.load(text).report() == ClusterState().report()
+
+
+def test_a_folder_is_read_with_its_subfolders_and_its_other_files_are_counted(tmp_path):
+    files = {
+        "nodes.JSON": NODES.read_bytes(),
+        "deep/er/pods.json.gz": gzip.compress(PODS.read_bytes()),
+        "deep/extra.yml": "{kind: Node, metadata: {name: extra}}".encode("utf-16"),
+        ".git/stale.json": b'{"kind": "Node", "metadata": {"name": "hidden"}}',
+    }
+    others = {"notes.txt": b"kind: Pod", "empty.json": b"", "errors.json": b'["kind: forbidden"]'}
+    others |= {"log.json": b"12:00 started {", "values.yaml": b"metadata: {team: a}"}
+    others |= {"version.json": b'{"items": [1]}'}
+    for name, data in (files | others).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    state, expected = ClusterState.load(tmp_path), ClusterState.load(NODES, PODS)
+    assert set(state.nodes) == {*expected.nodes, "extra"} and list(state.pods) == [*expected.pods]
+    assert state.skipped == {"non-Kubernetes file": len(others)}
+
+
+def test_a_folder_with_a_list_that_is_cut_off_changes_nothing(tmp_path):
+    state = ClusterState()
+    with pytest.raises(IngestError, match="holds no Kubernetes object"):
+        state.ingest(tmp_path)
+    (tmp_path / "a.json").write_bytes(NODES.read_bytes())
+    (tmp_path / "b.json").write_bytes(PODS.read_bytes()[:300])
+    with pytest.raises(IngestError, match=r"b\.json"):
+        state.ingest(tmp_path)
+    assert not state.nodes

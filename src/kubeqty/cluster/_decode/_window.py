@@ -9,6 +9,7 @@ from typing import BinaryIO
 from kubeqty.cluster._errors import IngestError
 
 CHUNK_SIZE = 96 * 1024  # Fits the processor's cache, and malloc reuses blocks below 128 KiB.
+FILE_CHUNK_SIZE = 256 * 1024
 MAX_OBJECT_SIZE = 16 * 1024 * 1024  # etcd stores 1.5 MiB at most; indentation multiplies that.
 
 
@@ -70,7 +71,7 @@ class SeekingWindow(Window):
         unused = self.unused
         self._file.seek(-unused, os.SEEK_CUR)
         self._start += self.at
-        self.data = self._read(unused + max(CHUNK_SIZE, unused))
+        self.data = self._read(unused + max(FILE_CHUNK_SIZE, unused))
         self.at = 0
         return len(self.data) > unused
 

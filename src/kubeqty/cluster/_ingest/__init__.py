@@ -10,12 +10,13 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from kubeqty._backend import NATIVE
 from kubeqty.cluster._decode._window import MAX_OBJECT_SIZE, Window, too_large
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._ingest import _json, _yaml
+from kubeqty.cluster._ingest import _folders, _json, _yaml
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._source import READ_ERRORS, as_utf8, is_encoded, open_window
 from kubeqty.cluster._schema._changes import Change
@@ -27,7 +28,9 @@ _PROTOBUF_WATCH = re.compile(rb".{4}\n[\5-\10](ADDED|MODIFIED|DELETED|BOOKMARK|E
 
 
 def read_source(source: object, reader: Reader) -> Batches:
-    if is_encoded(source):
+    if _folders.is_folder(source):
+        yield from _read_folder(Path(source), reader)  # type: ignore[arg-type]
+    elif is_encoded(source):
         with open_window(source) as window:
             yield from _read_encoded(window, reader)
     elif isinstance(source, Iterator):
@@ -70,6 +73,33 @@ def named_in_errors(source: object) -> Iterator[None]:
     except READ_ERRORS as error:
         message = getattr(error, "strerror", None) or f"cut off or corrupt: {error}"
         raise IngestError(message, name_of(source)) from error
+
+
+def _read_folder(folder: Path, reader: Reader) -> Batches:
+    is_empty = True
+    for file in _folders.files_under(folder):
+        is_other = True
+        for batch in _read_file_of_folder(file, reader) if _folders.is_read(file) else ():
+            is_empty = is_other = False
+            yield batch
+        if is_other:
+            yield [_folders.OTHER_FILE]
+    if is_empty:
+        raise IngestError("holds no Kubernetes object in JSON, YAML or protobuf")
+
+
+def _read_file_of_folder(file: Path, reader: Reader) -> Batches:
+    """It gives nothing for a file that holds no Kubernetes object."""
+    with named_in_errors(file), open_window(file) as window:
+        doubtful: list[Change] | None = []
+        for batch in _read_encoded(window, reader) if _folders.may_hold_objects(window) else ():
+            if doubtful is None:
+                yield batch
+            elif all(map(_folders.is_no_object, batch)):
+                doubtful += batch
+            else:
+                yield doubtful + batch
+                doubtful = None
 
 
 def _read_encoded(window: Window, reader: Reader) -> Batches:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from kubeqty.cluster._decode._pure import read_sections
 from kubeqty.cluster._decode._values import dig, kind_of_model, members
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest import name_of, named_in_errors, read_documents
+from kubeqty.cluster._ingest._folders import files_under, is_folder, is_read
 from kubeqty.cluster._ingest._source import is_encoded
 from kubeqty.cluster._manifests import _built_in, _train_job
 from kubeqty.cluster._manifests._kinds import WORKLOAD_KINDS, reader_of
@@ -33,7 +33,6 @@ from kubeqty.cluster._schema._kinds import POLICIES
 
 MOST_TEMPLATES = 20_000
 
-_SUFFIXES = (".json", ".yaml", ".yml")
 _GROUPS = {"Pod": "", **{kind.name: kind.group for kind in POLICIES.values()}}
 _GROUPS |= {kind: group for group, kind in reversed(WORKLOAD_KINDS)}
 _HELM_HOOK = "helm.sh/hook"
@@ -104,7 +103,7 @@ class ManifestSet:
         elif isinstance(manifest, Workload):
             self.workloads.append(manifest)
             self.policies |= {id(each): each for each in manifest.policies}
-        elif isinstance(manifest, str | os.PathLike) and os.path.isdir(manifest):
+        elif is_folder(manifest):
             self._add_folder(Path(manifest))
         elif is_encoded(manifest):
             if not self._add_file(manifest):
@@ -123,13 +122,12 @@ class ManifestSet:
     def _add_folder(self, folder: Path) -> None:
         """As kubectl does without -R."""
         with named_in_errors(folder):
-            entries = sorted(folder.iterdir())
-        for entry in entries:
-            if entry.is_dir() and any(each.suffix in _SUFFIXES for each in entry.rglob("*")):
-                warnings.warn(f"{entry} is not read; give each folder on its own", stacklevel=1)
-        files = [each for each in entries if each.suffix in _SUFFIXES and each.is_file()]
-        if not sum(map(self._add_file, files)):
-            raise IngestError(f"holds no manifest that ends in {', '.join(_SUFFIXES)}", str(folder))
+            files = list(filter(is_read, files_under(folder)))
+        deeper = [each.relative_to(folder) for each in files if each.parent != folder]
+        for inner in sorted({folder / each.parts[0] for each in deeper}):
+            warnings.warn(f"{inner} is not read; give each folder on its own", stacklevel=1)
+        if not sum([self._add_file(each) for each in files if each.parent == folder]):
+            raise IngestError("holds no manifest that ends in .json, .yaml, .yml", str(folder))
 
     def _add_file(self, source: object) -> int:
         documents = [each for each in read_documents(source) if each is not None]
