@@ -5,14 +5,23 @@ and the errors in `cluster._live`, so those stay where they are.
 """
 
 import sys
+from functools import partial
 from types import ModuleType
 
 from kubeqty.cluster import _state
-from kubeqty.cluster._questions._fit import ClusterFit
-from kubeqty.cluster._views._explain import Decision
 from kubeqty.cluster._views._node_state import NodeState
 
+
+def _moved(old_name: str, name: str) -> object:
+    if name != old_name:
+        raise AttributeError(name)
+    return getattr(sys.modules["kubeqty.cluster"], name)
+
+
 vars(_state)["NodeState"] = NodeState
-for _name, _moved in ("kubeqty.cluster._fit", ClusterFit), ("kubeqty.cluster._explain", Decision):
-    sys.modules[_name] = ModuleType(_name)
-    setattr(sys.modules[_name], _moved.__name__, _moved)
+for _module, _name in (
+    ("kubeqty.cluster._fit", "ClusterFit"),
+    ("kubeqty.cluster._explain", "Decision"),
+):
+    sys.modules[_module] = ModuleType(_module)
+    vars(sys.modules[_module])["__getattr__"] = partial(_moved, _name)

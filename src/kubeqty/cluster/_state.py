@@ -1,10 +1,13 @@
-"""ClusterState: the readers, the store, the report and the scheduling engine, joined."""
+"""ClusterState: the readers, the store, the report and the scheduling engine, joined.
+
+Each question imports its code when it is first asked, so a program that only reports starts sooner.
+"""
 
 from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, ValuesView
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any, Literal, NoReturn, Self
 
@@ -12,27 +15,15 @@ from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._ingest._source import is_encoded
-from kubeqty.cluster._manifests._reading import ManifestSet, only_workload
-from kubeqty.cluster._questions import _drain, _fit, _place, _plan
-from kubeqty.cluster._questions._demand import Demand
-from kubeqty.cluster._questions._demand_maker import DemandMaker, footprint_of_amounts
-from kubeqty.cluster._questions._fit import ClusterFit
-from kubeqty.cluster._questions._placement import Placement
-from kubeqty.cluster._questions._plan import Plan
-from kubeqty.cluster._questions._planning import _pools
+from kubeqty.cluster._questions._answers import ClusterFit, Placement, Plan
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
-from kubeqty.cluster._rules._taints import tolerations_of
 from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._reading import Reading, annotation_keys
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._nodes import Nodes
-from kubeqty.cluster._views._pod_state import PodState, own_record, record_of
 from kubeqty.cluster._views._pods import Pods
 from kubeqty.cluster._views._report import build_report, warnings_of
 from kubeqty.packing import NodeType
-
-_MANIFEST_KEYS = {"kind", "spec", "containers", "items"}
 
 
 @public
@@ -144,17 +135,9 @@ class ClusterState:
         context's own. `tolerate` holds taints as kubectl writes them,
         such as "key" or "key=value:NoSchedule".
         """
-        is_amounts = isinstance(demand, Mapping) and not demand.keys() & _MANIFEST_KEYS
-        is_manifest = not (is_amounts or isinstance(demand, PodState))
-        workload, policies = only_workload(demand) if is_manifest else (None, ())
-        maker = DemandMaker(self._whole(), policies, namespace, tolerations_of(tolerate))
-        if workload:
-            made = maker.of_workload(workload, lenient=True)
-        elif isinstance(demand, PodState):
-            made = _of_pod_state(maker, demand)
-        else:
-            made = maker.of_amounts(demand)  # type: ignore[arg-type]
-        return _fit.fit(maker.store, made)
+        from kubeqty.cluster._questions import _asked, _fit
+
+        return _fit.fit(*_asked.one_demand(self._whole(), demand, namespace, tolerate))
 
     def place(
         self, *manifests: object, namespace: str | None = None, tolerate: Iterable[str] = ()
@@ -164,11 +147,15 @@ class ClusterState:
         A manifest is a file, a folder, bytes, a mapping, a client model, a `Workload` or a
         `PodState`. This state is not changed.
         """
-        store, demands = self._demands(manifests, namespace, tolerate)
+        from kubeqty.cluster._questions import _asked, _place
+
+        store, demands = _asked.demands(self._whole(), manifests, namespace, tolerate)
         return _place.place(store, demands, self._of)
 
     def drain(self, *nodes: str) -> Placement[Self]:
         """Where the pods of these nodes would go if the nodes were cordoned and emptied."""
+        from kubeqty.cluster._questions import _drain
+
         return _drain.drain(self._whole(), nodes, self._of)
 
     def node_types(
@@ -180,6 +167,8 @@ class ClusterState:
         labels and taints. `cost` gives the price of a node by its pool's name, or by its type's.
         With no `cost`, prices follow size, and are not money.
         """
+        from kubeqty.cluster._questions._planning import _pools
+
         return _pools.node_types(self._whole(), by, cost, time.time())
 
     def plan(
@@ -190,7 +179,9 @@ class ClusterState:
         The types may come from `node_types` or from `read_node_types`. Room on existing and
         starting nodes is used first. This state is not changed.
         """
-        store, demands = self._demands(manifests, namespace, ())
+        from kubeqty.cluster._questions import _asked, _plan
+
+        store, demands = _asked.demands(self._whole(), manifests, namespace, ())
         return _plan.plan(store, node_types, demands, self._of)
 
     def _whole(self) -> Store:
@@ -200,34 +191,3 @@ class ClusterState:
                 "about; read the whole cluster instead"
             )
         return self._store.frozen()
-
-    def _demands(
-        self, manifests: Iterable[object], namespace: str | None, tolerate: Iterable[str]
-    ) -> tuple[Store, list[Demand]]:
-        found = ManifestSet(_flattened(manifests), PodState)
-        store, tolerations = self._whole(), tolerations_of(tolerate)
-        maker = DemandMaker(store, found.policies.values(), namespace, tolerations)
-        demands = [
-            _of_pod_state(maker, each) if isinstance(each, PodState) else maker.of_workload(each)
-            for each in found.workloads
-        ]
-        return maker.store, demands
-
-
-def _of_pod_state(maker: DemandMaker, pod: PodState) -> Demand:
-    record = record_of(pod, maker.store)
-    is_edited = own_record(pod) is None  # As by dataclasses.replace(), to try other requests
-    edited = footprint_of_amounts(pod.requests) if is_edited else None
-    if edited is not None and edited.requests() == record.footprint.requests():
-        edited = None
-    return maker.of_stored(record, f"Pod {pod.name}", edited)
-
-
-def _flattened(manifests: Iterable[object]) -> Iterator[object]:
-    for each in manifests:
-        if isinstance(each, Pods):
-            yield from each.values()
-        elif isinstance(each, list | tuple | ValuesView | Iterator) and not is_encoded(each):
-            yield from _flattened(each)
-        else:
-            yield each

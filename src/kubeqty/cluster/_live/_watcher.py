@@ -16,7 +16,7 @@ from kubeqty.cluster._live import _forks
 from kubeqty.cluster._live._api import Api
 from kubeqty.cluster._live._followers import Followers
 from kubeqty.cluster._live._scope import scope_of
-from kubeqty.cluster._questions._fit import ClusterFit
+from kubeqty.cluster._questions._answers import ClusterFit
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._views._nodes import Nodes
 from kubeqty.cluster._views._pods import Pods

@@ -7,9 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from kubeqty._errors import quote
+from kubeqty.cluster._questions._answers import Placement, State
 from kubeqty.cluster._questions._demand import Demand, Sizes, demands_of
 from kubeqty.cluster._questions._outcome import Outcome, place_all
-from kubeqty.cluster._questions._placement import Placement, State, grouped_by_name, placement_of
+from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
 from kubeqty.cluster._scheduling._groups import label_keys_read
 from kubeqty.cluster._scheduling._simulation import Simulation

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
-from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts
+from kubeqty.cluster._questions._answers import ClusterFit
 from kubeqty.cluster._questions._demand import Demand, in_parts
 from kubeqty.cluster._questions._outcome import Outcome, allowance, placed_up_to, wanted_by
 from kubeqty.cluster._questions._unchecked import unchecked_of
@@ -17,38 +16,6 @@ from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._views._lazy_fields import LazyFields, none
-
-
-@public
-@dataclass(frozen=True)
-class ClusterFit(LazyFields):
-    """The answer of `ClusterState.fit`. It is true if one replica fits."""
-
-    replicas: int
-    """How many replicas can be placed, each counting against the next."""
-    nodes: dict[str, int]
-    """How many of those each node takes, for the nodes that take one."""
-    rejected: dict[str, str]
-    """Why each other node takes none, in words."""
-    unchecked: list[str]
-    """What kubeqty did not evaluate, and the cluster would."""
-    feasible: list[str] = field(default_factory=list)
-    """The nodes where the next replica passes every filter, sorted."""
-    reasons: dict[str, list[str]] = field(default_factory=dict)
-    """For each other node, the codes of its first failing filter."""
-    nearest: tuple[str, Resources] | None = field(default_factory=none)
-    """Of the nodes that lack only room, the one that lacks least, and what it lacks."""
-    tally: dict[str, int] = field(default_factory=dict)
-    """Each reason in words, with how many nodes it refuses. The commonest comes first."""
-
-    def __bool__(self) -> bool:
-        return self.replicas > 0
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Release 0.1.0 wrote only the first four fields, and 0.2.0 no tally.
-        tally = dict(Counter(state["rejected"].values()).most_common())
-        super().__setstate__({"feasible": sorted(state["nodes"]), "tally": tally} | state)
 
 
 def fit(store: Store, demand: Demand) -> ClusterFit:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from kubeqty.cluster._questions._answers import Placement, State
 from kubeqty.cluster._questions._demand import Demand, Sizes, in_parts
 from kubeqty.cluster._questions._outcome import Outcome, admit, place_all
-from kubeqty.cluster._questions._placement import Placement, State, placement_of
+from kubeqty.cluster._questions._placement import placement_of
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import Store
 

@@ -1,71 +1,15 @@
-"""What became of several workloads, as users see it."""
+"""From the outcomes of several workloads to a Placement."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from kubeqty._public import public
-from kubeqty._values._resources import Resources, from_counts
+from kubeqty._values._resources import from_counts
+from kubeqty.cluster._questions._answers import Placed, Placement, State
 from kubeqty.cluster._questions._outcome import Outcome, store_after
 from kubeqty.cluster._questions._unchecked import unchecked_of
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import Store
-
-if TYPE_CHECKING:
-    import typing_extensions
-
-    State = typing_extensions.TypeVar("State", default=Any)  # The ClusterState that was asked
-else:
-    State = TypeVar("State")
-
-
-@public
-@dataclass(frozen=True)
-class Placed:
-    """What became of one pod template in a `Placement`."""
-
-    name: str
-    """The workload's name."""
-    wanted: int
-    """How many pods it asks for."""
-    placed: int
-    """How many of them have a node."""
-    nodes: dict[str, int]
-    """How many each node takes."""
-    requests: Resources
-    """One pod's requests, after admission."""
-    reason: str
-    """Why not more were placed, or "" if all were."""
-
-
-@public
-@dataclass(frozen=True)
-class Placement(Generic[State]):
-    """The answer of `place` and `drain`. It is true if every pod was placed."""
-
-    workloads: list[Placed]
-    """A record for each pod template."""
-    unchecked: list[str]
-    """What kubeqty did not evaluate, and the cluster would."""
-    lost: list[str] = field(default_factory=list)
-    """A drain's pods that have no controller, as namespace/name. Nothing would make them again."""
-
-    def __bool__(self) -> bool:
-        return not self.lost and all(each.placed == each.wanted for each in self.workloads)
-
-    @cached_property
-    def state(self) -> State:
-        """A new state with the placed pods bound. It is built on first use, and is not pickled."""
-        if "_make_state" not in vars(self):  # placement_of() sets it.
-            raise ValueError("a Placement that was pickled or copied has no state")
-        state: State = vars(self)["_make_state"]()
-        return state
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"workloads": self.workloads, "unchecked": self.unchecked, "lost": self.lost}
 
 
 def placement_of(

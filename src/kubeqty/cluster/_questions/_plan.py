@@ -5,13 +5,10 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from decimal import Decimal
-from typing import Generic
 
-from kubeqty._public import public
+from kubeqty.cluster._questions._answers import Plan, State
 from kubeqty.cluster._questions._demand import Demand, demands_of, in_parts
-from kubeqty.cluster._questions._placement import Placement, State, grouped_by_name, placement_of
+from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate
 from kubeqty.cluster._questions._planning._planner import Planner
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
@@ -22,21 +19,6 @@ from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._store import PENDING, Store
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import distinct, total_cost
-
-
-@public
-@dataclass(frozen=True)
-class Plan(Generic[State]):
-    """The answer of `ClusterState.plan`."""
-
-    add: dict[str, int]
-    """How many nodes of each type to add. A type with none is left out."""
-    cost: Decimal
-    """What they cost together."""
-    placement: Placement[State]
-    """Where each pod would go, and why some stay pending. Its `state` holds the new nodes."""
-    nodes: dict[str, str]
-    """The type of each new node, by the name that the node has in `placement`."""
 
 
 def plan(

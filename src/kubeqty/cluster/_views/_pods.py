@@ -16,8 +16,6 @@ from kubeqty.cluster._rules._status import (
     STATUSES,
     workload_of,
 )
-from kubeqty.cluster._scheduling._groups import alike, label_keys_read
-from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._pods import Labels
 from kubeqty.cluster._schema._records import Footprint, Lazy, Pod
 from kubeqty.cluster._store import _selection
@@ -99,6 +97,9 @@ class Pods(Mapping[str, PodState]):
 
     def alike(self) -> list[list[PodState]]:
         """The pods in groups that the scheduler's filters cannot tell apart, largest first."""
+        from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+        from kubeqty.cluster._scheduling._simulation import Simulation
+
         with self._store.lock:
             pods, store = self._chosen(), self._store.frozen()
         describe, keys = Describer(store), label_keys_read(Simulation(store), pods)

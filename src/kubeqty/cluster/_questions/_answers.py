@@ -1,0 +1,112 @@
+"""The answers, as users see them. They load none of the engine."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from kubeqty._public import public
+from kubeqty._values._resources import Resources
+from kubeqty.cluster._views._lazy_fields import LazyFields, none
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    State = typing_extensions.TypeVar("State", default=Any)  # The ClusterState that was asked
+else:
+    State = TypeVar("State")
+
+
+@public
+@dataclass(frozen=True)
+class ClusterFit(LazyFields):
+    """The answer of `ClusterState.fit`. It is true if one replica fits."""
+
+    replicas: int
+    """How many replicas can be placed, each counting against the next."""
+    nodes: dict[str, int]
+    """How many of those each node takes, for the nodes that take one."""
+    rejected: dict[str, str]
+    """Why each other node takes none, in words."""
+    unchecked: list[str]
+    """What kubeqty did not evaluate, and the cluster would."""
+    feasible: list[str] = field(default_factory=list)
+    """The nodes where the next replica passes every filter, sorted."""
+    reasons: dict[str, list[str]] = field(default_factory=dict)
+    """For each other node, the codes of its first failing filter."""
+    nearest: tuple[str, Resources] | None = field(default_factory=none)
+    """Of the nodes that lack only room, the one that lacks least, and what it lacks."""
+    tally: dict[str, int] = field(default_factory=dict)
+    """Each reason in words, with how many nodes it refuses. The commonest comes first."""
+
+    def __bool__(self) -> bool:
+        return self.replicas > 0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Release 0.1.0 wrote only the first four fields, and 0.2.0 no tally.
+        tally = dict(Counter(state["rejected"].values()).most_common())
+        super().__setstate__({"feasible": sorted(state["nodes"]), "tally": tally} | state)
+
+
+@public
+@dataclass(frozen=True)
+class Placed:
+    """What became of one pod template in a `Placement`."""
+
+    name: str
+    """The workload's name."""
+    wanted: int
+    """How many pods it asks for."""
+    placed: int
+    """How many of them have a node."""
+    nodes: dict[str, int]
+    """How many each node takes."""
+    requests: Resources
+    """One pod's requests, after admission."""
+    reason: str
+    """Why not more were placed, or "" if all were."""
+
+
+@public
+@dataclass(frozen=True)
+class Placement(Generic[State]):
+    """The answer of `place` and `drain`. It is true if every pod was placed."""
+
+    workloads: list[Placed]
+    """A record for each pod template."""
+    unchecked: list[str]
+    """What kubeqty did not evaluate, and the cluster would."""
+    lost: list[str] = field(default_factory=list)
+    """A drain's pods that have no controller, as namespace/name. Nothing would make them again."""
+
+    def __bool__(self) -> bool:
+        return not self.lost and all(each.placed == each.wanted for each in self.workloads)
+
+    @cached_property
+    def state(self) -> State:
+        """A new state with the placed pods bound. It is built on first use, and is not pickled."""
+        if "_make_state" not in vars(self):  # placement_of() sets it.
+            raise ValueError("a Placement that was pickled or copied has no state")
+        state: State = vars(self)["_make_state"]()
+        return state
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"workloads": self.workloads, "unchecked": self.unchecked, "lost": self.lost}
+
+
+@public
+@dataclass(frozen=True)
+class Plan(Generic[State]):
+    """The answer of `ClusterState.plan`."""
+
+    add: dict[str, int]
+    """How many nodes of each type to add. A type with none is left out."""
+    cost: Decimal
+    """What they cost together."""
+    placement: Placement[State]
+    """Where each pod would go, and why some stay pending. Its `state` holds the new nodes."""
+    nodes: dict[str, str]
+    """The type of each new node, by the name that the node has in `placement`."""
