@@ -3,33 +3,71 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
+from importlib import import_module
 
 import click
 
 import kubeqty
-from kubeqty._cli import _explain, _fit, _normalize, _parse, _place, _pods, _report, _why
+from kubeqty._cli import _options
 from kubeqty._cli._terminal import FAILURE, INTERRUPTED, YES, complain
 
+# Each is in the module of its name, which is imported only when it runs.
+COMMANDS = {
+    "parse": "Convert quantities such as 8Gi or 250m.",
+    "normalize": "Write an Anyscale compute config's memory in bytes.",
+    "explain": "Show what decides a pod's requests and limits.",
+    "report": "Show what is requested and free on each node.",
+    "pods": "List unfinished pods, with what the scheduler counts for each.",
+    "why": "Say why pods are pending, and what would mend it.",
+    "fit": "Say where a demand fits, and why not elsewhere.",
+    "place": "Say whether workloads can be deployed together, or nodes drained.",
+    "plan": "Say which nodes to add for the pending pods, and for any manifests.",
+}
 
-@click.group(
-    commands=[
-        *(_parse.parse, _normalize.normalize, _explain.explain, _report.report, _pods.pods),
-        *(_why.why, _fit.fit, _place.place, _place.plan),
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"kubeqty._cli._{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(f"{kubeqty.__version__} ({kubeqty.BACKEND} backend)")
-def cli() -> None:
+@_options.access
+@click.option("-n", "--namespace", metavar="NAME", help="As the command takes it.")
+@click.pass_context
+def cli(group: click.Context, /, **given: object) -> None:
     """Kubernetes resource quantities as exact integers, from one string to a whole cluster.
 
     A FILE of - is standard input. The exit status is 0 for yes, 1 for no (does not fit, would
     change) and 2 for bad input or a failure.
     """
+    name = str(group.invoked_subcommand)
+    given = {option: value for option, value in given.items() if value is not None}
+    command = cli.get_command(group, name)
+    for option in given.keys() - {each.name for each in (command.params if command else ())}:
+        raise click.UsageError(f"{name} takes no --{option.replace('_', '-')}")
+    group.default_map = {name: given}
 
 
 def run(arguments: list[str], name: str = "kubeqty") -> int:
+    variable = f"_{re.sub('[ -]', '_', name).upper()}_COMPLETE"
+    if instruction := os.environ.get(variable):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(cli, {}, name.replace(" ", "-"), variable, instruction)
     try:
         with warnings.catch_warnings(), cli.make_context(name, arguments) as context:
             warnings.simplefilter("default", UserWarning)

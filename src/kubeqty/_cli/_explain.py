@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 import click
 
-from kubeqty._cli import _options
+from kubeqty._cli import _data, _options
 from kubeqty._cli._inputs import release_of, workloads_in
-from kubeqty._cli._terminal import for_people, printable, show, show_json
+from kubeqty._cli._terminal import for_people, printable, show
 from kubeqty.cluster import Decision, explain_pod
 
 Explanation = dict[str, dict[str, Decision]]
 
 
 @click.command()
-@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True)
+@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_options.PATH)
 @_options.output()
 @_options.kubernetes
 def explain(manifests: tuple[str, ...], output: str, kubernetes: str | None) -> None:
@@ -26,8 +26,9 @@ def explain(manifests: tuple[str, ...], output: str, kubernetes: str | None) -> 
     answers = [
         (each.name, explain_pod(each, **release_of(kubernetes))) for each in workloads_in(manifests)
     ]
-    if output == "json":
-        show_json({"workloads": [{"name": name, **_as_data(each)} for name, each in answers]})
+    if output in _data.FORMS:
+        entries = [{"name": name, **_as_data(each)} for name, each in answers]
+        show([_data.text_of({"workloads": entries}, output)])
     else:
         show([printable(line) for answer in answers for line in ("", *_lines(*answer))][1:])
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import reprlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import click
 
 from kubeqty import Resources
-from kubeqty._cli import _inputs, _options
+from kubeqty._cli import _data, _inputs, _options
 from kubeqty._cli._terminal import (
     NO,
     YES,
@@ -19,7 +19,6 @@ from kubeqty._cli._terminal import (
     counted,
     printable,
     show,
-    show_json,
     unchecked,
     wrapped,
 )
@@ -27,6 +26,8 @@ from kubeqty.cluster import ClusterFit, ClusterState, Workload, pod_requests
 
 MOST_NODES_LISTED = 20
 MOST_REASONS = 8
+
+_FIELDS = tuple(each.name for each in fields(ClusterFit))
 
 
 class _Answer(NamedTuple):
@@ -89,13 +90,13 @@ def fit(
         ]
     _inputs.mention_unknown_resources(state, [each.requests for each in answers])
     is_yes = all(each.fits for each in answers)
-    if output == "json":
+    if output in _data.FORMS:
         entries = [
             {"name": each.name, "fits": each.fits, "wanted": each.wanted, "notes": each.notes}
             | as_data(each.found)
             for each in answers
         ]
-        show_json({"fits": is_yes, "workloads": entries})
+        show([_data.text_of({"fits": is_yes, "workloads": entries}, output)])
     else:
         show([line for each in answers for line in ("", *_lines(each, all_nodes))][1:])
     return YES if is_yes else NO
@@ -167,9 +168,10 @@ def remedy(node: str, lacks: Resources) -> str:
     return f"{' and '.join(less)} fits {node}"
 
 
-def as_data(found: ClusterFit) -> dict[str, object]:
+def as_data(found: ClusterFit, keys: Iterable[str] = _FIELDS) -> dict[str, object]:
+    """Its tally is by code, which a program can rely on."""
     node, lacks = found.nearest or ("", Resources())
-    return asdict(found) | {
+    return {key: getattr(found, key) for key in keys} | {
         "tally": Counter(code for codes in found.reasons.values() for code in codes),
         "nearest": {"node": node, "lacks": lacks.to_scheduler_units()} if node else None,
     }

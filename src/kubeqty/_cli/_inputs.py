@@ -13,24 +13,13 @@ from typing import Any, BinaryIO
 
 import click
 
-from kubeqty._cli._terminal import HEADLINE, complain, counted
-from kubeqty.cluster import (
-    ClusterState,
-    IngestError,
-    Workload,
-    pod_requests,
-    read_workloads,
-    snapshot,
-)
+from kubeqty import cluster
+from kubeqty._cli._options import seconds_in
+from kubeqty._cli._terminal import HEADLINE, complain, counted, standard_input
+from kubeqty.cluster import ClusterState, IngestError
 
 LONG_READ = 8 * 1024 * 1024
 SUSPICIOUSLY_FEW_BYTES = 10**6
-
-
-def standard_input() -> BinaryIO:
-    if not sys.stdin:
-        raise ValueError("standard input is closed")
-    return sys.stdin.buffer
 
 
 def source_of(name: str) -> BinaryIO | str:
@@ -42,15 +31,19 @@ def check_one_reads_standard_input(*names: str | None) -> None:
         raise click.UsageError("two inputs cannot both be standard input")
 
 
-def read_cluster(
-    files: Sequence[str], source: Mapping[str, Any], *, policies: bool = False, usage: bool = False
-) -> ClusterState:
+def live_options(source: Mapping[str, Any]) -> dict[str, Any]:
+    return {**source, "request_timeout": seconds_in(source["request_timeout"])}
+
+
+def read_cluster(files: Sequence[str], source: Mapping[str, Any], **reading: Any) -> ClusterState:
+    """`reading` has more arguments of `snapshot`."""
     if not files:
-        state = snapshot(**source, policies=policies, usage=usage)
+        state = cluster.snapshot(**live_options(source), **reading)
     elif source["kubeconfig"] or source["context"]:
         raise click.UsageError("--kubeconfig and --context are for a live cluster, not for files")
     else:
-        state = ClusterState(**release_of(source["kubernetes"]))
+        annotations = reading.get("annotations", ())
+        state = ClusterState(**release_of(source["kubernetes"]), annotations=annotations)
         for name in files:
             _ingest(state, name)
     if state.skipped:
@@ -58,7 +51,7 @@ def read_cluster(
         if not state.nodes and not state.pods:
             raise IngestError(f"holds no nodes or pods, but {kinds}", ", ".join(files))
         complain(f"skipped {kinds}")
-    for warning in state.report()["warnings"]:
+    for warning in state.warnings:
         complain(warning)
     return state
 
@@ -98,9 +91,11 @@ class _Metered:
         return data
 
 
-def workloads_in(names: Sequence[str]) -> list[Workload]:
+def workloads_in(names: Sequence[str]) -> list[cluster.Workload]:
     others: Counter[str] = Counter()
-    found = read_workloads(*map(source_of, names), on_skip=lambda kind: others.update([kind]))
+    found = cluster.read_workloads(
+        *map(source_of, names), on_skip=lambda kind: others.update([kind])
+    )
     kinds = ", ".join(sorted(others))
     if names and not found:
         raise IngestError(
@@ -109,7 +104,7 @@ def workloads_in(names: Sequence[str]) -> list[Workload]:
     if others:
         complain(f"skipped {kinds}")
     for each in found:
-        mention_few_bytes(each.name, pod_requests(each).to_scheduler_units())
+        mention_few_bytes(each.name, cluster.pod_requests(each).to_scheduler_units())
     return found
 
 

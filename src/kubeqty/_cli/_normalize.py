@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import click
 
-from kubeqty._cli._inputs import standard_input
-from kubeqty._cli._terminal import FAILURE, NO, YES, complain, printable
+from kubeqty._cli._options import PATH
+from kubeqty._cli._terminal import FAILURE, NO, YES, complain, printable, standard_input
 from kubeqty.integrations.anyscale import normalize_compute_config_text
 
 MOST_BYTES = 4 * 1024 * 1024
@@ -30,7 +30,7 @@ class Config(NamedTuple):
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option("--check", is_flag=True, help="Name the files that would change, and exit with 1.")
 @click.option("--in-place", is_flag=True, help="Rewrite the files, if all of them convert.")
 def normalize(files: tuple[str, ...], check: bool, in_place: bool) -> int:

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import click
 
+from kubeqty._cli._terminal import NO_HEADERS
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-files = click.argument("files", metavar="[FILE]...", nargs=-1)
+PATH = click.Path(readable=False, allow_dash=True)  # So that a shell completes it
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_DURATION = r"([0-9]*\.?[0-9]+)(ms|s|m|h)"
+
+files = click.argument("files", metavar="[FILE]...", nargs=-1, type=PATH)
 state = click.option(
-    "--state", "files", multiple=True, metavar="FILE", help="Nodes and pods; may be repeated."
+    "--state",
+    "files",
+    multiple=True,
+    metavar="FILE",
+    type=PATH,
+    help="The cluster, as a file or a folder; may be repeated.",
 )
 manifests = click.option(
     "-f",
@@ -19,6 +32,7 @@ manifests = click.option(
     "manifests",
     multiple=True,
     metavar="MANIFEST",
+    type=PATH,
     help="A file or a folder of workloads; may be repeated.",
 )
 namespace = click.option(
@@ -34,6 +48,20 @@ tolerate = click.option(
     help="As key or key=value:Effect; may be repeated.",
 )
 usage = click.option("--usage", is_flag=True, help="Add what the metrics API measured.")
+watch = click.option("-w", "--watch", is_flag=True, help="Follow the live cluster until Ctrl-C.")
+annotation = click.option(
+    "--annotation",
+    "annotations",
+    multiple=True,
+    metavar="KEY",
+    help="Add this annotation to JSON, YAML and CSV; may be repeated.",
+)
+only_namespace = click.option(
+    "-n", "--namespace", metavar="NAME", help="Only this namespace's pods. [default: all]"
+)
+all_namespaces = click.option(
+    "-A", "--all-namespaces", is_flag=True, expose_value=False, hidden=True
+)
 kubernetes = click.option(
     "--kubernetes",
     metavar="RELEASE",
@@ -42,15 +70,41 @@ kubernetes = click.option(
 
 
 def output(*more: str) -> Callable[[Command], Command]:
-    forms = click.Choice(["table", "json", *more])
-    return click.option("-o", "--output", type=forms, default="table", show_default=True)
+    forms = click.Choice(["table", "json", "yaml", *more])
+    form = click.option("-o", "--output", type=forms, default="table", show_default=True)
+    no_headers = click.option(
+        "--no-headers",
+        is_flag=True,
+        expose_value=False,
+        callback=lambda context, _, is_set: context.meta.update({NO_HEADERS: is_set}),
+        help="Print only a table's rows.",
+    )
+    return lambda command: form(no_headers(command))
+
+
+def access(command: Command) -> Command:
+    """As with kubectl, these may also come before the command's name."""
+    kubeconfig = click.option(
+        "--kubeconfig", metavar="FILE", type=PATH, help="The live cluster's kubeconfig."
+    )
+    context = click.option("--context", metavar="NAME", help="The kubeconfig's context to use.")
+    timeout = click.option(
+        "--request-timeout", metavar="TIME", help="How long to wait for the cluster, as in 30s."
+    )
+    return kubeconfig(context(timeout(command)))
 
 
 def cluster(command: Command) -> Command:
     """These reach the command as `**source`, for `read_cluster`."""
-    kubeconfig = click.option("--kubeconfig", metavar="FILE", help="The live cluster's kubeconfig.")
-    context = click.option("--context", metavar="NAME", help="The kubeconfig's context to use.")
-    return kubernetes(kubeconfig(context(command)))
+    return kubernetes(access(command))
+
+
+def seconds_in(written: str | None) -> float | None:
+    """As kubectl takes a duration: 30, 30s or 1m30s. Zero is no limit."""
+    text = f"{written or 0}s" if (written or "0").isdecimal() else str(written)
+    if not re.fullmatch(f"({_DURATION})+", text):
+        raise click.BadParameter("expected a time such as 30s", param_hint="--request-timeout")
+    return sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_DURATION, text)) or None
 
 
 def resource_to_sort_by(written: str, known: Collection[str]) -> str:

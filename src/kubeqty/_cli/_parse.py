@@ -11,8 +11,7 @@ from typing import Any
 import click
 
 from kubeqty import Quantity, QuantityError, parse_bytes, parse_millis
-from kubeqty._cli._inputs import standard_input
-from kubeqty._cli._terminal import FAILURE, YES, complain
+from kubeqty._cli._terminal import FAILURE, YES, complain, standard_input
 
 LONGEST_LINE = 65_536
 

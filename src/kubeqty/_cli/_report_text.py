@@ -14,6 +14,7 @@ from kubeqty._cli._terminal import (
     amount,
     amounts,
     counted,
+    has_headers,
     headline_first,
     printable,
     screen_width,
@@ -41,6 +42,8 @@ _LEAST_DETAIL = _Detail(False, False, False)
 def lines(view: View, height: int | None = None) -> list[str]:
     """With a `height`, the rows give way to the totals."""
     report, (rows, notes) = view.report, _rows(view)
+    if not has_headers():
+        return rows
     missing = [
         f"{name}: {amounts(each['requested'])}" for name, each in report["missing_nodes"].items()
     ]
@@ -73,10 +76,16 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
     resources = _resources_that_matter(rows)
     headings = headings_of(resources)
 
+    def shown(detail: _Detail) -> list[str]:
+        """Where little fits, devices come before pod slots."""
+        if detail.percentages or view.columns != OF_NODES:
+            return resources
+        return sorted(resources, key=lambda name: name not in HEADLINE[:2] and "/" not in name)
+
     def columns_for(detail: _Detail, count: int) -> list[Column]:
         columns = [
             column
-            for resource in resources[:count]
+            for resource in shown(detail)[:count]
             for column in _columns(view, rows, resource, headings[resource], detail)
         ]
         states = [_marks(row) for row in rows] if view.subject == "node" else []
@@ -84,7 +93,9 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
             ", ".join(each) if detail.words else "".join(s[0] for s in each) for each in states
         ]
         marks = [click.style(text, fg="yellow") if text else "" for text in texts]
-        return columns + [Column("STATE" * detail.words, marks, True)] * any(marks)
+        return columns + (
+            [Column("STATE" if detail.words else "", marks, True)] if any(marks) else []
+        )
 
     # Devices outlast the percentages, which outlast disk and huge pages.
     essential = sum(name in HEADLINE or "/" in name for name in resources)
@@ -103,8 +114,15 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
     ):
         notes.append(", ".join(f"{mark[0]}: {mark}" for mark in sorted(marks)))
     if count < len(resources):
-        notes += wrapped(f"A wider screen or -o csv shows {', '.join(resources[count:][:4])}")[:2]
-    return lines_of([names, *columns], width - width_of(columns) - len(GAP)), notes
+        notes += wrapped(f"A wider screen or -o csv shows {', '.join(shown(detail)[count:][:4])}")[
+            :2
+        ]
+    room = width - width_of(columns) - len(GAP)
+    if rows and "provider_id" in rows[0]:  # As with kubectl, a wide table may pass the screen.
+        addresses = [row["addresses"].get("InternalIP", "-") for row in rows]
+        columns.append(text_column("INTERNAL-IP", addresses))
+        columns.append(text_column("PROVIDER-ID", [row["provider_id"] or "-" for row in rows]))
+    return lines_of([names, *columns], room), notes
 
 
 def _marks(node: Row) -> list[str]:
@@ -142,18 +160,21 @@ def _columns(
 ) -> Iterator[Column]:
     is_main = resource in ("cpu", "memory")
     if view.columns != OF_NODES:
-        yield Column(heading, [_figure(row, "requested", resource) for row in rows])
+        yield Column(heading, [_held(row, resource) for row in rows])
+        if any(row.get("pending", {}).get(resource) for row in rows):
+            yield Column("PENDING", [_figure(row, "pending", resource) for row in rows])
         if is_main and detail.words:
             yield Column("LIMIT", [_figure(row, "limits", resource) for row in rows])
-    elif is_main:
-        if detail.percentages:
-            yield Column(heading, [_gauge(row, resource, detail.bars) for row in rows])
-        title = "FREE" if detail.percentages else f"FREE {heading[:3]}"
+    elif not detail.percentages:
+        title = f"FREE {heading[:3] if is_main else heading}"
         yield Column(title, [_figure(row, "free", resource) for row in rows])
+    elif is_main:
+        yield Column(heading, [_gauge(row, resource, detail.bars) for row in rows])
+        yield Column("FREE", [_figure(row, "free", resource) for row in rows])
     elif view.report["units"].get(resource) == "bytes":
-        yield Column(heading, [_gauge(row, resource, False) for row in rows])
+        yield Column(f"REQ {heading}", [_gauge(row, resource, False) for row in rows])
     else:
-        yield Column(heading, [_fraction(row, resource) for row in rows])
+        yield Column(f"REQ {heading}", [_fraction(row, resource) for row in rows])
     if is_main and view.has_usage:
         partial = [">" * bool(row.get("unsampled") and row["usage"]) for row in rows]
         yield Column(
@@ -168,6 +189,11 @@ def _columns(
 def _figure(row: Row, column: str, resource: str) -> str:
     count = (row[column] or {}).get(resource)
     return "-" if count is None else amount(resource, count)
+
+
+def _held(row: Row, resource: str) -> str:
+    count = row["requested"].get(resource, 0) - row.get("pending", {}).get(resource, 0)
+    return amount(resource, count) if count else "-"
 
 
 def _fraction(row: Row, resource: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import click
 
-from kubeqty._cli._terminal import printable
+from kubeqty._cli._terminal import has_headers, printable
 
 GAP = "  "
 
@@ -26,6 +26,15 @@ def text_column(heading: str, texts: Iterable[str]) -> Column:
     return Column(printable(heading), list(map(printable, texts)), True)
 
 
+def narrowed(column: Column, width: int) -> Column:
+    """Long text loses its middle, since like names differ at their ends."""
+    head, tail = (width - 1) // 2, width // 2
+    cells = [
+        f"{each[:head]}…{each[-tail:]}" if len(each) > width else each for each in column.cells
+    ]
+    return column._replace(cells=cells)
+
+
 def width_of(columns: Sequence[Column]) -> int:
     return sum(each.width + len(GAP) for each in columns) - len(GAP)
 
@@ -33,7 +42,7 @@ def width_of(columns: Sequence[Column]) -> int:
 def lines_of(columns: Sequence[Column], first_width: int | None = None) -> list[str]:
     """A first cell wider than `first_width` is never cut: it takes a line of its own."""
     widths = [each.width for each in columns]
-    if first_width is not None:
+    if first_width is not None and has_headers():
         firsts = map(len, [columns[0].heading, *columns[0].cells])
         widths[0] = max([each for each in firsts if each <= first_width], default=0)
     lines = []
@@ -46,7 +55,7 @@ def lines_of(columns: Sequence[Column], first_width: int | None = None) -> list[
             padding = " " * (width - _width(cells[index]))
             cells[index] = cells[index] + padding if column.is_text else padding + cells[index]
         lines.append(GAP.join(cells).rstrip())
-    return [click.style(lines[0], bold=True), *lines[1:]]
+    return [click.style(lines[0], bold=True), *lines[1:]] if has_headers() else lines[1:]
 
 
 def headings_of(resources: Iterable[str]) -> dict[str, str]:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping
+from typing import BinaryIO
 
 import click
 
 from kubeqty import Quantity, Resources
 
 YES, NO, FAILURE, INTERRUPTED = 0, 1, 2, 130
+NO_HEADERS = "kubeqty.no_headers"
 HEADLINE = ("cpu", "memory", "pods")
 
 
@@ -30,13 +31,26 @@ def complain(message: str) -> None:
 
 def show(lines: Iterable[str]) -> None:
     """The lines may be styled, and must already be printable."""
-    text = "\n".join(map(str.rstrip, lines))
+    text = "\n".join(lines)
     has_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    print(text if has_colour else click.unstyle(text), flush=True)
+    if text:
+        print(text if has_colour else click.unstyle(text), flush=True)
 
 
-def show_json(value: object, indent: int | None = 2) -> None:
-    print(json.dumps(value, indent=indent), flush=True)
+def standard_input() -> BinaryIO:
+    if not sys.stdin:
+        raise ValueError("standard input is closed")
+    return sys.stdin.buffer
+
+
+def has_headers() -> bool:
+    context = click.get_current_context(silent=True)
+    return not (context and context.meta.get(NO_HEADERS))
+
+
+def has_a_screen() -> bool:
+    """A pipe has no width, and so nothing is cut for it."""
+    return sys.stdout.isatty() or "COLUMNS" in os.environ
 
 
 def screen_width() -> int:

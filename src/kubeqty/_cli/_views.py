@@ -14,6 +14,7 @@ from kubeqty.cluster import ClusterState, Nodes, NodeState, Pods, PodState
 OF_NODES = ("allocatable", "requested", "limits", "free")
 OF_PODS = ("requested", "limits")
 OF_WORKLOADS = (*OF_PODS, "pending")
+DETAILS = ("created", "provider_id", "addresses", "conditions", "annotations")
 NO_LABEL = "<none>"  # Not a valid label value, so it cannot be mistaken for one.
 
 Rows = dict[str, dict[str, Any]]
@@ -24,6 +25,7 @@ class Wish(NamedTuple):
     selector: str | None
     sort: str | None
     usage: bool
+    details: bool = False
 
     @property
     def label(self) -> str:
@@ -49,6 +51,9 @@ def view_of(state: ClusterState, wish: Wish) -> View:
         entries = {name: report["nodes"][name] for name in nodes}
         report |= {"selector": wish.selector, "nodes": entries, "totals": _totals(entries.values())}
         report["namespaces"] = _pod_rows(parts, "namespace")
+
+    for name, node in nodes.items() if wish.details else ():
+        report["nodes"][name] |= {each: getattr(node, each) for each in DETAILS}
 
     key = {None: "nodes", "namespace": "namespaces"}.get(wish.by, "groups")
     if wish.by == "workload":

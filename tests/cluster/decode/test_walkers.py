@@ -133,6 +133,7 @@ def test_reads_of_one_byte(monkeypatch):
             self.read = lambda _: whole.read(1)
 
     monkeypatch.setattr(_window, "CHUNK_SIZE", 1)
+    monkeypatch.setattr(_window, "FILE_CHUNK_SIZE", 1)
     document = listed("Pod", generated.pods(random.Random(1), 8))
     for text in json.dumps(document), json.dumps(document, indent=2, ensure_ascii=False):
         assert records(OneByte(text.encode())) == records(document)

@@ -66,6 +66,7 @@ TEXTS = {
 @pytest.mark.parametrize("form", TEXTS)
 def test_forms_of_text(form, chunk_size, monkeypatch):
     monkeypatch.setattr(_window, "CHUNK_SIZE", chunk_size)
+    monkeypatch.setattr(_window, "FILE_CHUNK_SIZE", chunk_size)
     assert ClusterState.load(NODES, TEXTS[form]().encode()).report() == EXPECTED
 
 
@@ -113,6 +114,7 @@ def test_a_value_may_end_anywhere_in_the_window(monkeypatch):
     text = json.dumps({**odd, "items": [node() | odd, pod() | odd], "z": 1.25}).encode()
     for size in range(1, len(text)):
         monkeypatch.setattr(_window, "CHUNK_SIZE", size)
+        monkeypatch.setattr(_window, "FILE_CHUNK_SIZE", size)
         assert ClusterState.load(text).nodes["n1"].requested["cpu"] == 1
 
 
@@ -120,6 +122,7 @@ def test_a_value_may_end_anywhere_in_the_window(monkeypatch):
 @pytest.mark.parametrize("chunk_size", [1, 100, 5000])
 def test_protobuf_bodies_may_follow_each_other(chunk_size, monkeypatch):
     monkeypatch.setattr(_window, "CHUNK_SIZE", chunk_size)
+    monkeypatch.setattr(_window, "FILE_CHUNK_SIZE", chunk_size)
     unknown = wire.varint(900 << 3 | 1) + bytes(8) + wire.varint(901 << 3 | 5) + bytes(4)
     data = b"".join(
         [
@@ -186,6 +189,7 @@ def test_flow_style_yaml():
 @pytest.mark.parametrize("chunk_size", [7, _window.CHUNK_SIZE])
 def test_the_logs_in_a_cluster_info_dump_are_skipped(chunk_size, monkeypatch):
     monkeypatch.setattr(_window, "CHUNK_SIZE", chunk_size)
+    monkeypatch.setattr(_window, "FILE_CHUNK_SIZE", chunk_size)
     mark = b"==== %b logs for container c of pod shop/web ====\n"
     log = mark % b"START" + json.dumps(pod("logged")).encode() + b'\n\xff"{ no end' + mark % b"END"
     dump = NODES.read_bytes() + log + PODS.read_bytes() + log
