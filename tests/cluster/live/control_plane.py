@@ -82,7 +82,7 @@ class Extender(BaseHTTPRequestHandler):
 class ControlPlane:
     def __init__(self, folder: Path):
         self.folder = folder
-        self.tokens = {user: secrets.token_hex(16) for user in ("admin", "reader", "nobody")}
+        self.tokens = {user: secrets.token_hex(16) for user in ("admin", "reader", "nobody", "ray")}
         self._programs = find_programs()
         self._processes = {}
         self.extender = ThreadingHTTPServer(("127.0.0.1", 0), Extender)
