@@ -4,7 +4,15 @@ import json
 import zlib
 from datetime import datetime
 
-QUANTITIES, LABELS, TIME, VOLUME = "quantities", "labels", "time", "volume"
+QUANTITIES, LABELS, TIME, QUANTITY, INT_OR_STRING = (
+    "quantities",
+    "labels",
+    "time",
+    "quantity",
+    "either",
+)
+MAP = "<map>"  # In a map's schema, it has that of the values.
+INLINE = "<inline>"  # It has the number and the schema of a message that JSON leaves out.
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -29,6 +37,7 @@ CONTAINER_STATUS |= {"containerID": 8, "allocatedResources": (10, QUANTITIES)}
 CONTAINER_STATUS |= {"resources": (11, RESOURCES), "volumeMounts": 12}
 EXPRESSION = {"key": 1, "operator": 2, "values": 3}
 NODE_TERM = {"matchExpressions": (1, EXPRESSION), "matchFields": (2, EXPRESSION)}
+NODE_SELECTOR = {"nodeSelectorTerms": (1, NODE_TERM)}
 SELECTOR = {"matchLabels": (1, LABELS), "matchExpressions": (2, EXPRESSION)}
 POD_TERM = {"labelSelector": (1, SELECTOR), "namespaces": 2, "topologyKey": 3}
 POD_TERM |= {"namespaceSelector": (4, SELECTOR), "matchLabelKeys": 5, "mismatchLabelKeys": 6}
@@ -36,20 +45,18 @@ POD_AFFINITY = {
     REQUIRED: (1, POD_TERM),
     PREFERRED: (2, {"weight": 1, "podAffinityTerm": (2, POD_TERM)}),
 }
-AFFINITY = {"nodeAffinity": (1, {REQUIRED: (1, {"nodeSelectorTerms": (1, NODE_TERM)})})}
+AFFINITY = {"nodeAffinity": (1, {REQUIRED: (1, NODE_SELECTOR)})}
 AFFINITY |= {"podAffinity": (2, POD_AFFINITY), "podAntiAffinity": (3, POD_AFFINITY)}
 SPREAD = {"maxSkew": 1, "topologyKey": 2, "whenUnsatisfiable": 3, "labelSelector": (4, SELECTOR)}
 SPREAD |= {"minDomains": 5, "nodeAffinityPolicy": 6, "nodeTaintsPolicy": 7, "matchLabelKeys": 8}
 TOLERATION = {"key": 1, "operator": 2, "value": 3, "effect": 4}
-VOLUME_SOURCE = {"emptyDir": 2, "persistentVolumeClaim": 10, "projected": 26, "csi": 28}
-VOLUME_SOURCE |= {"gcePersistentDisk": 3, "awsElasticBlockStore": 4, "iscsi": 8, "rbd": 11}
-VOLUME_SOURCE |= {"cinder": 13, "azureDisk": 22, "ephemeral": 29}
 METADATA = {
     "name": 1,
     "generateName": 2,
     "namespace": 3,
     "uid": 5,
     "resourceVersion": 6,
+    "generation": 7,
     "creationTimestamp": (8, TIME),
     "deletionTimestamp": (9, TIME),
     "labels": (11, LABELS),
@@ -57,6 +64,14 @@ METADATA = {
     "ownerReferences": (13, {"kind": 1, "name": 3, "uid": 4, "apiVersion": 5, "controller": 6}),
     "managedFields": 17,
 }
+CLAIM = {"accessModes": 1, "resources": (2, RESOURCES), "volumeName": 3, "selector": (4, SELECTOR)}
+CLAIM |= {"storageClassName": 5, "volumeMode": 6, "volumeAttributesClassName": 9}
+CLAIM = {"metadata": (1, METADATA), "spec": (2, CLAIM), "status": (3, {"phase": 1})}
+SOURCE = {"hostPath": 1, "emptyDir": (2, {"medium": 1}), "projected": 26, "csi": 28}
+SOURCE |= {"gcePersistentDisk": 3, "awsElasticBlockStore": 4, "iscsi": 8, "rbd": 11}
+SOURCE |= {"cinder": 13, "azureDisk": 22, "persistentVolumeClaim": (10, {"claimName": 1})}
+SOURCE |= {"ephemeral": (29, {"volumeClaimTemplate": (1, CLAIM)})}
+VOLUME = {"name": 1, INLINE: (2, SOURCE)}
 POD_SPEC = {
     "volumes": (1, VOLUME),
     "containers": (2, CONTAINER),
@@ -80,7 +95,7 @@ POD_SPEC = {
     "topologySpreadConstraints": (33, SPREAD),
     "hostUsers": 37,
     "schedulingGates": 38,
-    "resourceClaims": 39,
+    "resourceClaims": (39, {"name": 1, "resourceClaimName": 3, "resourceClaimTemplateName": 4}),
     "resources": (40, RESOURCES),
     "workloadRef": 42,
     "schedulingGroup": 43,
@@ -94,6 +109,8 @@ POD_STATUS = {
     "containerStatuses": (8, CONTAINER_STATUS),
     "initContainerStatuses": (10, CONTAINER_STATUS),
     "nominatedNodeName": 11,
+    "resourceClaimStatuses": (15, {"name": 1, "resourceClaimName": 2}),
+    "extendedResourceClaimStatus": (18, {"resourceClaimName": 2}),
     "allocatedResources": (19, QUANTITIES),
     "resources": (20, RESOURCES),
     "nodeAllocatableResourceClaimStatuses": 21,
@@ -109,7 +126,62 @@ NODE_STATUS |= {"addresses": (5, {"type": 1, "address": 2})}
 LIMIT = {"type": 1, "max": (2, QUANTITIES), "min": (3, QUANTITIES), "default": (4, QUANTITIES)}
 LIMIT |= {"defaultRequest": (5, QUANTITIES), "maxLimitRequestRatio": (6, QUANTITIES)}
 SCOPES = {"matchExpressions": (1, {"scopeName": 1, "operator": 2, "values": 3})}
+DISK = {"gcePersistentDisk": (1, {"pdName": 1}), "awsElasticBlockStore": (2, {"volumeID": 1})}
+DISK |= {"azureDisk": (16, {"diskURI": 2}), "csi": (22, {"driver": 1, "volumeHandle": 2})}
+PERSISTENT = {"capacity": (1, QUANTITIES), INLINE: (2, DISK), "accessModes": 3, "volumeMode": 8}
+PERSISTENT |= {"claimRef": (4, {"namespace": 2, "name": 3, "uid": 4}), "storageClassName": 6}
+PERSISTENT |= {
+    "nodeAffinity": (9, {"required": (1, NODE_SELECTOR)}),
+    "volumeAttributesClassName": 10,
+}
+TOPOLOGY = {"matchLabelExpressions": (1, {"key": 1, "values": 2})}
+DRIVER = {"name": 1, "topologyKeys": 3, "allocatable": (4, {"count": 1})}
+ATTACHMENT = {"attacher": 1, "source": (2, {"persistentVolumeName": 1}), "nodeName": 3}
+BUDGET = {"minAvailable": (1, INT_OR_STRING), "maxUnavailable": (3, INT_OR_STRING)}
+BUDGET |= {"selector": (2, SELECTOR), "unhealthyPodEvictionPolicy": 4}
+HEALTH = {"observedGeneration": 1, "disruptedPods": (2, {MAP: TIME}), "disruptionsAllowed": 3}
+HEALTH |= {
+    "currentHealthy": 4,
+    "desiredHealthy": 5,
+    "expectedPods": 6,
+    "conditions": (7, CONDITION),
+}
+VALUES = {MAP: {"value": (1, QUANTITY)}}
+DEVICE = {"name": 1, "attributes": (2, {MAP: {"int": 2, "bool": 3, "string": 4, "version": 5}})}
+DEVICE |= {
+    "capacity": (3, VALUES),
+    "consumesCounters": (4, {"counterSet": 1, "counters": (2, VALUES)}),
+}
+DEVICE |= {"nodeName": 5, "nodeSelector": (6, NODE_SELECTOR), "allNodes": 7, "bindsToNode": 9}
+DEVICE |= {"taints": (8, NODE_SPEC["taints"][1]), "allowMultipleAllocations": 12}
+SLICE = {"driver": 1, "pool": (2, {"name": 1, "generation": 2, "resourceSliceCount": 3})}
+SLICE |= {"nodeName": 3, "nodeSelector": (4, NODE_SELECTOR), "allNodes": 5, "devices": (6, DEVICE)}
+SLICE |= {"sharedCounters": (8, {"name": 1, "counters": (2, VALUES)})}
+CEL = {"cel": (1, {"expression": 1})}
+LATER = {"tolerations": (6, TOLERATION), "capacity": (7, {"requests": (1, QUANTITIES)})}
+EXACTLY = {"deviceClassName": 1, "selectors": (2, CEL), "allocationMode": 3, "count": 4}
+FIRST = {"name": 1, "deviceClassName": 2, "selectors": (3, CEL), "allocationMode": 4, "count": 5}
+REQUEST = {"name": 1, "exactly": (2, EXACTLY | LATER | {"adminAccess": 5})}
+REQUEST |= {"firstAvailable": (3, FIRST | LATER)}
+CONSTRAINT = {"requests": 1, "matchAttribute": 2, "distinctAttribute": 3}
+DEVICES = {"devices": (1, {"requests": (1, REQUEST), "constraints": (2, CONSTRAINT)})}
+RESULT = {"request": 1, "driver": 2, "pool": 3, "device": 4, "adminAccess": 5}
+ALLOCATION = {"devices": (1, {"results": (1, RESULT)}), "nodeSelector": (3, NODE_SELECTOR)}
+RESERVED = {"allocation": (1, ALLOCATION), "reservedFor": (2, {"resource": 3, "name": 4, "uid": 5})}
 KINDS = {
+    "PodDisruptionBudget": {"spec": (2, BUDGET), "status": (3, HEALTH)},
+    "PersistentVolumeClaim": CLAIM,
+    "PersistentVolume": {"spec": (2, PERSISTENT), "status": (3, {"phase": 1})},
+    "StorageClass": {"provisioner": 2, "volumeBindingMode": 7, "allowedTopologies": (8, TOPOLOGY)},
+    "CSINode": {"spec": (2, {"drivers": (1, DRIVER)})},
+    "CSIDriver": {"spec": (2, {"storageCapacity": 4, "preventPodSchedulingIfMissing": 11})},
+    "CSIStorageCapacity": {"nodeTopology": (2, SELECTOR), "storageClassName": 3}
+    | {"capacity": (4, QUANTITY), "maximumVolumeSize": (5, QUANTITY)},
+    "VolumeAttachment": {"spec": (2, ATTACHMENT)},
+    "ResourceSlice": {"spec": (2, SLICE)},
+    "DeviceClass": {"spec": (2, {"selectors": (1, CEL), "extendedResourceName": 4})},
+    "ResourceClaim": {"spec": (2, DEVICES), "status": (3, RESERVED)},
+    "ResourceClaimTemplate": {"spec": (2, {"spec": (2, DEVICES)})},
     "Pod": {"spec": (2, POD_SPEC), "status": (3, POD_STATUS)},
     "Node": {"spec": (2, NODE_SPEC), "status": (3, NODE_STATUS)},
     "Namespace": {"status": (3, {"phase": 1})},
@@ -146,6 +218,9 @@ def field(number, value):
 def message(value, schema):
     """A key that the schema lacks gets a number that no reader knows, and keeps its bulk."""
     out = []
+    if INLINE in schema:
+        inline = {key: item for key, item in value.items() if key not in schema}
+        value = {key: item for key, item in value.items() if key in schema} | {INLINE: inline}
     for key, item in value.items():
         entry = schema.get(key, 100 + zlib.crc32(key.encode()) % 100)
         number, inner = entry if isinstance(entry, tuple) else (entry, {})
@@ -157,10 +232,14 @@ def message(value, schema):
                 out.append(field(number, field(1, name) + field(2, written)))
         elif inner == TIME:
             out.append(field(number, field(1, int(datetime.fromisoformat(item).timestamp()))))
-        elif inner == VOLUME:
-            for each in item:
-                source = message({**each, "name": None}, VOLUME_SOURCE)
-                out.append(field(number, field(1, each.get("name", "")) + field(2, source)))
+        elif inner == QUANTITY:
+            out.append(field(number, field(1, str(item))))
+        elif inner == INT_OR_STRING:
+            is_text = isinstance(item, str)
+            out.append(field(number, field(1, is_text) + field(3 if is_text else 2, item)))
+        elif MAP in inner:
+            entry = {"key": 1, "value": (2, inner[MAP])}
+            out += [field(number, message({"key": k, "value": v}, entry)) for k, v in item.items()]
         elif key == "fieldsV1":
             out.append(field(number, json.dumps(item, separators=(",", ":"))))
         else:

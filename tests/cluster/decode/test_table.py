@@ -13,7 +13,7 @@ from kubeqty.cluster._ingest import read_source
 from kubeqty.cluster._ingest._documents import Reader, Walker
 from kubeqty.cluster._rules._releases import release_named
 from kubeqty.cluster._schema._kinds import KINDS
-from kubeqty.cluster._schema._rows import ASKED, MAP_KEY, ROWS, Form
+from kubeqty.cluster._schema._rows import ASKED, FILLED, MAP_KEY, ROWS, Form
 from tests.cluster import wire
 from tests.cluster.decode.test_walkers import transformed
 
@@ -33,14 +33,14 @@ VALUES = {
     Form.AMOUNTS: ({"cpu": "2"}, {"cpu": 2_000_000_000}),
 }
 PRESENT = {"deletionTimestamp": TIME, "namespaces": ["a"], "schedulingGates": [{"name": "a"}]}
-PRESENT |= {"resourceClaims": [{"name": "a"}], "nodeAllocatableResourceClaimStatuses": [{}]}
+PRESENT |= {"nodeAllocatableResourceClaimStatuses": [{}]}
 
 
 def filled(message, written):
     """Gives each row a value in `written`, and returns the record that must be read of that."""
     values = []
     for row in ROWS[message]:
-        only = ANNOTATIONS if row.only is ASKED else row.only
+        only = ANNOTATIONS if row.only is ASKED else () if row.only is FILLED else row.only
         if row.where == MAP_KEY:
             values.append("key")
             continue

@@ -18,7 +18,7 @@ from kubeqty.cluster._decode._values import as_scalar, as_text, dig, expected, m
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._schema._kinds import Kind
 from kubeqty.cluster._schema._records import Lazy
-from kubeqty.cluster._schema._rows import ROWS, Form, Row, seconds_of
+from kubeqty.cluster._schema._rows import FILLED, ROWS, Form, Row, seconds_of
 
 Builders = Mapping[Kind, Callable[..., Any]]
 
@@ -140,7 +140,10 @@ def _entries(value: Any, step: Step, row: Row) -> list[Any]:
     entries: list[Any] = []
     for index, item in enumerate(value):
         try:
-            if not row.only or _is_kept(item, row):
+            if row.only is FILLED:
+                copied = _copy(item, step)
+                entries += (step.slot, copied) if any(copied[::2]) else ()
+            elif not row.only or _is_kept(item, row):
                 entries += step.slot, _copy(item, step)
         except BadField as bad:
             raise bad.within(f"[{index}]") from None

@@ -45,6 +45,7 @@ cdef struct Step:
     uint8_t repeat  # Its place in the repeat cache, or 0 if what it writes may be taken back.
     uint64_t bit  # Its own among the steps of its level.
     const Level* inner
+    const Level* unnamed
     const Step* also
     # The keys that a map keeps, or the values of their first field that keep a list's items.
     const Span* texts
@@ -178,7 +179,7 @@ cdef const Level* level_of(dict planned, bint may_drop, Arena owner) except NULL
 
 cdef int fill_step(Step* made, step, Py_ssize_t place, bint may_drop, Arena owner) except -1:
     row = step.row
-    cdef tuple texts = () if row is None else row.only
+    cdef tuple texts = () if row is None or step.unnamed else row.only
     cdef Span* spans = <Span*>lasting(len(texts) * sizeof(Span), owner)
     cdef Py_ssize_t n
     for n in range(len(texts)):
@@ -189,14 +190,17 @@ cdef int fill_step(Step* made, step, Py_ssize_t place, bint may_drop, Arena owne
         made.number = row.numbers[len(row.numbers) - 1]
     made.is_telltale = step.is_telltale
     made.wire_type = VARINT if INTEGER <= made.form <= TIME else DELIMITED
-    if made.form == THROUGH or (made.form <= SCALAR and not made.repeated):
+    # Protobuf's short way drops empty text, which an optional row must tell from none.
+    if made.form == THROUGH or (made.form <= SCALAR and row.default == ""):
         made.action = GO_THROUGH if made.form == THROUGH else COPY_TEXT
     if LABELS <= made.form <= MESSAGE and not may_drop:
         made.repeat = 1 + next(repeat_numbers) % (REPEATS - 1)
     made.bit = 1ULL << place
     made.texts, made.text_count = spans, len(texts)
     if step.inner:
-        made.inner = level_of(step.inner, may_drop or made.text_count, owner)
+        made.inner = level_of(step.inner, may_drop or made.text_count or step.unnamed, owner)
+    if step.unnamed:
+        made.unnamed = level_of(step.unnamed, True, owner)
     if step.also is not None:
         made.also = <Step*>lasting(sizeof(Step), owner)
         fill_step(<Step*>made.also, step.also, place, may_drop, owner)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from kubeqty.cluster._schema._common import Version
 from kubeqty.cluster._schema._kinds import Kind
-from kubeqty.cluster._schema._rows import ASKED, MAP_KEY, ROWS, Form, Row, spellings
+from kubeqty.cluster._schema._rows import ASKED, FILLED, MAP_KEY, ROWS, Form, Row, spellings
 
 
 @dataclass(eq=False, slots=True)
@@ -22,6 +22,7 @@ class Step:
     section: int = 0  # Which section it goes to,
     slot: int = 0  # and which of that record's fields it is.
     inner: Level = field(default_factory=dict)
+    unnamed: Level = field(default_factory=dict)  # `inner` without its first row, for FILLED
     is_telltale: bool = False
     also: Step | None = None  # That of another row, which reads the same list or map
 
@@ -85,6 +86,10 @@ class _Tree(NamedTuple):
                     level = level[key].inner
                 inner = self.level([row.message], is_inner=True) if row.message else {}
                 step = Step(row.form, row.where, row, section, slot, inner)
+                if row.only is FILLED:
+                    step.unnamed = {
+                        key: each for key, each in inner.items() if each.slot or not each.row
+                    }
                 # Within a message, the repeat cache would take what one row reads for skipped.
                 if last in level and not is_inner and _can_share(level[last]) and _can_share(step):
                     step.also, level[last].also = level[last].also, step

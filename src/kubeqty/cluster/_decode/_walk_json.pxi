@@ -245,6 +245,14 @@ cdef inline Cursor walk_value(Json* text, Cursor at, const Step* step, Buffer* o
     start = open_entry(out, step.slot, 0)
     if not start:
         return checked_put(text, NO_MEMORY, NULL)
+    cdef Span* holes = text.cache.next_hole
+    cdef Cursor after
+    if step.unnamed:  # The name of an item that is dropped stays a hole.
+        after = walk_members(text, at, step.unnamed, out)
+        if not after or out.size == start:
+            out.size = start - HEADER
+            return after
+        out.size, text.cache.next_hole = start, holes
     if step.form == MESSAGE:
         at = walk_members(text, at, step.inner, out)
     else:

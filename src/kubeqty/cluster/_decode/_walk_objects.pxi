@@ -172,6 +172,11 @@ cdef inline int copy_value(Objects* walk, value, const Step* step, Buffer* out) 
         start = open_entry(out, step.slot, 0)
         if not start or start > LARGEST:
             return UNUSUAL if start else NO_MEMORY
+        if step.unnamed:
+            outcome = walk_entries(walk, value, step.unnamed, out, NULL)
+            if outcome != DONE or out.size == start:
+                return end_entry(out, start, DROPPED if outcome == DONE else <Outcome>outcome)
+            out.size = start
         if step.form == MESSAGE:
             outcome = walk_entries(walk, value, step.inner, out, step if step.text_count else NULL)
         else:

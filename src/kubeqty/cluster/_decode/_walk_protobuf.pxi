@@ -216,7 +216,9 @@ cdef Outcome copy_run(
             content = open_entry(out, step.slot, 0)
             if not content:
                 return NO_MEMORY
-        if step.form == MESSAGE:
+        if step.unnamed:
+            outcome = copy_if_filled(entry, out, step, wire)
+        elif step.form == MESSAGE:
             outcome = walk_fields(entry, step.inner, out, step if step.text_count else NULL, wire)
         else:
             outcome = copy_entry(entry, out, step, wire)
@@ -236,6 +238,17 @@ cdef Outcome copy_run(
     body[0] = entry
     keep_repeat(wire.cache, repeat, entry.end, out)
     return DONE
+
+
+cdef Outcome copy_if_filled(Span item, Buffer* out, const Step* step, Wire* wire) noexcept nogil:
+    """The name of an item that is dropped stays a hole."""
+    cdef Span* holes = wire.cache.next_hole
+    cdef Py_ssize_t start = out.size
+    cdef Outcome outcome = walk_fields(item, step.unnamed, out, NULL, wire)
+    if outcome != DONE or out.size == start:
+        return DROPPED if outcome == DONE else outcome
+    out.size, wire.cache.next_hole = start, holes
+    return walk_fields(item, step.inner, out, NULL, wire)
 
 
 cdef inline Outcome copy_entry(

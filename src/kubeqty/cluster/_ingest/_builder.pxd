@@ -11,7 +11,7 @@ cdef class Builder:
     @cython.locals(pod=Pod, last=Pod, is_like_last=bint)
     cpdef pod(
         self, str name, own, unfold_own, Lazy binding, Lazy status, Lazy resources, Lazy labels,
-        Lazy constraints, Lazy anti_affinity, fault=*,
+        Lazy constraints, Lazy anti_affinity, Lazy claims, fault=*,
     )
 
     @cython.locals(footprint=Footprint, phase=str)

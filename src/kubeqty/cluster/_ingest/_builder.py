@@ -17,6 +17,7 @@ from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels, NodeResources
 from kubeqty.cluster._schema._pods import (
     AntiAffinity,
     Binding,
+    Claims,
     Constraints,
     Labels,
     OwnFields,
@@ -62,6 +63,7 @@ class Builder:
         labels: Lazy[Labels],
         constraints: Lazy[Constraints],
         anti_affinity: Lazy[AntiAffinity],
+        claims: Lazy[Claims],
         fault: BadField | None = None,
     ) -> Pod:
         last = self._last
@@ -79,6 +81,7 @@ class Builder:
         pod.set_own(name, own, unfold_own)
         pod.binding, pod.node = binding, binding.derived(_node_name)
         pod.labels, pod.constraints, pod.anti_affinity = labels, constraints, anti_affinity
+        pod.claims = claims
         if not is_like_last:
             self._count(pod, name, resources, fault)
         return pod

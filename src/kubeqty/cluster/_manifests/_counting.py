@@ -18,9 +18,9 @@ from kubeqty.cluster._schema._kinds import POD
 from kubeqty.cluster._schema._pods import OwnFields, PodResources, PodStatus, is_stored
 from kubeqty.cluster._schema._records import Lazy
 
-_COUNTED = POD._replace(sections=(OwnFields, PodStatus, PodResources), unread=("ports",))
+_COUNTED = POD._replace(sections=(OwnFields, PodStatus, PodResources), unread=("ports", "state"))
 # Most pods have a phase, which shows that they are stored, and are not being resized.
-_SETTLED = _COUNTED._replace(unread=("ports", "metadata", "conditions"))
+_SETTLED = _COUNTED._replace(unread=("ports", "state", "metadata", "conditions"))
 _KEPT_SHAPES = 4096
 
 

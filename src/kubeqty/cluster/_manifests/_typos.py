@@ -23,7 +23,7 @@ from kubeqty.cluster._schema._rows import Form
 # These are not looked into: they decide nothing, or their keys are free or of other kinds.
 _OPAQUE = {"status", "annotations", "ownerReferences", "managedFields", PREFERRED}
 _OPAQUE |= {"ephemeralContainers", "volumeAttributes", "options", "ephemeral", "projected"}
-_OPAQUE |= {"evictionResponders"}
+_OPAQUE |= {"evictionResponders", "claimRef", "attributes"}
 # These are valid in so many places that they tell nothing by where they stand.
 _COMMON = {"name", "kind", "type", "key", "value", "values", "operator", "effect", "action", "uid"}
 _COMMON |= {"spec", "metadata", "status", "protocol", "apiVersion", "items", "object", PREFERRED}
@@ -58,6 +58,8 @@ class _Check:
     def __init__(self, kind: Kind, elsewhere: Collection[str]) -> None:
         others = dict.fromkeys(sorted({*elsewhere} - _COMMON), _ELSEWHERE)
         self._homes = others | _homes(kind)
+        # A volume's source and a device's configuration have all sorts of keys.
+        self._looks_within = kind.option not in ("storage", "devices")
 
     def mapping(self, value: Any, level: Level, name: str) -> None:
         for key, item in value.items() if isinstance(value, dict) else ():
@@ -69,10 +71,10 @@ class _Check:
             try:
                 if key in _OPAQUE:
                     continue
-                if step is None:
-                    self.within(item, ())
-                else:
+                if step is not None:
                     self._known(item, step, key)
+                elif self._looks_within:
+                    self.within(item, ())
             except BadField as bad:
                 raise bad.within(str(key)) from None
 
@@ -105,6 +107,7 @@ class _Check:
     def _known(self, value: Any, step: Step, key: str) -> None:
         is_list = step.row is not None and step.row.repeated and isinstance(value, list)
         is_map = step.form in (Form.LABELS, Form.PAIRS) and isinstance(value, dict)
+        is_list |= step.row is not None and step.row.is_map
         for where, _, item in _children(value) if is_list or is_map else [("", None, value)]:
             try:
                 if step.inner:
@@ -152,6 +155,6 @@ def _homes(kind: Kind) -> dict[str, str]:
         for key in _keys(level):
             if key not in _COMMON and key not in _OPAQUE and name != "volumes":
                 homes[key] = places.get(name, f"under {name}" if name else "beside its kind")
-            if key not in _OPAQUE:
+            if key not in _OPAQUE and name != "volumes":
                 levels.append((key, level[key].inner))
     return homes

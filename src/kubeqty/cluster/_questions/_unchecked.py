@@ -41,8 +41,12 @@ def _of_the_pod(demand: Demand, question: Question) -> Iterator[str]:
     ]
     knows_namespaces = "Namespace" in question.simulation.store.filed
     found = {
-        "volumes": any(map(any, constraints.volumes)),
-        "resourceClaims": constraints.has_claims or "resourceClaims" in demand.unchecked,
+        "volumes": any(
+            each.claim or each.template or each.is_inline_disk
+            for each in question.pod.claims.value().volumes
+        ),
+        "resourceClaims": question.pod.claims.value().devices
+        or "resourceClaims" in demand.unchecked,
         "schedulingGates": constraints.gated,
         **dict.fromkeys(demand.unchecked, True),
         "schedulerName": constraints.scheduler not in ("", "default-scheduler"),

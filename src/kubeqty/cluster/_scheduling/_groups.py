@@ -66,6 +66,4 @@ def _amounts_and_ports(pod: Pod) -> Hashable:
 
 
 def _constraints(pod: Pod) -> Hashable:
-    record = pod.constraints.value()
-    record = record._replace(volumes=tuple(filter(any, record.volumes)))
-    return deciding(record), pod.anti_affinity.value()
+    return deciding(pod.constraints.value()), pod.anti_affinity.value()

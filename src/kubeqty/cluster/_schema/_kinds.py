@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from kubeqty.cluster._schema import _metrics, _nodes, _pods, _policies
+from kubeqty.cluster._schema import _budgets, _devices, _metrics, _nodes, _pods, _policies, _storage
 from kubeqty.cluster._schema._common import Identity
 
 
@@ -38,6 +38,11 @@ def _kind(
     return entry._replace(**more)
 
 
+def _of_devices(content: Any, plural: str, *, namespaced: bool = False) -> Kind:
+    resource = f"{plural}.resource.k8s.io"
+    return _kind(content, resource, "devices", namespaced=namespaced, versions=("v1", "v1beta2"))
+
+
 POD = Kind(
     "Pod",
     "",
@@ -59,10 +64,11 @@ NODE = Kind(
     telltales=("status.allocatable", "status.nodeInfo"),
 )
 _WITH_BETA, _BETA = ("v1", "v1beta1"), ("v1beta1", "v1")
+_STORAGE = "storage.k8s.io"
 _ALL = (
     POD,
     NODE,
-    _kind(_policies.Namespace, "namespaces", "admission"),
+    _kind(_policies.Namespace, "namespaces", "namespaces"),
     _kind(_policies.LimitRange, "limitranges", "admission", namespaced=True),
     _kind(_policies.ResourceQuota, "resourcequotas", "admission", namespaced=True),
     _kind(_policies.RuntimeClass, "runtimeclasses.node.k8s.io", "admission", versions=_WITH_BETA),
@@ -72,6 +78,20 @@ _ALL = (
         "admission",
         versions=_WITH_BETA,
     ),
+    _kind(_budgets.PodDisruptionBudget, "poddisruptionbudgets.policy", "budgets", namespaced=True),
+    _kind(_storage.PersistentVolumeClaim, "persistentvolumeclaims", "storage", namespaced=True),
+    _kind(_storage.PersistentVolume, "persistentvolumes", "storage"),
+    _kind(_storage.StorageClass, f"storageclasses.{_STORAGE}", "storage"),
+    _kind(_storage.CSINode, f"csinodes.{_STORAGE}", "storage"),
+    _kind(_storage.CSIDriver, f"csidrivers.{_STORAGE}", "storage"),
+    _kind(
+        _storage.CSIStorageCapacity, f"csistoragecapacities.{_STORAGE}", "storage", namespaced=True
+    ),
+    _kind(_storage.VolumeAttachment, f"volumeattachments.{_STORAGE}", "storage"),
+    _of_devices(_devices.ResourceSlice, "resourceslices"),
+    _of_devices(_devices.DeviceClass, "deviceclasses"),
+    _of_devices(_devices.ResourceClaim, "resourceclaims", namespaced=True),
+    _of_devices(_devices.ResourceClaimTemplate, "resourceclaimtemplates", namespaced=True),
     _kind(
         _metrics.NodeMetrics,
         "nodes.metrics.k8s.io",

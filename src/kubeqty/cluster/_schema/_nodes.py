@@ -20,6 +20,11 @@ from kubeqty.cluster._schema._rows import (
     row,
 )
 
+KEEPING_MARKS = (
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled",
+    "karpenter.sh/do-not-disrupt",
+)
+
 
 @message
 class Address(NamedTuple):
@@ -69,3 +74,4 @@ class Readiness(NamedTuple):
 @message
 class NodeLabels(NamedTuple):
     labels: dict[str, str] = row("metadata.labels", (1, 11), LABELS)
+    marks: dict[str, str] = row("metadata.annotations", (1, 12), LABELS, only=KEEPING_MARKS)

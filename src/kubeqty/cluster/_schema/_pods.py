@@ -15,20 +15,28 @@ from kubeqty.cluster._schema._common import (
 from kubeqty.cluster._schema._rows import (
     AMOUNTS,
     ASKED,
+    FILLED,
     FLAG,
     INTEGER,
     LABELS,
     PAIRS,
     PRESENT,
+    SCALAR,
     TEXT,
     TIME,
     message,
     row,
 )
+from kubeqty.cluster._schema._storage import PersistentVolumeClaim
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 MIRROR = "kubernetes.io/config.mirror"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+SAFE_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_MARKS = (MIRROR, SAFE_TO_EVICT, SAFE_VOLUMES, DO_NOT_DISRUPT)
+_CONDITIONS = ("Ready", "PodScheduled", "PodResizePending", "DisruptionTarget")
 
 
 @message
@@ -38,6 +46,7 @@ class OwnFields(NamedTuple):
     name: str = row("metadata.name", (1, 1), TEXT)
     uid: str = row("metadata.uid", (1, 5), TEXT)
     created: int | None = row("metadata.creationTimestamp", (1, 8, 1), TIME, decides=False)
+    started: int | None = row("status.startTime", (3, 7, 1), TIME, decides=False)
     ip: str = row("status.podIP", (3, 6), TEXT, decides=False)
     annotations: dict[str, str] = row(
         "metadata.annotations", (1, 12), LABELS, only=ASKED, decides=False
@@ -105,7 +114,7 @@ class PodResources(NamedTuple):
     applied: Applied | None = row("status.resources", (3, 20), Applied)
     has_claimed_amounts: bool = row("status.nodeAllocatableResourceClaimStatuses", (3, 21), PRESENT)
     conditions: tuple[Condition, ...] = row(
-        "status.conditions", (3, 2), [Condition], only=("Ready", "PodScheduled", "PodResizePending")
+        "status.conditions", (3, 2), [Condition], only=_CONDITIONS
     )
 
 
@@ -143,21 +152,6 @@ class Spread(NamedTuple):
 
 
 @message
-class Volume(NamedTuple):
-    """The sources that the scheduler has rules for. JSON leaves out protobuf's volumeSource."""
-
-    gce_disk: bool = row("gcePersistentDisk", (2, 3), PRESENT)
-    aws_disk: bool = row("awsElasticBlockStore", (2, 4), PRESENT)
-    iscsi: bool = row("iscsi", (2, 8), PRESENT)
-    claim: bool = row("persistentVolumeClaim", (2, 10), PRESENT)
-    rbd: bool = row("rbd", (2, 11), PRESENT)
-    cinder: bool = row("cinder", (2, 13), PRESENT)
-    azure_disk: bool = row("azureDisk", (2, 22), PRESENT)
-    csi: bool = row("csi", (2, 28), PRESENT)
-    ephemeral: bool = row("ephemeral", (2, 29), PRESENT)
-
-
-@message
 class Constraints(NamedTuple):
     node_selector: Pairs = row("spec.nodeSelector", (2, 7), PAIRS)
     node_affinity: NodeSelector | None = row(
@@ -182,8 +176,6 @@ class Constraints(NamedTuple):
     preemption_policy: str = row("spec.preemptionPolicy", (2, 31), TEXT)
     runtime_class: str = row("spec.runtimeClassName", (2, 29), TEXT)
     deadline: int | None = row("spec.activeDeadlineSeconds", (2, 5), INTEGER, optional=True)
-    volumes: tuple[Volume, ...] = row("spec.volumes", (2, 1), [Volume])
-    has_claims: bool = row("spec.resourceClaims", (2, 39), PRESENT)
     has_workload_ref: bool = row("spec.workloadRef", (2, 42), PRESENT)
     has_scheduling_group: bool = row("spec.schedulingGroup", (2, 43), PRESENT)
 
@@ -195,6 +187,60 @@ class AntiAffinity(NamedTuple):
     terms: tuple[PodTerm, ...] = row(
         f"spec.affinity.podAntiAffinity.{REQUIRED}", (2, 18, 3, 1), [PodTerm]
     )
+
+
+# The volumes and the devices that a pod claims.
+
+
+@message
+class EmptyDir(NamedTuple):
+    medium: str = row("medium", 1, TEXT)
+
+
+@message
+class Volume(NamedTuple):
+    """The sources that there are rules for. JSON leaves out protobuf's volumeSource."""
+
+    name: str = row("name", 1, SCALAR, decides=False)
+    claim: str = row("persistentVolumeClaim.claimName", (2, 10, 1), TEXT)
+    template: PersistentVolumeClaim | None = row(
+        "ephemeral.volumeClaimTemplate", (2, 29, 1), PersistentVolumeClaim
+    )
+    host_path: bool = row("hostPath", (2, 1), PRESENT, decides=False)
+    empty_dir: EmptyDir | None = row("emptyDir", (2, 2), EmptyDir, decides=False)
+    gce_disk: bool = row("gcePersistentDisk", (2, 3), PRESENT)
+    aws_disk: bool = row("awsElasticBlockStore", (2, 4), PRESENT)
+    azure_disk: bool = row("azureDisk", (2, 22), PRESENT)
+    iscsi: bool = row("iscsi", (2, 8), PRESENT)
+    rbd: bool = row("rbd", (2, 11), PRESENT)
+    cinder: bool = row("cinder", (2, 13), PRESENT)
+
+    @property
+    def is_inline_disk(self) -> bool:
+        return any(self[5:])
+
+
+@message
+class PodClaim(NamedTuple):
+    name: str = row("name", 1, TEXT)
+    claim: str = row("resourceClaimName", 3, TEXT)
+    template: str = row("resourceClaimTemplateName", 4, TEXT)
+
+
+@message
+class MadeClaim(NamedTuple):
+    name: str = row("name", 1, TEXT)
+    claim: str = row("resourceClaimName", 2, TEXT)
+
+
+@message
+class Claims(NamedTuple):
+    """A section of its own, since the names differ between like pods, and most pods have none."""
+
+    volumes: tuple[Volume, ...] = row("spec.volumes", (2, 1), [Volume], only=FILLED)
+    devices: tuple[PodClaim, ...] = row("spec.resourceClaims", (2, 39), [PodClaim])
+    made: tuple[MadeClaim, ...] = row("status.resourceClaimStatuses", (3, 15), [MadeClaim])
+    extended: str = row("status.extendedResourceClaimStatus.resourceClaimName", (3, 18, 2), TEXT)
 
 
 # What a pod is, and how it stands.
@@ -211,9 +257,7 @@ class Owner(NamedTuple):
 class Labels(NamedTuple):
     labels: dict[str, str] = row("metadata.labels", (1, 11), LABELS)
     owners: tuple[Owner, ...] = row("metadata.ownerReferences", (1, 13), [Owner], decides=False)
-    marks: dict[str, str] = row(
-        "metadata.annotations", (1, 12), LABELS, only=(MIRROR,), decides=False
-    )
+    marks: dict[str, str] = row("metadata.annotations", (1, 12), LABELS, only=_MARKS, decides=False)
 
 
 @message
@@ -240,6 +284,7 @@ class PodSections(NamedTuple):
     labels: Labels = Labels()
     constraints: Constraints = Constraints()
     anti_affinity: AntiAffinity = AntiAffinity()
+    claims: Claims = Claims()
 
     @property
     def is_stored(self) -> bool:

@@ -52,7 +52,7 @@ cdef class Pod:
     cdef public Footprint footprint
     cdef public object problem
     cdef object _own, _unfold_own
-    cdef public Lazy binding, resources, labels, constraints, anti_affinity
+    cdef public Lazy binding, resources, labels, constraints, anti_affinity, claims
 
     cpdef own(self)
     cpdef set_status(self, status)

@@ -10,6 +10,7 @@ from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels
 from kubeqty.cluster._schema._pods import (
     AntiAffinity,
     Binding,
+    Claims,
     Constraints,
     Labels,
     OwnFields,
@@ -221,7 +222,7 @@ class Pod:
 
     __slots__ = (
         *("key", "node", "namespace", "priority", "status", "footprint", "problem", "binding"),
-        *("_own", "_unfold_own", "resources", "labels", "constraints", "anti_affinity"),
+        *("_own", "_unfold_own", "resources", "labels", "constraints", "anti_affinity", "claims"),
     )
     kind = "Pod"
 
@@ -239,6 +240,7 @@ class Pod:
     labels: Lazy[Labels]
     constraints: Lazy[Constraints]
     anti_affinity: Lazy[AntiAffinity]
+    claims: Lazy[Claims]
 
     @property
     def name(self) -> str:
@@ -269,6 +271,7 @@ class Pod:
         pod._own, pod._unfold_own = self._own, self._unfold_own
         pod.resources, pod.labels = self.resources, self.labels
         pod.constraints, pod.anti_affinity = self.constraints, self.anti_affinity
+        pod.claims = self.claims
         return pod
 
 
@@ -279,7 +282,7 @@ def pod_of(sections: PodSections, footprint: Footprint) -> Pod:
     pod.node, pod.binding, pod.footprint, pod.problem = sections.binding.node, None, footprint, None
     pod.resources, pod.labels = lazy_of(sections.resources), lazy_of(sections.labels)
     pod.constraints = lazy_of(sections.constraints)
-    pod.anti_affinity = lazy_of(sections.anti_affinity)
+    pod.anti_affinity, pod.claims = lazy_of(sections.anti_affinity), lazy_of(sections.claims)
     return pod
 
 
@@ -344,6 +347,10 @@ class Node:
     @property
     def labels(self) -> dict[str, str]:
         return self._labels.value().labels
+
+    @property
+    def marks(self) -> dict[str, str]:
+        return self._labels.value().marks
 
     @property
     def is_virtual(self) -> bool:

@@ -46,6 +46,7 @@ INT_OR_STRING, PRESENT, LABELS, PAIRS, AMOUNTS = (Form(number) for number in ran
 
 MAP_KEY = "<key>"  # The path of the first row of a map's entry
 ASKED = ("<asked>",)  # As `only`, it stands for the annotations that a user asks for.
+FILLED = ("<filled>",)  # As `only`, it keeps the items that have some field besides their first.
 
 
 class Row(NamedTuple):
