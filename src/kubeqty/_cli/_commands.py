@@ -52,7 +52,7 @@ def cli(group: click.Context, /, **given: object) -> None:
     """Kubernetes resource quantities as exact integers, from one string to a whole cluster.
 
     A FILE of - is standard input. The exit status is 0 for yes, 1 for no (does not fit, would
-    change) and 2 for bad input or a failure.
+    change), 2 for bad input or a failure, and 3 if only a doubt stands against a yes.
     """
     name = str(group.invoked_subcommand)
     given = {option: value for option, value in given.items() if value is not None}

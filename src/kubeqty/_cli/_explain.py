@@ -8,7 +8,7 @@ import click
 
 from kubeqty._cli import _data, _options
 from kubeqty._cli._inputs import release_of, workloads_in
-from kubeqty._cli._terminal import for_people, printable, show
+from kubeqty._cli._terminal import complain, for_people, printable, show
 from kubeqty.cluster import Decision, explain_pod
 
 Explanation = dict[str, dict[str, Decision]]
@@ -23,9 +23,12 @@ def explain(manifests: tuple[str, ...], output: str, kubernetes: str | None) -> 
 
     MANIFEST holds pods or workloads, as YAML or JSON. Each pod template gets an answer.
     """
-    answers = [
-        (each.name, explain_pod(each, **release_of(kubernetes))) for each in workloads_in(manifests)
-    ]
+    answers = []
+    for each in workloads_in(manifests):
+        if each.pod["spec"]["containers"] or not each.note:
+            answers.append((each.name, explain_pod(each, **release_of(kubernetes))))
+        else:
+            complain(f"skipped {each.name}: {each.note}")
     if output in _data.FORMS:
         entries = [{"name": name, **_as_data(each)} for name, each in answers]
         show([_data.text_of({"workloads": entries}, output)])

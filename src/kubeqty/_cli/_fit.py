@@ -11,18 +11,16 @@ from typing import Any, NamedTuple
 import click
 
 from kubeqty import Resources
-from kubeqty._cli import _data, _inputs, _options
+from kubeqty._cli import _data, _doubts, _inputs, _options
 from kubeqty._cli._terminal import (
-    NO,
-    YES,
     amount,
     counted,
+    listed,
     printable,
     show,
-    unchecked,
     wrapped,
 )
-from kubeqty.cluster import ClusterFit, ClusterState, Workload, pod_requests
+from kubeqty.cluster import ClusterFit, ClusterState, Preemption, Workload, pod_requests
 
 MOST_NODES_LISTED = 20
 MOST_REASONS = 8
@@ -50,6 +48,7 @@ class _Answer(NamedTuple):
 )
 @_options.namespace
 @_options.tolerate
+@_options.assume
 @click.option("--all-nodes", is_flag=True, help="List every node, however many there are.")
 @_options.state
 @_options.output()
@@ -60,6 +59,7 @@ def fit(
     replicas: int | None,
     namespace: str | None,
     tolerate: tuple[str, ...],
+    assume: tuple[str, ...],
     all_nodes: bool,
     files: tuple[str, ...],
     output: str,
@@ -80,26 +80,33 @@ def fit(
         )
     _inputs.check_one_reads_standard_input(*manifests, *files)
     workloads, demand = _inputs.workloads_in(manifests), _demand(amounts)
-    state = _inputs.read_cluster(files, source, policies=bool(manifests))
-    how = {"namespace": namespace, "tolerate": tolerate}
+    policies = _doubts.policies_for(workloads) | {"budgets"}
+    policies |= {"devices"} if any("/" in name for name in demand) else set()
+    state = _inputs.read_cluster(files, source, policies=policies)
+    how: dict[str, Any] = {"namespace": namespace, "tolerate": tolerate, "assume": assume}
     answers = [_answer(state, each, replicas, how) for each in workloads]
     if amounts:
-        found = state.fit(demand, namespace=namespace, tolerate=tolerate)
+        found = state.fit(demand, **how)
         answers = [
             _Answer(" ".join(amounts), 1 if replicas is None else replicas, demand, found, [])
         ]
     _inputs.mention_unknown_resources(state, [each.requests for each in answers])
-    is_yes = all(each.fits for each in answers)
+    is_yes, doubts = all(each.fits for each in answers), any(a.found.unchecked for a in answers)
     if output in _data.FORMS:
         entries = [
-            {"name": each.name, "fits": each.fits, "wanted": each.wanted, "notes": each.notes}
+            {
+                "name": each.name,
+                "fits": each.fits and bool(each.found),
+                "wanted": each.wanted,
+                "notes": each.notes,
+            }
             | as_data(each.found)
             for each in answers
         ]
-        show([_data.text_of({"fits": is_yes, "workloads": entries}, output)])
+        show([_data.text_of({"fits": is_yes and not doubts, "workloads": entries}, output)])
     else:
         show([line for each in answers for line in ("", *_lines(each, all_nodes))][1:])
-    return YES if is_yes else NO
+    return _doubts.status(is_yes, doubts)
 
 
 def _demand(amounts: Sequence[str]) -> Resources:
@@ -118,21 +125,22 @@ def _demand(amounts: Sequence[str]) -> Resources:
 
 
 def _answer(state: ClusterState, workload: Workload, replicas: int | None, how: Any) -> _Answer:
-    found, notes = state.fit(workload, **how), [workload.note] * bool(workload.note)
+    found, notes = state.fit(workload, **how), [workload.note] if workload.note else []
     wanted = workload.replicas if replicas is None else replicas
     if wanted is None:
         wanted = state.place(workload, **how).workloads[0].wanted
-    elif 0 < found.replicas < wanted and "limits" not in found.unchecked:
+    elif 0 < found.replicas < wanted and "limits" not in [*found.unchecked, *how["assume"]]:
         (placed,) = state.place(replace(workload, replicas=wanted), **how).workloads
-        notes += [placed.reason] * bool(placed.reason)
+        notes += [placed.reason] if placed.reason else []
     return _Answer(workload.name, wanted, pod_requests(workload), found, notes)
 
 
 def _lines(answer: _Answer, all_nodes: bool) -> Iterator[str]:
     found = answer.found
     outcomes = {node: f"takes {count}" for node, count in found.nodes.items()} | found.rejected
+    verdict = "does not fit" if not answer.fits else "may fit" if found.unchecked else "fits"
     yield printable(
-        f"{answer.name} {'fits' if answer.fits else 'does not fit'}: "
+        f"{answer.name} {verdict}: "
         f"{counted(answer.wanted, 'replica')} wanted, room for {found.replicas:,} "
         f"on {len(found.nodes):,} of {counted(len(outcomes), 'node')}"
     )
@@ -146,9 +154,11 @@ def _lines(answer: _Answer, all_nodes: bool) -> Iterator[str]:
         yield "--all-nodes lists every node."
     if found.nearest and not answer.fits:
         yield from wrapped(f"Nearest miss: {remedy(*found.nearest)}")
+    if found.preemption:
+        yield from wrapped(f"By preemption: {eviction(found.preemption)}")
     for note in answer.notes:
         yield from wrapped(f"Note: {note}")
-    yield from unchecked(found.unchecked, answer.requests)
+    yield from _doubts.lines(found.unchecked, answer.requests)
 
 
 def tally(found: ClusterFit) -> Iterator[str]:
@@ -157,6 +167,10 @@ def tally(found: ClusterFit) -> Iterator[str]:
         yield printable(f"  {counted(count, 'node'):>11}: {reason}")
     if len(found.tally) > MOST_REASONS:
         yield f"  and {counted(len(found.tally) - MOST_REASONS, 'rarer reason')}"
+
+
+def eviction(choice: Preemption) -> str:
+    return f"it gets {choice.node} once the scheduler has evicted {listed(choice.victims)}"
 
 
 def remedy(node: str, lacks: Resources) -> str:
@@ -173,5 +187,6 @@ def as_data(found: ClusterFit, keys: Iterable[str] = _FIELDS) -> dict[str, objec
     node, lacks = found.nearest or ("", Resources())
     return {key: getattr(found, key) for key in keys} | {
         "tally": Counter(code for codes in found.reasons.values() for code in codes),
+        "preemption": found.preemption and vars(found.preemption),
         "nearest": {"node": node, "lacks": lacks.to_scheduler_units()} if node else None,
     }

@@ -47,6 +47,9 @@ tolerate = click.option(
     metavar="TAINT",
     help="As key or key=value:Effect; may be repeated.",
 )
+assume = click.option(
+    "--assume", multiple=True, metavar="NAME", help="Take this doubt as harmless; may be repeated."
+)
 usage = click.option("--usage", is_flag=True, help="Add what the metrics API measured.")
 watch = click.option("-w", "--watch", is_flag=True, help="Follow the live cluster until Ctrl-C.")
 annotation = click.option(

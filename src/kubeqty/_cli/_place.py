@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from kubeqty._cli import _data, _inputs, _options, _placement
+from kubeqty._cli import _data, _doubts, _inputs, _options, _placement
 from kubeqty._cli._terminal import (
-    NO,
-    YES,
     show,
 )
 from kubeqty.cluster import Placement
@@ -22,6 +21,7 @@ from kubeqty.cluster import Placement
 )
 @_options.namespace
 @_options.tolerate
+@_options.assume
 @_options.state
 @_options.output()
 @_options.cluster
@@ -30,6 +30,7 @@ def place(
     drain: tuple[str, ...],
     namespace: str | None,
     tolerate: tuple[str, ...],
+    assume: tuple[str, ...],
     files: tuple[str, ...],
     output: str,
     **source: Any,
@@ -46,25 +47,27 @@ def place(
         raise click.UsageError("give -f MANIFEST or --drain NODE, and --state before each file")
     _inputs.check_one_reads_standard_input(*manifests, *files)
     workloads = _inputs.workloads_in(manifests)
-    state = _inputs.read_cluster(files, source, policies=True)
-    steps = [state.drain(*drain)] if drain else []
+    policies = _doubts.policies_for(workloads) | {"budgets"}
+    policies |= {"namespaces", "storage", "devices"} if drain else set()
+    state = _inputs.read_cluster(files, source, policies=policies)
+    steps = [state.drain(*drain, assume=assume)] if drain else []
     if workloads:
         before = steps[0].state if steps else state
-        steps.append(before.place(*workloads, namespace=namespace, tolerate=tolerate))
-    whole = Placement(
+        steps.append(
+            before.place(*workloads, namespace=namespace, tolerate=tolerate, assume=assume)
+        )
+    whole: Placement = Placement(
         [each for step in steps for each in step.workloads],
         list(dict.fromkeys(name for step in steps for name in step.unchecked)),
         steps[0].lost,
+        steps[-1].evicted,
+        steps[0].blocked,
     )
     _inputs.mention_unknown_resources(state, [each.requests for each in whole.workloads])
+    notes = _inputs.note_on_budgets(state, files) if drain else []
     if output in _data.FORMS:
-        show([_data.text_of(_placement.as_data(whole, workloads), output)])
+        show([_data.text_of(_placement.as_data(whole, workloads) | {"notes": notes}, output)])
     else:
-        show(
-            [
-                _placement.verdict(whole),
-                *_placement.table(whole.workloads),
-                *_placement.remarks(whole, workloads),
-            ]
-        )
-    return YES if whole else NO
+        table, remarks = _placement.table(whole.workloads), _placement.remarks(whole, workloads)
+        show([*_placement.verdict(whole), *table, *remarks, *notes])
+    return _doubts.status(bool(replace(whole, unchecked=[])), whole.unchecked)

@@ -5,22 +5,33 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
+import click
+
+from kubeqty._cli import _doubts
 from kubeqty._cli._table import Column, lines_of, text_column, width_of
 from kubeqty._cli._terminal import (
     counted,
+    listed,
     screen_width,
-    unchecked,
     wrapped,
 )
 from kubeqty.cluster import Placed, Placement, Workload
 
 
-def verdict(placement: Placement) -> str:
+def verdict(placement: Placement) -> Iterator[str]:
     wanted = sum(each.wanted for each in placement.workloads)
     placed = sum(each.placed for each in placement.workloads)
-    left = f"; {wanted - placed:,} would have no node" * (placed < wanted)
-    lost = f"; {len(placement.lost):,} more would be lost" * bool(placement.lost)
-    return f"{placed:,} of {counted(wanted, 'pod')} can be placed{left}{lost}."
+    parts = [f"{placed:,} of {counted(wanted, 'pod')} can be placed"]
+    parts += [f"{wanted - placed:,} would have no node"] if placed < wanted else []
+    parts += [f"{len(placement.lost):,} more would be lost"] if placement.lost else []
+    parts += [f"{len(placement.blocked):,} more cannot be evicted"] if placement.blocked else []
+    parts += ["the answer is in doubt"] if placement.unchecked else []
+    yield from wrapped(f"{'; '.join(parts)}.")
+    if evicted := placement.evicted:
+        words = (
+            f"This would EVICT {counted(len(evicted), 'pod')} of lower priority: {listed(evicted)}"
+        )
+        yield from (click.style(line, fg="red", bold=True) for line in wrapped(words))
 
 
 def table(workloads: list[Placed]) -> list[str]:
@@ -49,9 +60,13 @@ def remarks(placement: Placement, workloads: list[Workload]) -> Iterator[str]:
         )
     for each in workloads:
         yield from wrapped(f"Note: {each.name}: {each.note}") if each.note else ()
-    yield from unchecked(
-        placement.unchecked, [name for each in placement.workloads for name in each.requests]
-    )
+    by_cause: dict[str, list[str]] = {}
+    for pod, cause in placement.blocked.items():
+        by_cause.setdefault(cause, []).append(pod)
+    for cause, pods in by_cause.items():
+        yield from wrapped(f"Blocked: {listed(pods)}, since {cause}")
+    resources = [name for each in placement.workloads for name in each.requests]
+    yield from _doubts.lines(placement.unchecked, resources)
 
 
 def as_data(placement: Placement, workloads: list[Workload]) -> dict[str, object]:
@@ -64,5 +79,7 @@ def as_data(placement: Placement, workloads: list[Workload]) -> dict[str, object
             for each in placement.workloads
         ],
         "lost": placement.lost,
+        "evicted": placement.evicted,
+        "blocked": placement.blocked,
         "unchecked": placement.unchecked,
     }

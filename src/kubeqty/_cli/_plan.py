@@ -8,10 +8,8 @@ from typing import Any
 
 import click
 
-from kubeqty._cli import _data, _inputs, _options, _placement
+from kubeqty._cli import _data, _doubts, _inputs, _options, _placement
 from kubeqty._cli._terminal import (
-    NO,
-    YES,
     counted,
     show,
     wrapped,
@@ -30,6 +28,7 @@ _NOT_MONEY = "Prices follow the nodes' size, and are not money. --types FILE tak
 )
 @_options.manifests
 @_options.namespace
+@_options.assume
 @_options.state
 @_options.output()
 @_options.cluster
@@ -38,6 +37,7 @@ def plan(
     types: str | None,
     manifests: tuple[str, ...],
     namespace: str | None,
+    assume: tuple[str, ...],
     files: tuple[str, ...],
     output: str,
     **source: Any,
@@ -56,10 +56,11 @@ def plan(
     _inputs.check_one_reads_standard_input(*manifests, *files, types)
     workloads = _inputs.workloads_in(manifests)
     node_types = [] if types is None else read_node_types(_inputs.source_of(types))
-    state = _inputs.read_cluster(files, source, policies=True)
+    policies = _doubts.policies_for(workloads) | {"namespaces", "storage", "devices"}
+    state = _inputs.read_cluster(files, source, policies=policies)
     if by is not None and not (node_types := state.node_types(by)):
         raise ValueError("there is no node type to add; a label's key includes its prefix")
-    made = state.plan(node_types, *workloads, namespace=namespace)
+    made = state.plan(node_types, *workloads, namespace=namespace, assume=assume)
     short = [each for each in made.placement.workloads if each.placed < each.wanted]
     _inputs.mention_unknown_resources(state, [each.requests for each in short])
     if output in _data.FORMS:
@@ -71,12 +72,17 @@ def plan(
         show(
             [
                 *lines,
-                _placement.verdict(made.placement),
+                *_placement.verdict(made.placement),
                 *_placement.table(short),
                 *_placement.remarks(made.placement, workloads),
             ]
         )
-    return YES if made.placement else NO
+    doubts = made.placement.unchecked
+    if doubts:
+        made = state.plan(node_types, *workloads, namespace=namespace, assume=[*assume, *doubts])
+    return _doubts.status(
+        all(each.placed == each.wanted for each in made.placement.workloads), doubts
+    )
 
 
 def _purchases(made: Plan, node_types: list[NodeType]) -> Iterator[str]:

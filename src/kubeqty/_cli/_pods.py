@@ -78,7 +78,7 @@ def pods(
             return [_csv(entries, _SIDES if usage else _SIDES[:2])]
         return _table(entries, usage)
 
-    reading = {"usage": usage, "annotations": annotations}
+    reading = {"policies": False, "usage": usage, "annotations": annotations}
     reading |= {"namespace": namespace, "selector": selector}
     if watch:
         follow(files, source, output, lambda now, _: lines(entries_in(now)), **reading)

@@ -60,7 +60,7 @@ def report(
             return [_data.csv_of(_csv_rows(view))]
         return _report_text.lines(view, height)
 
-    reading = {"usage": usage, "annotations": annotations}
+    reading = {"policies": ["devices"], "usage": usage, "annotations": annotations}
     if watch:
         follow(files, source, output, lambda now, high: lines(view_of(now, wish), high), **reading)
         return

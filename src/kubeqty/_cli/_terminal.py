@@ -13,7 +13,7 @@ import click
 
 from kubeqty import Quantity, Resources
 
-YES, NO, FAILURE, INTERRUPTED = 0, 1, 2, 130
+YES, NO, FAILURE, DOUBT, INTERRUPTED = 0, 1, 2, 3, 130
 NO_HEADERS = "kubeqty.no_headers"
 HEADLINE = ("cpu", "memory", "pods")
 
@@ -72,6 +72,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def amount(resource: str, count: int) -> str:
     """From scheduler units."""
     return for_people(Resources.from_scheduler_units({resource: count})[resource])
@@ -91,12 +96,3 @@ def amounts(counts: Mapping[str, int]) -> str:
 def headline_first(resource: str) -> tuple[bool, bool, str]:
     """An order in which devices come before disk and huge pages."""
     return resource not in HEADLINE, "/" not in resource, resource
-
-
-def unchecked(names: list[str], devices: Iterable[str] = ()) -> list[str]:
-    """`devices` are the resources that the pods ask for."""
-    lines = wrapped(f"Not checked, so the cluster may differ: {', '.join(names)}") * bool(names)
-    if "ExtendedResourceToleration" in names:
-        flags = " ".join(f"--tolerate {name}" for name in dict.fromkeys(devices) if "/" in name)
-        lines += wrapped(f"If the cluster tolerates a device's own taint for you, add {flags}")
-    return lines

@@ -9,15 +9,17 @@ from typing import Any
 
 import click
 
-from kubeqty._cli import _data, _fit, _options
+from kubeqty._cli import _data, _doubts, _fit, _options
 from kubeqty._cli._inputs import read_cluster
-from kubeqty._cli._terminal import amounts, counted, show, unchecked, wrapped
+from kubeqty._cli._terminal import amounts, counted, show, wrapped
 from kubeqty._cli._watch import follow
 from kubeqty.cluster import ClusterState, PodState
 
 MOST_DETAILED = 3  # Groups
 MOST_CAUSES = 6
 
+_POLICIES = ("namespaces", "budgets", "storage", "devices")
+_HAS_ROOM = "there is now room, and the scheduler has yet to bind them"
 _CORDON = "node.kubernetes.io/unschedulable"
 
 
@@ -26,6 +28,7 @@ _CORDON = "node.kubernetes.io/unschedulable"
 @_options.only_namespace
 @_options.all_namespaces
 @click.option("--all", "is_detailed", is_flag=True, help="Give the details of every group.")
+@_options.assume
 @_options.state
 @_options.watch
 @_options.output()
@@ -34,6 +37,7 @@ def why(
     name: str | None,
     namespace: str | None,
     is_detailed: bool,
+    assume: tuple[str, ...],
     files: tuple[str, ...],
     watch: bool,
     output: str,
@@ -57,7 +61,7 @@ def why(
         else:
             alike = [[pod]]
         barriers = _Barriers(state)
-        groups = [_Group(state, pods, barriers) for pods in alike]
+        groups = [_Group(state, pods, barriers, assume) for pods in alike]
         if output in _data.FORMS:
             data = {"groups": [each.as_data() for each in groups]}
             return [_data.text_of(data, output, is_one_of_many=watch)]
@@ -66,9 +70,9 @@ def why(
         return [line for each in groups for line in ("", *_details(each))][1:] or wrapped(nothing)
 
     if watch:
-        follow(files, source, output, lines, policies=True)
+        follow(files, source, output, lines, policies=_POLICIES)
     else:
-        show(lines(read_cluster(files, source, policies=True)))
+        show(lines(read_cluster(files, source, policies=_POLICIES)))
 
 
 def _named(state: ClusterState, name: str, namespace: str | None) -> PodState:
@@ -108,9 +112,15 @@ class _Barriers:
 
 
 class _Group:
-    def __init__(self, state: ClusterState, pods: list[PodState], barriers: _Barriers) -> None:
+    def __init__(
+        self,
+        state: ClusterState,
+        pods: list[PodState],
+        barriers: _Barriers,
+        assume: tuple[str, ...],
+    ) -> None:
         self._state, self._barriers = state, barriers
-        self.pods, self.first, self.found = pods, pods[0], state.fit(pods[0])
+        self.pods, self.first, self.found = pods, pods[0], state.fit(pods[0], assume=assume)
         self.name = f"{self.first.namespace}/{self.first.name}"
 
     @property
@@ -118,7 +128,10 @@ class _Group:
         if self.first.status == "gated":
             return "held by scheduling gates"
         if self.found.replicas:
-            return "there is now room, and the scheduler has yet to bind them"
+            doubts = ", ".join(self.found.unchecked)
+            return f"there may be room, but this is in doubt: {doubts}" if doubts else _HAS_ROOM
+        if self.found.preemption:
+            return "no room until pods of lower priority are evicted"
         if self.found.nearest:
             return f"insufficient {' and '.join(self.found.nearest[1])}"
         return next(iter(self.found.tally), "there are no nodes")
@@ -130,6 +143,8 @@ class _Group:
             return "the scheduler leaves it alone until its scheduling gates are removed"
         if found.replicas:
             return ""
+        if found.preemption:
+            return f"wait; {_fit.eviction(found.preemption)}"
         # To ask for none of something at all is no remedy.
         if found.nearest and all(pod.requests.get(key) != n for key, n in found.nearest[1].items()):
             return _fit.remedy(*found.nearest)
@@ -189,4 +204,4 @@ def _details(group: _Group) -> Iterator[str]:
         yield from wrapped(f"The scheduler said: {first.message}", "  ")
     if remedy:
         yield from wrapped(f"To mend it: {remedy}", "  ")
-    yield from unchecked(found.unchecked)
+    yield from _doubts.lines(found.unchecked)

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from operator import index
 from typing import Any, Literal, NoReturn, Self
 
 from kubeqty._parsing._exact import check_choice
@@ -116,6 +117,12 @@ class ClusterState:
             return dict(self._store.latest().skipped)
 
     @property
+    def kinds(self) -> dict[str, int]:
+        """How many objects it holds of each kind that was read, besides pods and nodes."""
+        with self._store.lock:
+            return {kind: len(held) for kind, held in sorted(self._store.latest().filed.items())}
+
+    @property
     def warnings(self) -> list[str]:
         """The report's `warnings`, with no report built."""
         with self._store.lock:
@@ -126,37 +133,48 @@ class ClusterState:
         return build_report(self._store.frozen())
 
     def fit(
-        self, demand: object, *, namespace: str | None = None, tolerate: Iterable[str] = ()
+        self,
+        demand: object,
+        *,
+        namespace: str | None = None,
+        tolerate: Iterable[str] = (),
+        assume: Iterable[str] = (),
     ) -> ClusterFit:
-        """Where one pod fits, and how many times.
+        """Where one pod fits, and how many times, on top of all that runs.
 
         `demand` is a mapping of quantities, a pod, a `PodState`, a `Workload`, or a manifest with
         one pod template. `namespace` is for a manifest that names none, and is by default a live
-        context's own. `tolerate` holds taints as kubectl writes them,
-        such as "key" or "key=value:NoSchedule".
+        context's own. `tolerate` holds taints as kubectl writes them, such as "key" or
+        "key=value:NoSchedule". `assume` names the doubts to take as harmless.
         """
-        from kubeqty.cluster._questions import _asked, _fit
+        from kubeqty.cluster._questions import _asked, _doubts, _fit
 
-        return _fit.fit(*_asked.one_demand(self._whole(), demand, namespace, tolerate))
+        store, made = _asked.one_demand(self._whole(), demand, namespace, tolerate)
+        return _fit.fit(store, made, _doubts.assumed(assume))
 
     def place(
-        self, *manifests: object, namespace: str | None = None, tolerate: Iterable[str] = ()
+        self,
+        *manifests: object,
+        namespace: str | None = None,
+        tolerate: Iterable[str] = (),
+        assume: Iterable[str] = (),
     ) -> Placement[Self]:
         """Place all the manifests' pods together: DaemonSets first, and then the rest in order.
 
         A manifest is a file, a folder, bytes, a mapping, a client model, a `Workload` or a
-        `PodState`. This state is not changed.
+        `PodState`. A workload that already runs is updated, and a pod preempts others where the
+        scheduler would let it. This state is not changed.
         """
         from kubeqty.cluster._questions import _asked, _place
 
         store, demands = _asked.demands(self._whole(), manifests, namespace, tolerate)
-        return _place.place(store, demands, self._of)
+        return _place.place(store, demands, self._asker(assume))
 
-    def drain(self, *nodes: str) -> Placement[Self]:
-        """Where the pods of these nodes would go if the nodes were cordoned and emptied."""
+    def drain(self, *nodes: str, assume: Iterable[str] = ()) -> Placement[Self]:
+        """Where the pods of these nodes would go if they were evicted, and which could not be."""
         from kubeqty.cluster._questions import _drain
 
-        return _drain.drain(self._whole(), nodes, self._of)
+        return _drain.drain(self._whole(), nodes, self._asker(assume))
 
     def node_types(
         self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
@@ -172,17 +190,28 @@ class ClusterState:
         return _pools.node_types(self._whole(), by, cost, time.time())
 
     def plan(
-        self, node_types: Iterable[NodeType], *manifests: object, namespace: str | None = None
+        self,
+        node_types: Iterable[NodeType],
+        *manifests: object,
+        namespace: str | None = None,
+        assume: Iterable[str] = (),
+        min_priority: int = -10,
     ) -> Plan[Self]:
         """Which nodes to add for the pending pods and the manifests, at near the least cost.
 
         The types may come from `node_types` or from `read_node_types`. Room on existing and
-        starting nodes is used first. This state is not changed.
+        starting nodes is used first. No node is bought for a pod that is in doubt, or whose
+        priority is below `min_priority`. This state is not changed.
         """
         from kubeqty.cluster._questions import _asked, _plan
 
         store, demands = _asked.demands(self._whole(), manifests, namespace, ())
-        return _plan.plan(store, node_types, demands, self._of)
+        return _plan.plan(store, node_types, demands, self._asker(assume), index(min_priority))
+
+    def _asker(self, assume: Iterable[str]) -> Any:
+        from kubeqty.cluster._questions import _doubts, _placement
+
+        return _placement.Asker(_doubts.assumed(assume), self._of)
 
     def _whole(self) -> Store:
         if self._store.reading.is_scoped:

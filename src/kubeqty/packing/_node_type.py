@@ -22,7 +22,7 @@ MOST_COST_DIGITS = 50  # On each side of the decimal point
 @public
 @dataclass(frozen=True, init=False)
 class NodeType:
-    """A kind of node that can be added. `pack` reads neither its labels nor its taints."""
+    """A kind of node that can be added. `pack` reads its resources, its cost and its counts."""
 
     name: str
     """What `add` calls it."""
@@ -38,6 +38,8 @@ class NodeType:
     """The taints of a new node, each with a `key`, an `effect` and perhaps a `value`."""
     group_size: int
     """Nodes come in multiples of this, as the hosts of a TPU slice do."""
+    volume_limits: dict[str, int]
+    """How many volumes a new node attaches, for each CSI driver that has a limit."""
 
     def __init__(
         self,
@@ -48,6 +50,8 @@ class NodeType:
         labels: Mapping[str, str] = {},
         taints: Iterable[Mapping[str, str]] = (),
         group_size: int = 1,
+        *,
+        volume_limits: Mapping[str, int] = {},
     ) -> None:
         if not isinstance(name, str) or not name:
             raise ValueError(f"a node type's name is text, not {quote(name)}")
@@ -62,7 +66,11 @@ class NodeType:
             labels=_texts(f"{where}: labels", labels),
             taints=tuple(_texts(f"{where}: a taint", each) for each in taints),
             group_size=read_count(f"{where}: group_size", group_size, least=1),
+            volume_limits=_counts(f"{where}: volume_limits", volume_limits),
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"volume_limits": {}} | state)  # Release 0.2.0 wrote none.
 
     def __hash__(self) -> int:
         return hash((self.name, self.resources, self.cost))
@@ -136,3 +144,9 @@ def _texts(where: str, written: Any) -> dict[str, str]:
         if not isinstance(key, str) or not isinstance(value, str):
             raise TypeError(f"{where} must hold text, not {quote(key)}: {quote(value)}")
     return {str(key): str(value) for key, value in written.items()}
+
+
+def _counts(where: str, written: Any) -> dict[str, int]:
+    if not isinstance(written, Mapping) or not all(isinstance(key, str) for key in written):
+        raise TypeError(f"{where} must be a mapping of names, not {quote(written)}")
+    return {str(key): read_count(f"{where}: {key}", count) for key, count in written.items()}

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from kubeqty._errors import quote
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._rules._accounting import footprint_of, rounded_up
+from kubeqty.cluster._rules._budgets import is_share
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import Release
+from kubeqty.cluster._schema._budgets import PodDisruptionBudget
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._common import Amounts, Identity, status_text
 from kubeqty.cluster._schema._kinds import KINDS, NODE, POD, Kind
@@ -156,10 +159,19 @@ def _filed(
     key = f"{namespace or DEFAULT_NAMESPACE}/{name}" if kind.is_namespaced else name
     try:
         _check(name, fault)
-        return Filed(kind.name, key, uid, content.value_once())
+        return Filed(kind.name, key, uid, _checked(content.value_once()))
     except BadField as bad:
         problem = _problem(kind.name, name and key, bad)
         return Filed(kind.name, key, uid, None, problem) if name else problem
+
+
+def _checked(content: Any) -> Any:
+    if isinstance(content, PodDisruptionBudget):
+        shares = {"minAvailable": content.min_available, "maxUnavailable": content.max_unavailable}
+        for key, share in shares.items():
+            if share is not None and not is_share(share):
+                raise BadField(f"spec.{key}", f"{quote(share)} is no count or percentage")
+    return content
 
 
 def _check(name: str, fault: BadField | None) -> None:

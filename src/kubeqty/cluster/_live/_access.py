@@ -14,6 +14,7 @@ from kubeqty import _errors
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._live._credentials import CredentialError, credentials_of, uses_tls
 from kubeqty.cluster._live._kubeconfig import Kubeconfig
+from kubeqty.cluster._schema._kinds import KINDS
 
 Headers = list[tuple[str, str]]
 
@@ -65,6 +66,7 @@ def configured_access(kubeconfig: Kubeconfig | None) -> Access:
 
     source = kubeconfig.source if kubeconfig else "the pod's service account"
     configuration = client.Configuration()
+    configuration.connection_pool_maxsize = len(KINDS)  # Each keeps its connection.
     try:
         if kubeconfig is None:
             config.load_incluster_config(configuration)

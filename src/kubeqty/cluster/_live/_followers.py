@@ -7,11 +7,12 @@ import time
 from collections.abc import Iterable
 from math import inf
 
+from kubeqty._parsing._exact import check_choice
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._live._api import Api, TlsError
 from kubeqty.cluster._live._follower import Follower, Outage
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
-from kubeqty.cluster._schema._kinds import KINDS
+from kubeqty.cluster._schema._kinds import KINDS, POLICIES
 from kubeqty.cluster._schema._records import DEFAULT_NAMESPACE
 from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._reading import Reading, annotation_keys
@@ -24,14 +25,14 @@ class Followers:
     def __init__(
         self,
         api: Api,
-        policies: bool,
+        policies: bool | Iterable[str],
         usage: bool,
         kubernetes: str | None,
         annotations: Iterable[str],
     ) -> None:
         self._api, self._annotations = api, annotation_keys(annotations)
         self._release = None if kubernetes is None else release_named(kubernetes)
-        options = {"", *(["admission"] if policies else []), *(["usage"] if usage else [])}
+        options = {"", *_families(policies), *(["usage"] if usage else [])}
         self._kinds = [kind for kind in KINDS.values() if kind.option in options]
         if api.scope:
             self._kinds = [kind for kind in self._kinds if kind.plural == "pods"]
@@ -81,6 +82,16 @@ class Followers:
             warning = f"the server's version is not known, so the rules of {DEFAULT} apply: {error}"
             notices["version"] = warning
         namespace = self._api.default_namespace() or DEFAULT_NAMESPACE
-        store = Store(Reading(release, self._annotations, namespace, bool(self._api.scope)))
+        store = Store(Reading(release, self._annotations, namespace, True, bool(self._api.scope)))
         store.notices = notices
         return CurrentStore(store)
+
+
+def _families(policies: bool | Iterable[str]) -> Iterable[str]:
+    every = tuple(dict.fromkeys(kind.option for kind in POLICIES.values()))
+    if not isinstance(policies, Iterable):
+        return every if policies else ()
+    chosen = [policies] if isinstance(policies, str) else list(policies)
+    for each in chosen:
+        check_choice("policies", each, every)
+    return chosen

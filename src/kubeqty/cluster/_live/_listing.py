@@ -8,7 +8,7 @@ from kubeqty.cluster._live._api import Api
 from kubeqty.cluster._schema._changes import Page
 from kubeqty.cluster._schema._kinds import Kind
 from kubeqty.cluster._store._current import CurrentStore
-from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._store._store import FORBIDDEN, Store
 
 PAGE_SIZE = 2500
 
@@ -20,10 +20,15 @@ def can_do_without(kind: Kind, error: Exception) -> bool:
 
 
 def do_without(kind: Kind, error: Exception, store: CurrentStore) -> None:
-    if kind.name in store.frozen().filed:
-        store.replace(kind.name, Store(store.reading))
-    loss = "its usage is not known" if kind.option == "usage" else "it is not applied"
-    store.notify(kind.name, f"no {kind.name} could be read, so {loss}: {error}")
+    """A cluster has no object of a kind that its server does not serve."""
+    is_unserved = kind.option != "usage" and isinstance(error, ApiError) and error.code != 403
+    held = store.frozen().filed.get(kind.name)
+    if held != ({} if is_unserved else None):
+        store.replace(kind.name, Store(store.reading), is_unserved)
+    if kind.option == "usage":
+        store.notify(kind.name, f"no {kind.name} could be read, so its usage is not known: {error}")
+    else:
+        store.notify(kind.name, "" if is_unserved else FORBIDDEN)
 
 
 def relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> str:

@@ -19,7 +19,7 @@ def snapshot(
     *,
     kubeconfig: str | os.PathLike[str] | None = None,
     context: str | None = None,
-    policies: bool = False,
+    policies: bool | Iterable[str] = True,
     usage: bool = False,
     kubernetes: str | None = None,
     namespace: str | None = None,
@@ -29,9 +29,10 @@ def snapshot(
 ) -> ClusterState:
     """List a live cluster's nodes and unfinished pods. A failure raises `IngestError`.
 
-    `policies` also reads what admission applies, and `usage` the metrics API. If either is
-    forbidden or absent, the report's `warnings` say so. `kubernetes` is the release whose rules
-    apply; by default the server is asked.
+    `policies` also reads all else that decides where a pod goes, or only these families of it:
+    "namespaces", "admission", "budgets", "storage" and "devices". What is not read is a doubt in
+    each answer that it could change. `usage` reads the metrics API. `kubernetes` is the release
+    whose rules apply; by default the server is asked.
 
     With `namespace` or `selector`, the server is asked for those pods and for no node or policy.
     `annotations` are the keys to keep. After `request_timeout` seconds it gives up.

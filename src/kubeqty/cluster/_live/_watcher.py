@@ -53,7 +53,7 @@ class Watcher:
         *,
         kubeconfig: str | os.PathLike[str] | None = None,
         context: str | None = None,
-        policies: bool = False,
+        policies: bool | Iterable[str] = True,
         usage: bool = False,
         kubernetes: str | None = None,
         namespace: str | None = None,
@@ -137,10 +137,16 @@ class Watcher:
         return self._synced_state().report()
 
     def fit(
-        self, demand: object, *, namespace: str | None = None, tolerate: Iterable[str] = ()
+        self,
+        demand: object,
+        *,
+        namespace: str | None = None,
+        tolerate: Iterable[str] = (),
+        assume: Iterable[str] = (),
     ) -> ClusterFit:
         """As `ClusterState.fit`."""
-        return self._synced_state().fit(demand, namespace=namespace, tolerate=tolerate)
+        state = self._synced_state()
+        return state.fit(demand, namespace=namespace, tolerate=tolerate, assume=assume)
 
     def changes(self, every: float = 1.0) -> _Changes:
         """A snapshot at once, and another whenever the state or its health has changed.

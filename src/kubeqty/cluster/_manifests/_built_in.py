@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from kubeqty.cluster._manifests._template import (
     GROUP,
     NEW,
+    Rollout,
     Template,
     gang_doubts,
     job_count,
     job_labels,
+    stateful_claims,
     stateful_labels,
-    stateful_volumes,
     suspension,
 )
 from kubeqty.cluster._manifests._tracked import TrackedMapping
@@ -38,6 +39,7 @@ def deployment(root: TrackedMapping, name: str) -> Iterator[Template]:
         spec.count("replicas", 1),
         labels={"pod-template-hash": NEW},
         owner=("ReplicaSet", f"{name}-{NEW}"),
+        origin={"rollout": _rollout(spec, f"Deployment/{name}", "strategy", "25%", "25%")},
     )
 
 
@@ -48,8 +50,11 @@ def stateful_set(root: TrackedMapping, name: str) -> Iterator[Template]:
         "template",
         spec.count("replicas", 1),
         labels=stateful_labels(pod_name, GROUP),
-        added={"volumes": stateful_volumes(spec, pod_name)},
-        origin={"first_group": spec["ordinals"].count("start", 0)},
+        claims=stateful_claims(spec, pod_name),
+        origin={
+            "first_group": spec["ordinals"].count("start", 0),
+            "rollout": _rollout(spec, f"StatefulSet/{name}", "", "1", "0"),
+        },
     )
 
 
@@ -63,7 +68,28 @@ def daemon_set(root: TrackedMapping, name: str) -> Iterator[Template]:
         for key, effect in effects.items()
     ]
     labels = {"controller-revision-hash": NEW, "pod-template-generation": "1"}
-    yield Template(spec, "template", None, labels=labels, added={"tolerations": tolerations})
+    yield Template(
+        spec,
+        "template",
+        None,
+        labels=labels,
+        added={"tolerations": tolerations},
+        origin={"rollout": _rollout(spec, f"DaemonSet/{name}", "updateStrategy", "1", "0")},
+    )
+
+
+def _rollout(spec: TrackedMapping, of: str, key: str, unavailable: str, surge: str) -> Rollout:
+    """The last two are the defaults of the strategy under `key`."""
+    strategy = TrackedMapping(spec.value.get(key), spec.path_of(key))
+    rolling = strategy["rollingUpdate"]
+    unavailable, surge = (
+        rolling.share("maxUnavailable", unavailable),
+        rolling.share("maxSurge", surge),
+    )
+    if strategy.text("type", "RollingUpdate") != "RollingUpdate":
+        unavailable = "100%"
+    keeps_count = spec.value.get("replicas") is None
+    return {"of": of, "unavailable": unavailable, "surge": surge, "keeps_count": keeps_count}
 
 
 def job(root: TrackedMapping, name: str) -> Iterator[Template]:

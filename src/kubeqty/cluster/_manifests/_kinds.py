@@ -9,9 +9,9 @@ from kubeqty.cluster._manifests import _built_in, _knative, _kubeflow, _ray, _se
 from kubeqty.cluster._manifests._template import (
     GROUP,
     NEW,
+    Claimed,
     Template,
     Unknowable,
-    claimed,
     growth,
     job_count,
     job_labels,
@@ -27,13 +27,12 @@ def _volcano_job(root: TrackedMapping, name: str) -> Iterator[Template]:
     settings = {"schedulerName": spec.value.get("schedulerName") or "volcano"}
     if spec.value.get("priorityClassName"):
         settings["priorityClassName"] = spec.value["priorityClassName"]
-    volumes = [
-        claimed(
-            f"{name}-{index}",
-            each.allowing("volumeClaim").text("volumeClaimName") or f"{name}-pvc-{NEW}{index}",
-        )
-        for index, each in enumerate(spec.each("volumes"))
-    ]
+    claims = []
+    for index, each in enumerate(spec.each("volumes")):
+        named, written = each.text("volumeClaimName"), each.get("volumeClaim")
+        made = TrackedMapping({"spec": written}, each.path_of("volumeClaim"))
+        claim = named or f"{name}-pvc-{NEW}{index}"
+        claims.append(Claimed(f"{name}-{index}", claim, None if named else made))
     for index, task in enumerate(spec.each("tasks")):
         role = task.text("name", f"default{index}")
         labels = {"job-name": name, "task-spec": role, "task-index": GROUP}
@@ -43,7 +42,7 @@ def _volcano_job(root: TrackedMapping, name: str) -> Iterator[Template]:
             task.count("replicas", 0),
             role,
             labels=prefixed("volcano.sh/", labels | {"queue-name": spec.text("queue", "default")}),
-            added={"volumes": volumes},
+            claims=claims,
             settings=settings,
             origin={"prefixes": ["volcano.sh/"]},
         )

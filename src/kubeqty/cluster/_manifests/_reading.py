@@ -27,6 +27,7 @@ from kubeqty.cluster._manifests._workload import (
     errors_named,
     pod_workload,
     title_of,
+    unknown_workload,
     workloads_of,
 )
 from kubeqty.cluster._schema._kinds import POLICIES
@@ -55,17 +56,17 @@ def read_workloads(
         for kind in found.skipped:
             on_skip(kind)
     policies = tuple(found.policies.values())
-    return [replace(each, policies=policies) for each in found.workloads]
+    return [replace(each, policies=policies) for each in found.workloads + found.unknown]
 
 
-def only_workload(manifest: object) -> tuple[Workload, Iterable[dict[str, Any]]]:
-    """With the policies beside it."""
+def only_workload(manifest: object) -> tuple[Workload, ManifestSet]:
+    """With all that was read beside it."""
     found = ManifestSet([manifest])
     if not found.workloads and len(found.hooks) == 1:  # Then that hook is what is asked about.
         del found.hooks[0]["metadata"]["annotations"][_HELM_HOOK]
         found = ManifestSet([*found.hooks, *found.policies.values()])
     if not found.workloads:
-        title = ", ".join(dict.fromkeys(found.skipped))
+        title = ", ".join(dict.fromkeys([*found.skipped, *(each.name for each in found.unknown)]))
         raise IngestError("expected one of Pod, Deployment or another workload", "", title, "kind")
     if len(found.workloads) > 1:
         raise IngestError(
@@ -73,7 +74,7 @@ def only_workload(manifest: object) -> tuple[Workload, Iterable[dict[str, Any]]]
             name_of(manifest) if is_encoded(manifest) else "",
             found.workloads[0].name,
         )
-    return found.workloads[0], found.policies.values()
+    return found.workloads[0], found
 
 
 class ManifestSet:
@@ -82,6 +83,7 @@ class ManifestSet:
     def __init__(self, manifests: Iterable[object], kept: type | tuple[()] = ()) -> None:
         """A manifest of the class `kept` takes its place among the workloads as it is."""
         self.workloads: list[Any] = []
+        self.unknown: list[Workload] = []  # One for each object whose operator may make pods
         self.hooks: list[dict[str, Any]] = []  # Those that no install or upgrade runs
         self._kept = kept
         self._runtimes: dict[tuple[str, str], dict[str, Any]] = {}
@@ -177,7 +179,10 @@ class ManifestSet:
             self.workloads += workloads_of(document, kind, read)
         else:
             _refuse_if_it_may_make_pods(document, group, kind)
-            self.skipped.append(kind)
+            if _is_kubernetes_own(group) or not _asks_for_room(document.get("spec")):
+                self.skipped.append(kind)
+            else:
+                self.unknown.append(unknown_workload(document, kind))
 
     def _add_kindless(self, document: dict[str, Any]) -> None:
         if "containers" in document or ("template" in document and "spec" not in document):
@@ -211,6 +216,19 @@ def _refuse_if_it_may_make_pods(document: dict[str, Any], group: str, kind: str)
     if kind not in _MAKE_NO_PODS and _holds_a_pod_template(document.get("spec", document)):
         known = f"{kind} of the group {group}" if group else kind
         raise IngestError(f"holds a pod template, and kubeqty does not know {known}", "", title)
+
+
+def _is_kubernetes_own(group: str) -> bool:
+    return "." not in group or group.endswith(".k8s.io")
+
+
+def _asks_for_room(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_asks_for_room, value))
+    if not isinstance(value, dict):
+        return False
+    is_sized = any(dig(value, "resources", side) is not None for side in ("requests", "limits"))
+    return is_sized or "replicas" in value or any(map(_asks_for_room, value.values()))
 
 
 def _holds_a_pod_template(value: Any) -> bool:

@@ -9,15 +9,15 @@ from kubeqty.cluster._manifests._template import (
     GROUP,
     MEMBER,
     NEW,
+    Claimed,
     Origin,
     Template,
-    claimed,
     gang_doubts,
     job_count,
     job_labels,
     prefixed,
+    stateful_claims,
     stateful_labels,
-    stateful_volumes,
     suspension,
 )
 from kubeqty.cluster._manifests._tracked import TrackedMapping
@@ -27,11 +27,11 @@ _JOB_SET, _LEADER_WORKER_SET = "jobset.sigs.k8s.io/", "leaderworkerset.sigs.k8s.
 
 def job_set(root: TrackedMapping, name: str) -> Iterator[Template]:
     spec = root["spec"]
-    shared = [
-        each.metadata().text("name")
+    shared = {
+        each.metadata().text("name"): each
         for policy in spec.each("volumeClaimPolicies")
         for each in policy.each("templates")
-    ]
+    }
     for index, entry in enumerate(spec.each("replicatedJobs")):
         role, job = entry.text("name", f"job-{index}"), entry["template"]["spec"]
         jobs, job_name = entry.count("replicas", 1), f"{name}-{role}-{GROUP}"
@@ -47,7 +47,7 @@ def job_set(root: TrackedMapping, name: str) -> Iterator[Template]:
         doubts = gang_doubts(spec) + gang_doubts(job)
         if key and f"alpha.{_JOB_SET}node-selector" in annotations:
             key, doubts = None, [*doubts, "exclusiveTopology"]
-        volumes = [claimed(each, f"{each}-{name}") for each in shared if each in _mounts(pod)]
+        mounted = [each for each in shared if each in _mounts(pod)]
         yield Template(
             job,
             "template",
@@ -56,7 +56,7 @@ def job_set(root: TrackedMapping, name: str) -> Iterator[Template]:
             notes=notes,
             labels=prefixed(_JOB_SET, labels)
             | job_labels(job_name, job_name, is_indexed=is_indexed),
-            added={"volumes": volumes},
+            claims=[Claimed(each, f"{each}-{name}", shared[each]) for each in mounted],
             exclusive=_exclusive(f"{_JOB_SET}job-key", key, namespaceSelector={}),
             origin={"group_size": job_count(job), "prefixes": [_JOB_SET], "doubts": doubts},
         )
@@ -84,7 +84,7 @@ def leader_worker_set(root: TrackedMapping, name: str) -> Iterator[Template]:
             groups * size,
             role,
             labels=prefixed(_LEADER_WORKER_SET, labels) | stateful_labels(pod_name, index),
-            added={"volumes": stateful_volumes(spec, pod_name)},
+            claims=stateful_claims(spec, pod_name),
             exclusive=_exclusive(f"{_LEADER_WORKER_SET}group-key", key),
             origin=origin | {"group_size": size},
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 from kubeqty.cluster._manifests._tracked import TrackedMapping
@@ -17,6 +17,15 @@ REVISION_LABELS = (
 GROUP, MEMBER = "<group>", "<member>"
 
 
+class Rollout(TypedDict):
+    """How a workload that already runs replaces its pods."""
+
+    of: str  # As Kind/name
+    unavailable: str  # A count or a percentage, as the next is
+    surge: str
+    keeps_count: bool  # It states no count, as when an autoscaler sets that.
+
+
 class Origin(TypedDict, total=False):
     """What is known of a workload's pods, and no Pod manifest can say. It is pickled as it is."""
 
@@ -28,6 +37,16 @@ class Origin(TypedDict, total=False):
     lacks: list[str]  # Those of its labels that these pods are known not to get
     objects: dict[str, str]  # A quota's key, and the name of the object that it counts
     doubts: list[str]
+    claims: dict[str, tuple[str, dict[str, Any]]]  # By volume: its claim's name, and its template
+    rollout: Rollout
+
+
+class Claimed(NamedTuple):
+    """A volume that a controller adds to each pod."""
+
+    volume: str
+    claim: str  # It may have GROUP and MEMBER in it.
+    template: TrackedMapping | None  # What the claim is made of, if it does not exist
 
 
 class Template(NamedTuple):
@@ -38,6 +57,7 @@ class Template(NamedTuple):
     notes: tuple[str, ...] = ()
     labels: Mapping[str, str] = {}
     added: Mapping[str, list[Any]] = {}  # To lists in the pod's spec
+    claims: Sequence[Claimed] = ()
     owner: tuple[str, str] | None = None  # Its kind and name, unless that is the workload
     settings: Mapping[str, str] = {}  # Of the pod's spec, unless it has its own
     default: dict[str, Any] | None = None  # The template, if the manifest gives none
@@ -97,13 +117,9 @@ def stateful_labels(pod_name: str, index: str) -> dict[str, str]:
     }
 
 
-def claimed(volume: str, claim: str) -> dict[str, Any]:
-    return {"name": volume, "persistentVolumeClaim": {"claimName": claim}}
-
-
-def stateful_volumes(holder: TrackedMapping, pod_name: str) -> list[dict[str, Any]]:
-    names = [each.metadata().text("name") for each in holder.each("volumeClaimTemplates")]
-    return [claimed(name, f"{name}-{pod_name}") for name in names]
+def stateful_claims(holder: TrackedMapping, pod_name: str) -> list[Claimed]:
+    named = [(each.metadata().text("name"), each) for each in holder.each("volumeClaimTemplates")]
+    return [Claimed(name, f"{name}-{pod_name}", each) for name, each in named]
 
 
 def numbered(written: str, origin: Origin, index: int) -> str:

@@ -9,6 +9,7 @@ from kubeqty._errors import quote
 from kubeqty.cluster._decode._values import as_flag, as_integer, as_scalar, as_text, expected
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._manifests._typos import check_keys, check_within
+from kubeqty.cluster._rules._budgets import is_share
 
 Value = TypeVar("Value")
 
@@ -53,6 +54,9 @@ class TrackedMapping:
 
     def text(self, key: str, default: str = "") -> str:
         return self._typed(key, as_text, default)
+
+    def share(self, key: str, default: str) -> str:
+        return self._typed(key, _as_share, default)
 
     def texts(self, key: str) -> dict[str, str]:
         """A map whose keys people choose, such as labels."""
@@ -103,6 +107,12 @@ def _as_texts(value: object) -> dict[str, str]:
     if not isinstance(value, dict):
         raise expected("object", value)
     return {as_text(key): as_scalar(item) for key, item in value.items()}
+
+
+def _as_share(value: object) -> str:
+    if not is_share(text := as_scalar(value)):
+        raise BadField("", f"{quote(value)} is no count or percentage")
+    return text
 
 
 def as_count(value: object) -> int:

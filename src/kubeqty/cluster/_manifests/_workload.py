@@ -26,8 +26,9 @@ from kubeqty.cluster._manifests._template import (
 from kubeqty.cluster._manifests._tracked import TrackedMapping
 from kubeqty.cluster._manifests._typos import check_object
 from kubeqty.cluster._rules._admission._placement_fields import check_words
-from kubeqty.cluster._schema._kinds import POD
+from kubeqty.cluster._schema._kinds import KINDS, POD
 from kubeqty.cluster._schema._pods import REQUIRED, PodSections, PodStatus, is_stored
+from kubeqty.cluster._schema._storage import PersistentVolumeClaim
 
 _COUNTS = ("replicas", "parallelism", "completions")
 
@@ -98,6 +99,11 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
             labels = template.labels.items()
             own = {key: value for key, value in labels if GROUP in value or MEMBER in value}
             origin = copy.deepcopy(template.origin) | {"numbered": own}
+            origin["claims"] = {
+                each.volume: (each.claim, _claim_template(each.template))
+                for each in template.claims
+                if each.template
+            }
             origin["objects"] = _objects(document, kind, name, template)
             note = "; ".join(template.notes)
             workload = Workload(role, template.replicas, pod, note, (), origin)
@@ -146,7 +152,7 @@ def _read_pod(pod: Any) -> PodSections:
 def _with_additions(written: PodSections, pod: dict[str, Any], template: Template) -> PodSections:
     """Only what the controller has set is decoded anew."""
     keys = {*template.settings, *template.added, *(["affinity"] if template.exclusive else [])}
-    keys.update(["containers"] if template.port else [])
+    keys.update(["containers"] if template.port else [], ["volumes"] if template.claims else [])
     spec = {key: value for key, value in pod["spec"].items() if key in keys}
     added = PodSections(*read_sections({"metadata": pod["metadata"], "spec": spec}, POD))
     kept = written._replace(
@@ -157,6 +163,28 @@ def _with_additions(written: PodSections, pod: dict[str, Any], template: Templat
 
 def _overlaid(old: Any, new: Any) -> Any:
     return old._make([ours or theirs for ours, theirs in zip(new, old, strict=True)])
+
+
+def _claim_template(written: TrackedMapping) -> dict[str, Any]:
+    try:
+        check_object(written.value, KINDS["PersistentVolumeClaim"])
+        claim_of(written.value)
+    except BadField as bad:
+        raise bad.within(written.path) from None
+    plain: dict[str, Any] = as_kubectl_reads(written.value | {"status": {}})
+    return plain
+
+
+def claim_of(template: dict[str, Any]) -> PersistentVolumeClaim:
+    claim: PersistentVolumeClaim = read_sections(template, KINDS["PersistentVolumeClaim"])[1]
+    return claim
+
+
+def unknown_workload(document: dict[str, Any], kind: str) -> Workload:
+    """It has no replica, and keeps an answer from being a yes."""
+    pod = {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": []}}
+    note = "kubeqty does not know this kind, whose operator may make pods"
+    return Workload(title_of(kind, document), 0, pod, note, (), {"doubts": ["unknownKind"]})
 
 
 def _objects(document: dict[str, Any], kind: str, name: str, template: Template) -> dict[str, str]:
@@ -176,6 +204,13 @@ def _made_pod(
     for key, items in template.added.items():
         if items:
             spec[key] = [*spec.get(key, ()), *_as_of_the_first(items, template.origin)]
+    if template.claims:
+        claims = {each.volume: numbered(each.claim, template.origin, 0) for each in template.claims}
+        volumes = [each for each in spec.get("volumes", ()) if each.get("name") not in claims]
+        spec["volumes"] = volumes + [
+            {"name": name, "persistentVolumeClaim": {"claimName": claim}}
+            for name, claim in claims.items()
+        ]
     if template.port and spec.get("hostNetwork") and spec["containers"]:
         _add_port(spec["containers"], template.port)
     if template.exclusive:

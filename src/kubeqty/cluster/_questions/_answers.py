@@ -22,8 +22,19 @@ else:
 
 @public
 @dataclass(frozen=True)
+class Preemption:
+    """What the scheduler would evict to make room for a pod."""
+
+    node: str
+    """The node that the pod would get."""
+    victims: list[str]
+    """The pods that would be evicted, as namespace/name. The most important comes first."""
+
+
+@public
+@dataclass(frozen=True)
 class ClusterFit(LazyFields):
-    """The answer of `ClusterState.fit`. It is true if one replica fits."""
+    """The answer of `ClusterState.fit`. It is true if one replica fits, beyond doubt."""
 
     replicas: int
     """How many replicas can be placed, each counting against the next."""
@@ -32,7 +43,7 @@ class ClusterFit(LazyFields):
     rejected: dict[str, str]
     """Why each other node takes none, in words."""
     unchecked: list[str]
-    """What kubeqty did not evaluate, and the cluster would."""
+    """The doubts: what kubeqty could not evaluate, and could change this answer."""
     feasible: list[str] = field(default_factory=list)
     """The nodes where the next replica passes every filter, sorted."""
     reasons: dict[str, list[str]] = field(default_factory=dict)
@@ -41,9 +52,11 @@ class ClusterFit(LazyFields):
     """Of the nodes that lack only room, the one that lacks least, and what it lacks."""
     tally: dict[str, int] = field(default_factory=dict)
     """Each reason in words, with how many nodes it refuses. The commonest comes first."""
+    preemption: Preemption | None = field(default_factory=none)
+    """If the pod fits only once others are evicted, the scheduler's choice of those."""
 
     def __bool__(self) -> bool:
-        return self.replicas > 0
+        return self.replicas > 0 and not self.unchecked
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Release 0.1.0 wrote only the first four fields, and 0.2.0 no tally.
@@ -53,7 +66,7 @@ class ClusterFit(LazyFields):
 
 @public
 @dataclass(frozen=True)
-class Placed:
+class Placed(LazyFields):
     """What became of one pod template in a `Placement`."""
 
     name: str
@@ -68,22 +81,29 @@ class Placed:
     """One pod's requests, after admission."""
     reason: str
     """Why not more were placed, or "" if all were."""
+    unchecked: list[str] = field(default_factory=list)
+    """The doubts that could change this."""
 
 
 @public
 @dataclass(frozen=True)
-class Placement(Generic[State]):
-    """The answer of `place` and `drain`. It is true if every pod was placed."""
+class Placement(LazyFields, Generic[State]):
+    """The answer of `place` and `drain`. It is true if every pod is placed, beyond doubt."""
 
     workloads: list[Placed]
     """A record for each pod template."""
     unchecked: list[str]
-    """What kubeqty did not evaluate, and the cluster would."""
+    """The doubts: what kubeqty could not evaluate, and could change this answer."""
     lost: list[str] = field(default_factory=list)
     """A drain's pods that have no controller, as namespace/name. Nothing would make them again."""
+    evicted: list[str] = field(default_factory=list)
+    """The pods that `place` preempts, as namespace/name. They are not placed again."""
+    blocked: dict[str, str] = field(default_factory=dict)
+    """For a drain, why each pod that a disruption budget keeps for good cannot be evicted."""
 
     def __bool__(self) -> bool:
-        return not self.lost and all(each.placed == each.wanted for each in self.workloads)
+        is_whole = all(each.placed == each.wanted for each in self.workloads)
+        return is_whole and not (self.lost or self.blocked or self.unchecked)
 
     @cached_property
     def state(self) -> State:
@@ -93,14 +113,11 @@ class Placement(Generic[State]):
         state: State = vars(self)["_make_state"]()
         return state
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"workloads": self.workloads, "unchecked": self.unchecked, "lost": self.lost}
-
 
 @public
 @dataclass(frozen=True)
 class Plan(Generic[State]):
-    """The answer of `ClusterState.plan`."""
+    """The answer of `ClusterState.plan`. It is true if its placement is."""
 
     add: dict[str, int]
     """How many nodes of each type to add. A type with none is left out."""
@@ -110,3 +127,6 @@ class Plan(Generic[State]):
     """Where each pod would go, and why some stay pending. Its `state` holds the new nodes."""
     nodes: dict[str, str]
     """The type of each new node, by the name that the node has in `placement`."""
+
+    def __bool__(self) -> bool:
+        return bool(self.placement)

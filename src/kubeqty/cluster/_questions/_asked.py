@@ -24,9 +24,11 @@ def one_demand(
         return store, _of_pod_state(DemandMaker(store, (), namespace, tolerations), asked)
     if isinstance(asked, Mapping) and not asked.keys() & _MANIFEST_KEYS:
         return store, DemandMaker(store, (), namespace, tolerations).of_amounts(asked)
-    workload, policies = only_workload(asked)
-    maker = DemandMaker(store, policies, namespace, tolerations)
-    return maker.store, maker.of_workload(workload, lenient=True)
+    workload, found = only_workload(asked)
+    maker = DemandMaker(store, found.policies.values(), namespace, tolerations)
+    demand = maker.of_workload(workload, lenient=True)
+    demand.unchecked += ["unknownKind"] if found.unknown else []
+    return maker.store, demand
 
 
 def demands(
@@ -36,7 +38,7 @@ def demands(
     maker = DemandMaker(store, found.policies.values(), namespace, tolerations_of(tolerate))
     return maker.store, [
         _of_pod_state(maker, each) if isinstance(each, PodState) else maker.of_workload(each)
-        for each in found.workloads
+        for each in found.workloads + found.unknown
     ]
 
 

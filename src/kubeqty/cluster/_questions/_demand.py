@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from kubeqty.cluster._manifests._template import MEMBER, Origin, numbered
 from kubeqty.cluster._rules._status import workload_of
+from kubeqty.cluster._rules._volumes import CLAIM
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._supply import is_reserved
+from kubeqty.cluster._scheduling._volume_claims import UNNUMBERED
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Footprint, Pod, lazy_of
+from kubeqty.cluster._store._store import Store
 
 MOST_PARTS = 1000
+MOST_ORDINALS = 150_000  # No cluster runs more pods.
 
 
 @dataclass(slots=True)
@@ -29,6 +35,7 @@ class Demand:
     refusal: str = ""  # By admission
     unchecked: list[str] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
+    old_pods: int = 0  # How many pods it replaces, as an update
     first: int = 0  # The place of its first pod among its workload's
 
     @property
@@ -45,18 +52,32 @@ class Demand:
             self.pod,
             stands_for=self.stands_for or self.pod,
             node_name=self.node_name,
+            is_new=self.is_new,
             is_daemon=self.wanted is None,
             skips_scheduler=self.skips_scheduler,
         )
 
-    def pod_at(self, index: int) -> Pod:
-        """One of its new pods, with the labels that are that one's own."""
+    def pod_at(self, index: int, *, names_claims: bool = True) -> Pod:
+        """One of its new pods, with the labels and the claims that are that one's own."""
         written = self.origin.get("numbered", {}).items()
         own = {key: numbered(value, self.origin, self.first + index) for key, value in written}
         pod, record = self.pod.copy(), self.pod.labels.value()
         if own:
             pod.labels = lazy_of(record._replace(labels=record.labels | own))
+        if names_claims and self.origin.get("claims"):
+            claims = self.pod.claims.value()
+            volumes = [
+                each._replace(claim=numbered(each.claim, self.origin, self.first + index))
+                for each in claims.volumes
+            ]
+            pod.claims = lazy_of(claims._replace(volumes=tuple(volumes)))
         return pod
+
+    def has_claims_at(self, store: Store, index: int) -> bool:
+        """Whether that pod has a claim already, or a volume that waits for one."""
+        names = [name for name, _ in self.origin.get("claims", {}).values() if UNNUMBERED in name]
+        keys = [f"{self.pod.namespace}/{numbered(each, self.origin, index)}" for each in names]
+        return any(store.get(CLAIM, key) or is_reserved(store, key) for key in keys)
 
 
 def demands_of(pods: list[Pod], keys: set[str]) -> list[Demand]:
@@ -66,27 +87,36 @@ def demands_of(pods: list[Pod], keys: set[str]) -> list[Demand]:
 
 
 def in_parts(simulation: Simulation, demands: list[Demand]) -> list[list[Demand]]:
-    """Some labels differ between a workload's pods. If a selector reads one, they go apart."""
+    """Some labels differ between a workload's pods. If a selector reads one, they go apart.
+
+    So does each pod of a StatefulSet whose claims exist.
+    """
     has_more = any(each.origin.get("numbered") or each.origin.get("prefixes") for each in demands)
     keys = label_keys_read(simulation, [each.pod for each in demands]) if has_more else set()
-    return [list(_parts(each, keys)) for each in demands]
+    return [list(_parts(simulation.store, each, keys)) for each in demands]
 
 
-def _parts(demand: Demand, keys: set[str]) -> Iterator[Demand]:
+def _parts(store: Store, demand: Demand, keys: set[str]) -> Iterator[Demand]:
     origin, wanted = demand.origin, demand.wanted or 0
     known = {*demand.pod.labels.value().labels, *origin.get("lacks", ())}
     if any(key.startswith(tuple(origin.get("prefixes", ()))) for key in keys - known):
         demand = replace(demand, unchecked=[*demand.unchecked, "operatorLabels"])
     read = "".join(value for key, value in origin.get("numbered", {}).items() if key in keys)
-    size = 1 if MEMBER in read else origin.get("group_size") or 1
-    if not read or wanted <= size:
+    size = (1 if MEMBER in read else origin.get("group_size") or 1) if read else wanted
+    if wanted > size * MOST_PARTS:
+        demand, size = (
+            replace(demand, unchecked=[*demand.unchecked, "statefulSetPodLabels"]),
+            wanted,
+        )
+    ordinals = range(min(wanted, MOST_ORDINALS) if origin.get("claims") else 0)
+    alone = {index for index in ordinals if demand.has_claims_at(store, index)}
+    if wanted <= size and not alone:
         yield demand
-    elif wanted > size * MOST_PARTS:
-        yield replace(demand, unchecked=[*demand.unchecked, "statefulSetPodLabels"])
-    else:
-        for first in range(0, wanted, size):
-            count = min(size, wanted - first)
-            yield replace(demand, pod=demand.pod_at(first), wanted=count, first=first)
+        return
+    cuts = {*range(0, wanted, size), *alone, *(index + 1 for index in alone), wanted}
+    for first, end in pairwise(sorted(cuts)):
+        pod = demand.pod_at(first, names_claims=first in alone)
+        yield replace(demand, pod=pod, wanted=end - first, first=first)
 
 
 class Sizes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,24 +9,25 @@ from kubeqty._errors import quote
 from kubeqty._values._resources import holding, read_demand
 from kubeqty.cluster._decode._values import dig
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._manifests._kinds import count_key
-from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS
-from kubeqty.cluster._manifests._workload import Workload, sections_of
+from kubeqty.cluster._manifests._template import NEW, REVISION_LABELS, Origin
+from kubeqty.cluster._manifests._workload import Workload, claim_of, sections_of
+from kubeqty.cluster._questions._applied import applied
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._rules._accounting import footprint_of
-from kubeqty.cluster._rules._admission import Admission, _quota, tolerating
-from kubeqty.cluster._rules._status import controller_of, workload_of
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._rules._admission import Admission, tolerating
+from kubeqty.cluster._rules._admission._common import is_extended
+from kubeqty.cluster._rules._volumes import claim_keys
+from kubeqty.cluster._scheduling._quotas import QUOTA
 from kubeqty.cluster._schema._common import Toleration
-from kubeqty.cluster._schema._pods import Labels, PodSections, PodStatus
+from kubeqty.cluster._schema._pods import Claims, Labels, PodSections, PodStatus
 from kubeqty.cluster._schema._records import (
+    DEFAULT_NAMESPACE,
     Footprint,
     Pod,
     lazy_of,
     pod_of,
 )
-from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._groups import in_namespace, may_hold_more
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._store._transaction import are_namesakes
 
@@ -45,23 +45,27 @@ class DemandMaker:
         namespace = store.reading.default_namespace if namespace is None else namespace
         if not isinstance(namespace, str) or not namespace or "/" in namespace:
             raise ValueError(f"namespace must be a name, not {quote(namespace)}")
-        self.store = _with_policies(store, list(policies), namespace)
+        self.store, self._refused_claims = applied(store, list(policies), namespace)
         self._namespace = namespace
         self._tolerations = tolerations
         self._revisions = 0
         self._taken: set[str] = set()  # A pending pod is bound once, however often it is given.
         self._admission = Admission(
-            self.store.filed, set(store.filed), store.pages.is_whole("Namespace"), store.release
+            self.store.filed,
+            {each for each in store.filed if not store.lacks(each)},
+            store.pages.is_whole("Namespace"),
+            store.release,
         )
 
     def of_amounts(self, amounts: Mapping[str, Any]) -> Demand:
-        """A pod that has nothing but these requests, and needs no admission."""
-        pod = PodSections(status=PodStatus(self._namespace))
-        return Demand(
-            "the demand",
-            pod_of(tolerating(pod, self._tolerations), footprint_of_amounts(amounts)),
-            1,
+        """A pod that has nothing but these requests, and tolerates the taints of its devices."""
+        pod, footprint = (
+            PodSections(status=PodStatus(self._namespace)),
+            footprint_of_amounts(amounts),
         )
+        devices = filter(is_extended, footprint.requests())
+        own = tuple(Toleration(each, "Exists", "", "NoSchedule") for each in devices)
+        return Demand("the demand", pod_of(tolerating(pod, self._tolerations + own), footprint), 1)
 
     def of_workload(self, workload: Workload, *, lenient: bool = False) -> Demand:
         sections = sections_of(workload)
@@ -113,16 +117,21 @@ class DemandMaker:
             own=sections.own._replace(name=name.removesuffix("-")),
             labels=self._with_revision(sections.labels),
         )
-        sections, refusal, unchecked = self._admission.admit(sections, lenient=lenient)
+        sections = sections._replace(claims=_with_templates(sections.claims, workload._origin))
+        store, namespace = self.store, sections.status.namespace
+        ranges = in_namespace(store, "LimitRange", namespace).items()
+        ranges_by_name = {key.partition("/")[2]: each for key, each in ranges if each}
+        sections, refusal, unchecked = self._admission.admit(
+            sections, ranges_by_name, lenient=lenient
+        )
         pod = pod_of(sections, footprint_of(self.store.release, sections.resources))
         unchecked += workload._origin.get("doubts", [])
-        for kind in "LimitRange", "ResourceQuota":
-            filed = self.store.filed.get(kind, {}).values()
-            is_spoilt = any(
-                each.problem and each.key.startswith(f"{pod.namespace}/") for each in filed
-            )
-            if is_spoilt or self.store.notices.get(kind):
-                unchecked.append(kind)
+        unchecked += [
+            each for each in ("LimitRange", QUOTA) if may_hold_more(store, each, namespace)
+        ]
+        is_used = namespace in store.namespaces or namespace == DEFAULT_NAMESPACE
+        if store.hides("Namespace") and not (is_used or store.content("Namespace", namespace)):
+            unchecked.append("Namespace")
         return Demand(
             workload.name,
             pod,
@@ -130,7 +139,8 @@ class DemandMaker:
             is_new=True,
             node_name=pod.node,
             skips_scheduler=bool(pod.node),
-            refusal=refusal,
+            refusal=refusal
+            or next(filter(None, map(self._refused_claims.get, claim_keys(pod))), ""),
             unchecked=unchecked,
             origin=workload._origin,
         )
@@ -153,6 +163,18 @@ class DemandMaker:
         )
 
 
+def _with_templates(claims: Claims, origin: Origin) -> Claims:
+    """A volume that has both a claim's name and a template gets that claim, if it does not exist."""
+    made = origin.get("claims", {})
+    volumes = [
+        each._replace(claim=made[each.name][0], template=claim_of(made[each.name][1]))
+        if each.claim and each.name in made
+        else each
+        for each in claims.volumes
+    ]
+    return claims._replace(volumes=tuple(volumes))
+
+
 def footprint_of_amounts(amounts: Mapping[str, Any]) -> Footprint:
     requests = holding(read_demand(amounts)).to_scheduler_units()
     footprint = Footprint()
@@ -160,36 +182,3 @@ def footprint_of_amounts(amounts: Mapping[str, Any]) -> Footprint:
     for name, amount in requests.items():
         footprint.set_request(name, amount)
     return footprint
-
-
-def _with_policies(store: Store, policies: list[dict[str, Any]], namespace: str) -> Store:
-    if not policies:
-        return store
-    homed = [
-        each | {"metadata": {"namespace": namespace} | each.get("metadata", {})}
-        for each in policies
-    ]
-    changes = Reader(store.release).read(homed)
-    for index, each in enumerate(changes):
-        if isinstance(each, Filed) and each.kind == "ResourceQuota" and each.content:
-            pods = _selection.in_namespace(store.pods.values(), each.key.partition("/")[0])
-            pods = _selection.readable(pods)
-            quota = _quota.enforced(each.content, _counted_pods(pods), store.release)
-            for owner in _owners(pods):
-                quota = _quota.with_object(quota, count_key(owner.partition("/")[0]))
-            changes[index] = each._replace(content=quota)
-    return store.after(changes)
-
-
-def _owners(pods: list[Pod]) -> set[str]:
-    """As Kind/name. The state holds no workloads, so only those that have a pod are known."""
-    records = [each.value() for each in {pod.labels for pod in pods}]
-    owners = {f"{each.kind}/{each.name}" for each in map(controller_of, records) if each}
-    return owners | set(filter(None, map(workload_of, records)))
-
-
-def _counted_pods(pods: list[Pod]) -> list[tuple[Pod, int]]:
-    """One pod of each shape, and how many there are."""
-    shapes = [(pod.resources, pod.constraints, pod.anti_affinity) for pod in pods]
-    examples = dict(zip(shapes, pods, strict=True))
-    return [(examples[shape], count) for shape, count in Counter(shapes).items()]

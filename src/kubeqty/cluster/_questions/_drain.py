@@ -1,66 +1,127 @@
-"""Emptying nodes, and placing their pods elsewhere."""
+"""Emptying nodes through evictions, and placing their pods elsewhere."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from itertools import groupby
-from typing import NamedTuple
+from collections import Counter, deque
+from collections.abc import Iterable
 
 from kubeqty._errors import quote
 from kubeqty.cluster._questions._answers import Placement, State
-from kubeqty.cluster._questions._demand import Demand, Sizes, demands_of
+from kubeqty.cluster._questions._demand import Demand, Sizes
 from kubeqty.cluster._questions._outcome import Outcome, place_all
-from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
+from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
+from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
-from kubeqty.cluster._scheduling._groups import label_keys_read
+from kubeqty.cluster._scheduling._budgets import budgets_of, current, is_healthy
+from kubeqty.cluster._scheduling._leaving import evict
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._groups import may_hold_more
 from kubeqty.cluster._store._store import Store
 
 
-class Drained(NamedTuple):
-    outcomes: list[Outcome]
-    lost: list[str]
-
-
-def drain(
-    store: Store, names: Iterable[str], make_state: Callable[[Store], State]
-) -> Placement[State]:
+def drain(store: Store, names: Iterable[str], asker: Asker[State]) -> Placement[State]:
     simulation = Simulation(store)
     nodes = [_row_of(simulation, name) for name in names]
-    outcomes, lost = empty(simulation, list(dict.fromkeys(nodes)))
-    placement = placement_of(simulation, grouped_by_name(outcomes), make_state, lost)
-    placement.unchecked.append("disruptionBudgets")
-    return placement
+    done = Drain(simulation, list(dict.fromkeys(nodes)))
+    return placement_of(
+        simulation,
+        grouped_by_name(done.outcomes),
+        asker,
+        lost=sorted(done.lost),
+        blocked=dict(sorted(done.blocked.items())),
+    )
 
 
-def empty(simulation: Simulation, nodes: list[int]) -> Drained:
-    evicted: list[Pod] = []
-    lost: list[Pod] = []
-    for node in nodes:
-        simulation.cordon(node)
-        for pod in simulation.pods_on(node):
-            labels = pod.labels.value()
-            if stays_on_its_node(labels):
-                continue
-            simulation.remove_pod(pod, node)
+class Drain:
+    """It evicts in waves, as kubectl does: a budget allows more once a successor is ready."""
+
+    def __init__(self, simulation: Simulation, nodes: list[int]) -> None:
+        self._simulation = simulation
+        self._sizes = Sizes(simulation.table.nodes[node].allocatable for node in nodes)
+        self._budgets: dict[str, Disruptions] = {}
+        self._queues: dict[str, deque[tuple[Pod, int]]] = {}  # By the budget that they wait for
+        self._unplaced: list[Outcome] = []
+        self.outcomes: list[Outcome] = []
+        self.lost: list[str] = []
+        self.blocked: dict[str, str] = {}
+
+        for node in nodes:
+            simulation.cordon(node)
+        pods = [(pod, node) for node in nodes for pod in simulation.pods_on(node)]
+        pods = [each for each in pods if not stays_on_its_node(each[0].labels.value())]
+        wave = self._sort_out(sorted(pods, key=lambda each: each[0].key))
+        changed: Iterable[str] = self._budgets
+        while wave := wave + self._allowed(changed):
+            changed, wave = self._move(wave), []
+        for key, disruptions in self._budgets.items():
+            simulation.put(BUDGET, key, disruptions.budget)
+            self.blocked |= {
+                pod.key: disruptions.refusal(key) for pod, _ in self._queues.get(key, ())
+            }
+
+    def _sort_out(self, pods: list[tuple[Pod, int]]) -> list[tuple[Pod, int]]:
+        """Returns those that no budget holds. Of the others, the unready ones will go first."""
+        simulation, free = self._simulation, []
+        for each in pods:
+            pod, keys = each[0], budgets_of(simulation, each[0])
+            for key in keys:
+                if key not in self._budgets:
+                    self._budgets[key] = Disruptions(current(simulation, key))
+            if not keys or _is_exempt(simulation, pod):
+                free.append(each)
+            elif len(keys) > 1:
+                self.blocked[pod.key] = (
+                    f"no eviction is allowed under several budgets: {', '.join(keys)}"
+                )
+            elif is_healthy(simulation, pod):
+                self._queues.setdefault(keys[0], deque()).append(each)
+            else:
+                self._queues.setdefault(keys[0], deque()).appendleft(each)
+        return free
+
+    def _allowed(self, budgets: Iterable[str]) -> list[tuple[Pod, int]]:
+        allowed = []
+        for key in budgets:
+            queue, disruptions = self._queues.get(key), self._budgets[key]
+            while queue and disruptions.take(is_healthy(self._simulation, queue[0][0])):
+                allowed.append(queue.popleft())
+        return allowed
+
+    def _move(self, wave: list[tuple[Pod, int]]) -> Iterable[str]:
+        """Returns the budgets that were counted again."""
+        simulation, change, successors = self._simulation, Counter[str](), []
+        for pod, node in wave:
+            for key in budgets_of(simulation, pod) if self._budgets else ():
+                change[key] -= is_healthy(simulation, pod)
+            outcome = Outcome(Demand("", pod, 1, [pod]), 1, 1)
+            if may_hold_more(simulation.store, BUDGET, pod.namespace) and not _is_exempt(
+                simulation, pod
+            ):
+                outcome.doubts["disruptionBudgets"] = None
+            evict(simulation, pod, node)
             if pod.status.terminating:  # Its controller has already made its successor.
                 continue
-            (evicted if controller_of(labels) else lost).append(pod)
-    sizes = Sizes(simulation.table.nodes[node].allocatable for node in nodes)
-    outcomes = [
-        Outcome(each, len(each.pods), len(each.pods))
-        for each in _demands(simulation, evicted, sizes)
-    ]
-    place_all(simulation, outcomes, simulation.nodes & ~simulation.draining)
-    return Drained(outcomes, [pod.key for pod in lost])
+            if controller_of(pod.labels.value()):
+                successors.append(outcome)
+            else:
+                self.lost.append(pod.key)
+        successors.sort(key=lambda each: (self._sizes.of(each.demand.pod), each.demand.pod.key))
+        self.outcomes += successors
+        trying = successors + self._unplaced
+        place_all(simulation, trying, simulation.nodes & ~simulation.draining)
+        self._unplaced = [each for each in trying if each.missing and each.may_relent]
+        for each in trying if self._budgets else ():
+            change.update(budgets_of(simulation, each.demand.pod) if each.placed else ())
+        for key, count in change.items():
+            self._budgets[key].count(count)
+        return change
 
 
-def _demands(simulation: Simulation, pods: list[Pod], sizes: Sizes) -> list[Demand]:
-    """Largest first. Only pods of one size can be alike."""
-    runs = [list(run) for _, run in groupby(sorted(pods, key=sizes.of), sizes.of)]
-    keys = label_keys_read(simulation, pods) if len(runs) < len(pods) else set()
-    return [demand for run in runs for demand in demands_of(run, keys)]
+def _is_exempt(simulation: Simulation, pod: Pod) -> bool:
+    """The API server asks no budget about a pod that has not started, or is already leaving."""
+    is_pending = pod.status.phase == "Pending" and not simulation.has_moved(pod)
+    return is_pending or pod.status.terminating
 
 
 def _row_of(simulation: Simulation, name: str) -> int:

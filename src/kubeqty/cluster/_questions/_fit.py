@@ -7,57 +7,102 @@ from collections import Counter
 from dataclasses import replace
 
 from kubeqty._values._resources import Resources, from_counts
-from kubeqty.cluster._questions._answers import ClusterFit
-from kubeqty.cluster._questions._demand import Demand, in_parts
-from kubeqty.cluster._questions._outcome import Outcome, allowance, placed_up_to, wanted_by
-from kubeqty.cluster._questions._unchecked import unchecked_of
+from kubeqty.cluster._questions._answers import ClusterFit, Preemption
+from kubeqty.cluster._questions._demand import MOST_ORDINALS, Demand, in_parts
+from kubeqty.cluster._questions._doubts import MAY_REFUSE, unchecked_of
+from kubeqty.cluster._questions._outcome import Outcome, admit, allowance, place, placed_up_to
+from kubeqty.cluster._rules._status import POD_NAME_LABEL
 from kubeqty.cluster._scheduling._filters._filter import Refusal, Refusals
 from kubeqty.cluster._scheduling._placer import Placer
-from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._preemption import Preemptor
+from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import Store
 
 
-def fit(store: Store, demand: Demand) -> ClusterFit:
+def fit(store: Store, demand: Demand, assume: frozenset[str]) -> ClusterFit:
     simulation = Simulation(store)
-    ((first, *others),) = in_parts(simulation, [demand])
-    if first is not demand:
-        demand = replace(
-            demand, unchecked=[*first.unchecked, *(["operatorLabels"] if others else [])]
-        )
-    answer = _Answer(simulation, demand)
-    return ClusterFit._reading(answer, replicas=answer.replicas, unchecked=answer.unchecked)
+    parts = _next_replicas(simulation, demand)
+    answer = _Answer(simulation, parts)
+    return ClusterFit._reading(answer, replicas=answer.replicas, unchecked=answer.unchecked(assume))
+
+
+def _next_replicas(simulation: Simulation, demand: Demand) -> list[Demand]:
+    """The last stands for any number more. Before it come the ordinals that have their claims."""
+    store, origin = simulation.store, demand.origin
+    if not origin:
+        return [demand]
+    ((first, *others),) = in_parts(simulation, [replace(demand, origin=origin | {"claims": {}})])
+    demand.unchecked = [*first.unchecked, *(["operatorLabels"] if others else [])]
+    parts = []
+    for index in range(MOST_ORDINALS if origin.get("claims") else 0):
+        has_claims = demand.has_claims_at(store, index)
+        if not has_claims and index >= (demand.wanted or 0):
+            break
+        pod = demand.pod_at(index, names_claims=has_claims)
+        name = pod.labels.value().labels.get(POD_NAME_LABEL)
+        if store.pods.get(f"{pod.namespace}/{name}") is None:
+            parts.append((has_claims, replace(demand, pod=pod, wanted=1, first=index)))
+    while parts and not parts[-1][0]:
+        parts.pop()
+    return [*(each for _, each in parts), demand]
 
 
 class _Answer:
     """No text is made for a node until someone reads it."""
 
-    def __init__(self, simulation: Simulation, demand: Demand) -> None:
-        self._simulation, self._demand, self._names = simulation, demand, simulation.table.names
+    def __init__(self, simulation: Simulation, parts: list[Demand]) -> None:
+        self._simulation, self._demand, self._names = simulation, parts[0], simulation.table.names
         self._lock = threading.Lock()
         every = simulation.nodes
-        allowed, why_not_more = allowance(simulation, demand)
+        allowed, why_not_more = allowance(simulation, parts[0])
         self._admission = Refusal("admission", why_not_more)
-        self._placer = placer = Placer(demand.question(simulation), every)
+        self._placer = placer = Placer(parts[0].question(simulation), every)
         self._refusals = (
             [(self._admission, every)] if allowed == 0 else placer.verdicts.refusals(every)
         )
-        self._feasible = every ^ _nodes_of(self._refusals)
-        if self._feasible and allowed is None:
-            placer.fill()
-        elif self._feasible and allowed:
-            self._placer = placed_up_to(simulation, demand, allowed, every)
-        self.replicas = self._placer.placed
-        wanted = max(wanted_by(simulation, demand), 1)
-        admitted = max(wanted if allowed is None else min(wanted, allowed), self.replicas)
-        outcome = Outcome(
-            demand, wanted, admitted, placed=self.replicas, doubts=placer.question.doubts
-        )
-        self.unchecked = unchecked_of(simulation, outcome)
+        self._feasible, self._is_admitted = every ^ _nodes_of(self._refusals), allowed != 0
+        self._doubts = placer.question.doubts
+        if self._feasible and parts[1:]:
+            self._counts = self._counts_in_order(parts)
+        else:
+            if self._feasible:
+                self._placer = _filled(placer, parts[0], allowed)
+            self._counts = self._placer.counts
+        self.replicas = sum(self._counts.values())
+
+    def _counts_in_order(self, parts: list[Demand]) -> Counts:
+        """A StatefulSet goes no further than its first pod that has no node."""
+        simulation, counts = Simulation(self._simulation.store), Counter[int]()
+        for part in parts[:-1]:
+            outcome = admit(simulation, part)
+            place(simulation, outcome, simulation.nodes)
+            counts.update(outcome.counts)
+            self._doubts |= outcome.doubts
+            if not outcome.placed:
+                return counts
+        placer = Placer(parts[-1].question(simulation), simulation.nodes)
+        counts.update(_filled(placer, parts[-1], allowance(simulation, parts[-1]).pods).counts)
+        return counts
+
+    def unchecked(self, assume: frozenset[str]) -> list[str]:
+        placed, admitted = min(self.replicas, 1), int(self._is_admitted)
+        outcome = Outcome(self._demand, 1, admitted, placed=placed, doubts=self._doubts)
+        outcome.may_be_placed = True
+        names = unchecked_of(self._simulation, outcome, assume)
+        if placed or MAY_REFUSE.isdisjoint(names) or self.preemption():
+            return names
+        return [each for each in names if each not in MAY_REFUSE]
+
+    def preemption(self) -> Preemption | None:
+        if self._feasible or not self._is_admitted:
+            return None
+        placer = Placer(self._demand.question(self._simulation), self._simulation.nodes)
+        found = Preemptor(self._simulation).choose(placer)
+        return found and Preemption(self._names[found.node], [pod.key for pod in found.victims])
 
     def nodes(self) -> dict[str, int]:
-        counts = self._placer.counts
-        return {self._names[node]: counts[node] for node in sorted(counts)}
+        return {self._names[node]: self._counts[node] for node in sorted(self._counts)}
 
     def feasible(self) -> list[str]:
         return [self._names[node] for node in kernel.nodes_in(self._feasible)]
@@ -67,7 +112,7 @@ class _Answer:
         return {self._names[node]: [each.code for each in found] for node, found in by_node}
 
     def rejected(self) -> dict[str, str]:
-        unused = kernel.mask_of(self._placer.counts)
+        unused = kernel.mask_of(self._counts)
         refusals = [(refusal, nodes & ~unused) for refusal, nodes in self._refusals]
         if unused := self._feasible & ~unused:  # The other replicas have left these with none.
             with self._lock:
@@ -98,6 +143,13 @@ class _Answer:
             resources.count_all(nominees, node, 1)
         node = kernel.nearest(resources.needs, among)
         return (self._names[node], from_counts(resources.lacks(node))) if node >= 0 else None
+
+
+def _filled(placer: Placer, demand: Demand, allowed: int | None) -> Placer:
+    if allowed is not None:
+        return placed_up_to(placer.question.simulation, demand, allowed, placer.among)
+    placer.fill()
+    return placer
 
 
 def _nodes_of(refusals: Refusals) -> Mask:

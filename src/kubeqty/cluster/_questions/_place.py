@@ -2,38 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from kubeqty.cluster._questions._answers import Placement, State
 from kubeqty.cluster._questions._demand import Demand, Sizes, in_parts
-from kubeqty.cluster._questions._outcome import Outcome, admit, place_all
-from kubeqty.cluster._questions._placement import placement_of
+from kubeqty.cluster._questions._outcome import Outcome
+from kubeqty.cluster._questions._placement import Asker, placement_of
+from kubeqty.cluster._questions._run import Run
+from kubeqty.cluster._questions._updates import Updates
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import Store
 
 
-def place(
-    store: Store, demands: list[Demand], make_state: Callable[[Store], State]
-) -> Placement[State]:
-    simulation = Simulation(store)
-    parts = in_parts(simulation, demands)
+def place(store: Store, demands: list[Demand], asker: Asker[State]) -> Placement[State]:
+    updates = Updates(store, demands)
+    stalled, evicted = updates.try_surges(store, preempts=True)
+    for update, outcome in stalled:
+        update.stall(outcome)
+    store = updates.once_rolled_out(store, evicted)
+    parts = in_parts(Simulation(store), demands)
     # A DaemonSet reaches a node before any other pod does.
     ordered = sorted(
         [part for each in parts for part in each], key=lambda each: each.wanted is not None
     )
-    outcomes = _run(simulation, ordered)
-    if len(ordered) > 1 and any(each.missing for each in outcomes.values()):
-        _compare_with_largest_first(store, ordered, outcomes)
-    return placement_of(
-        simulation, [[outcomes[id(part)] for part in each] for each in parts], make_state
-    )
-
-
-def _run(simulation: Simulation, demands: list[Demand]) -> dict[int, Outcome]:
-    """By the id of each demand."""
-    outcomes = {id(demand): admit(simulation, demand) for demand in demands}
-    place_all(simulation, list(outcomes.values()), simulation.nodes)
-    return outcomes
+    run = Run(store, ordered)
+    if len(ordered) > 1 and any(each.missing for each in run.outcomes.values()):
+        _compare_with_largest_first(store, ordered, run.outcomes)
+    grouped = [[run.outcomes[id(part)] for part in each] for each in parts]
+    return placement_of(run.simulation, grouped, asker, evicted=evicted + run.evicted)
 
 
 def _compare_with_largest_first(
@@ -42,7 +36,7 @@ def _compare_with_largest_first(
     ordered = Sizes(node.allocatable for node in store.nodes.values()).largest_first(demands)
     if all(first is second for first, second in zip(demands, ordered, strict=True)):
         return
-    others = _run(Simulation(store), ordered)
+    others = Run(store, ordered).outcomes
     if all(others[key].placed >= each.placed for key, each in outcomes.items()):
         for key, each in outcomes.items():
             if (count := others[key].placed) > each.placed:

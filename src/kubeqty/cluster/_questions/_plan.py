@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
 
 from kubeqty.cluster._questions._answers import Plan, State
 from kubeqty.cluster._questions._demand import Demand, demands_of, in_parts
-from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
-from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate
+from kubeqty.cluster._questions._doubts import doubts_of
+from kubeqty.cluster._questions._outcome import admit, place_all
+from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes
 from kubeqty.cluster._questions._planning._planner import Planner
+from kubeqty.cluster._questions._updates import Update, Updates
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
+from kubeqty.cluster._rules._volumes import uses_claims
 from kubeqty.cluster._scheduling._groups import label_keys_read
+from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store import _selection
@@ -25,25 +31,97 @@ def plan(
     store: Store,
     node_types: Iterable[NodeType],
     asked: list[Demand],
-    make_state: Callable[[Store], State],
+    asker: Asker[State],
+    min_priority: int,
 ) -> Plan[State]:
-    types, simulation = distinct(node_types), Simulation(store)
+    types, updates, now = distinct(node_types), Updates(store, asked), time.time()
+    store, nodes = _with_room_for_surges(store, types, updates, asker.assume, now)
+    store = updates.once_rolled_out(store)
+    simulation = Simulation(store)
     given = {demand.stands_for for demand in asked}
     pods = _selection.readable(store.pods_on(PENDING).pods())
     pods = [pod for pod in pods if pod not in given and _needs_a_node(store, pod)]
     pending = demands_of(pods, label_keys_read(simulation, pods + [each.pod for each in asked]))
     parts = in_parts(simulation, asked)
     demands = pending + [part for each in parts for part in each]
-    trial = Planner(store, list(map(NodeTemplate, types)), demands, time.time()).best()
+    causes = {
+        id(each): _why_not_buy(simulation, each, asker.assume, min_priority) for each in demands
+    }
+    worthy = [each for each in demands if not causes[id(each)]]
+    trial = Planner(store, _templates(types, nodes), worthy, now).best()
 
-    others = iter(trial.outcomes[len(pending) :])
-    grouped = grouped_by_name(trial.outcomes[: len(pending)])
-    grouped += [[next(others) for _ in each] for each in parts]
-    nodes = {name: template.type.name for name, template in trial.bought.items()}
+    outcomes = {id(each.demand): each for each in trial.outcomes}
+    others = [admit(trial.simulation, each) for each in demands if causes[id(each)]]
+    place_all(trial.simulation, others, trial.usable)
+    for each in others:
+        outcomes[id(each.demand)], each.may_be_placed = each, bool(each.admitted)
+        each.reason += (
+            f"; no node is bought for it, since {causes[id(each.demand)]}" if each.missing else ""
+        )
+    grouped = grouped_by_name([outcomes[id(each)] for each in pending])
+    grouped += [[outcomes[id(part)] for part in each] for each in parts]
+    nodes |= {name: template.type.name for name, template in trial.bought.items()}
     counts = Counter(nodes.values())
     add = {each.name: counts[each.name] for each in types if counts[each.name]}
-    placement = placement_of(trial.simulation, grouped, make_state)
-    return Plan(add, total_cost(types, add), placement, nodes)
+    return Plan(add, total_cost(types, add), placement_of(trial.simulation, grouped, asker), nodes)
+
+
+def _with_room_for_surges(
+    store: Store, types: list[NodeType], updates: Updates, assume: frozenset[str], now: float
+) -> tuple[Store, dict[str, str]]:
+    """The store with the nodes that keep rollouts from stalling, and the type of each."""
+    stalled, _ = updates.try_surges(store, preempts=False)
+    surges: list[tuple[Update, Demand]] = []
+    for update, outcome in stalled:
+        if update.demand.wanted is None or _doubts(Simulation(store), update.demand, assume):
+            update.stall(outcome)
+        else:
+            surges.append((update, update.surge()))
+    if not surges:
+        return store, {}
+    demands = [surge for _, surge in surges]
+    trial = Planner(updates.while_rolling(store), _templates(types, {}), demands, now).best()
+    for (update, _), outcome in zip(surges, trial.outcomes, strict=True):
+        if not outcome.placed:
+            update.stall(outcome)
+    simulation = Simulation(store)
+    add_nodes(simulation, trial.bought)
+    return simulation.store_after([]), {name: each.type.name for name, each in trial.bought.items()}
+
+
+def _templates(types: list[NodeType], bought: dict[str, str]) -> list[NodeTemplate]:
+    counts = Counter(bought.values())
+    return [
+        NodeTemplate(
+            replace(each, max_nodes=each.max_nodes - counts[each.name])
+            if each.max_nodes and counts[each.name]
+            else each
+        )
+        for each in types
+    ]
+
+
+def _why_not_buy(
+    simulation: Simulation, demand: Demand, assume: frozenset[str], min_priority: int
+) -> str:
+    """A DaemonSet buys nothing in any case, and takes its share of each node."""
+    if demand.wanted is None:
+        return ""
+    if demand.pod.priority < min_priority:
+        return f"its priority is below {min_priority:,}"
+    doubts = _doubts(simulation, demand, assume)
+    return f"it is in doubt: {', '.join(doubts)}" if doubts else ""
+
+
+def _doubts(simulation: Simulation, demand: Demand, assume: frozenset[str]) -> list[str]:
+    """Another scheduler that has marked a pod unschedulable is waiting for a node."""
+    question = demand.question(simulation)
+    if uses_claims(demand.pod):
+        Placer(question, simulation.nodes)
+    names = dict.fromkeys([*doubts_of(simulation, demand), *question.doubts])
+    if "schedulerName" in names and status_of(demand.pod) == "unschedulable":
+        del names["schedulerName"]
+    return [name for name in names if name not in assume]
 
 
 def _needs_a_node(store: Store, pod: Pod) -> bool:

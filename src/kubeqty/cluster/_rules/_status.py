@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+
 from kubeqty.cluster._schema._common import Condition
-from kubeqty.cluster._schema._pods import MIRROR, Labels, Owner
-from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._schema._pods import MIRROR, Labels, Owner, PodResources
+from kubeqty.cluster._schema._records import Lazy, Pod, lazy_of
 
 PENDING_STATUSES = ("gated", "unschedulable", "waiting")
 STATUSES = ("bound", "terminating", *PENDING_STATUSES)
@@ -62,3 +64,18 @@ def stays_on_its_node(labels: Labels) -> bool:
     """A DaemonSet's pod, or the mirror of a static pod, which the node itself controls."""
     owner = controller_of(labels)
     return MIRROR in labels.marks or (owner is not None and owner.kind in ("DaemonSet", "Node"))
+
+
+def settled(homes: Iterable[tuple[Pod, str]]) -> Iterator[Pod]:
+    """Each pod as it will be once it runs on its node or, with none, while it waits for one."""
+    shared: dict[object, Lazy[PodResources]] = {}
+    for pod, node in homes:
+        twin, alike = pod.copy(), (pod.resources, bool(node))
+        if alike not in shared:
+            conditions = (Condition("Ready", "True"),) if node else ()
+            shared[alike] = lazy_of(pod.resources.value()._replace(conditions=conditions))
+        twin.node, twin.binding, twin.resources = node, None, shared[alike]
+        twin.set_status(
+            pod.status._replace(phase="Running" if node else "Pending", nominated_node="")
+        )
+        yield twin

@@ -7,6 +7,7 @@ from typing import Any
 
 from kubeqty.cluster._rules._selectors import keys_of
 from kubeqty.cluster._rules._status import workload_of
+from kubeqty.cluster._rules._volumes import claim_keys, uses_claims
 from kubeqty.cluster._scheduling._filters._anti_affinity import keys_repelled_by
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
 from kubeqty.cluster._scheduling._simulation import Simulation
@@ -56,6 +57,7 @@ def alike(pods: list[Pod], keys: set[str], *, by_workload: bool = False) -> list
             number_of((pod.resources, pod.constraints), _amounts_and_ports, pod),
             number_of((pod.constraints, pod.anti_affinity), _constraints, pod),
             number_of(pod.labels, labels, pod),
+            uses_claims(pod) and _claims(pod),
         )
         groups.setdefault(key, []).append(pod)
     return sorted(groups.values(), key=lambda group: -len(group))
@@ -67,3 +69,11 @@ def _amounts_and_ports(pod: Pod) -> Hashable:
 
 def _constraints(pod: Pod) -> Hashable:
     return deciding(pod.constraints.value()), pod.anti_affinity.value()
+
+
+def _claims(pod: Pod) -> Hashable:
+    """A pod that has claims of its own is alone."""
+    claims = pod.claims.value()
+    has_own = claims.extended or any(each.template for each in claims.devices)
+    has_disks = any(each.is_inline_disk for each in claims.volumes)
+    return has_own and pod.key, has_disks, *claim_keys(pod), *claims.devices

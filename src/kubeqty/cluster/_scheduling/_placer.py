@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from kubeqty.cluster._scheduling._filters import filters_for
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, NodeByNode, Refusal
+from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusal
 from kubeqty.cluster._scheduling._filters._per_node_limit import PerNodeLimit
 from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
 from kubeqty.cluster._scheduling._filters._spread import TopologySpread, topology_spread
@@ -69,9 +69,7 @@ class Placer:
             among = among if each is self.resources else each.passing(among)
         rooms = kernel.rooms(self.resources.needs, among)
         for each in filters:
-            if each is not self.resources and type(each).room is not Filter.room:
-                room_of = each.room
-                rooms = {node: min(room, room_of(node)) for node, room in rooms.items()}
+            rooms = rooms if each is self.resources else each.rooms(rooms)
         for node in rooms.keys() & kernel.nodes_in(verdicts.nominated):
             rooms[node] = verdicts.room(node, filters) if verdicts.admits(node, filters) else 0
             if rooms[node] <= 0:
@@ -80,7 +78,7 @@ class Placer:
 
     def fill(self) -> None:
         """Place all that fit, a node's worth at a time where the order makes no difference."""
-        if any(each.couples_nodes and each.may_relent for each in self._besides_spreads()):
+        if any(each.couples_nodes and each.follows_first for each in self.filters):
             self.place(1)  # Only the first of a group that wants to be together has a choice.
         coupling = [each for each in self.verdicts.filters if each.couples_nodes]
         if not coupling:
@@ -200,13 +198,13 @@ class Placer:
     def _roughly_passing(self, among: Mask) -> Mask:
         """By the filters that answer for all nodes at once. The kernel checks the resources."""
         for each in self.verdicts.filters if self._uncounted else self.filters:
-            if each is not self.resources and not isinstance(each, NodeByNode):
-                among = each.passing(among)
+            if each is not self.resources:
+                among = each.roughly_passing(among)
         return among
 
     def _is_sure(self) -> bool:
         """Whether a node that has the resources, and passes roughly, needs no second look."""
-        is_thorough = not any(isinstance(each, NodeByNode) for each in self.filters)
+        is_thorough = not any(each.is_node_by_node for each in self.filters)
         return is_thorough and not self.question.nominees()
 
     def _spreads(self) -> list[TopologySpread]:

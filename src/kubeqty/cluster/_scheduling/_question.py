@@ -14,6 +14,10 @@ from kubeqty.cluster._store._selection import with_labels
 from kubeqty.cluster._store._store import PENDING, Store
 
 
+class Unusable(Exception):
+    """A claim of the pod keeps it from every node. The arguments are a code, and words."""
+
+
 class Question:
     def __init__(
         self,
@@ -22,6 +26,7 @@ class Question:
         *,
         stands_for: Pod | None = None,
         node_name: str = "",
+        is_new: bool = False,
         is_daemon: bool = False,
         skips_scheduler: bool = False,
     ) -> None:
@@ -29,6 +34,8 @@ class Question:
         self.simulation, self.pod, self.stands_for = simulation, pod, stands_for
         self.node_name, self.is_daemon = node_name, is_daemon
         self.skips_scheduler = skips_scheduler  # Then only the kubelet checks it.
+        # A manifest's pod, or the successor of one that runs, gets new claims from its templates.
+        self.has_no_claims_yet = is_new or bool(pod.node)
         self.nodes = simulation.nodes  # Those that count as being there
         self.constraints = pod.constraints.value()
         self.labels = pod.labels.value().labels

@@ -1,47 +1,99 @@
-"""The ResourceQuotas of one namespace, as a simulation's pods use them up."""
+"""The ResourceQuotas of one namespace, as a simulation's pods and their claims use them up."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
-from kubeqty.cluster._rules._admission import _quota, policies_in
+from kubeqty.cluster._rules._admission import _limit_range, _quota
+from kubeqty.cluster._rules._volumes import CLAIM, uses_claims
+from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._volume_claims import VolumeClaim, volume_claims
+from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._policies import ResourceQuota
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._groups import in_namespace
+
+QUOTA = "ResourceQuota"
 
 _COUNTED = "counted by quotas"
 
 
+def policies_in(simulation: Simulation, kind: str, namespace: str) -> dict[str, Any]:
+    """By name, in order, and without those that could not be read."""
+    found = {
+        key: simulation.content(kind, key)
+        for key in in_namespace(simulation.store, kind, namespace)
+    }
+    return {key.partition("/")[2]: each for key, each in found.items() if each}
+
+
+def charge_claims(simulation: Simulation, namespace: str, charges: Amounts, count: int) -> None:
+    for name, quota in policies_in(simulation, QUOTA, namespace).items():
+        simulation.put(QUOTA, f"{namespace}/{name}", _quota.with_claims(quota, charges, count))
+
+
+def charge_pods(simulation: Simulation, pod: Pod, count: int) -> None:
+    for name, quota in policies_in(simulation, QUOTA, pod.namespace).items():
+        charged = _quota.charged(quota, [(pod, count)], simulation.store.release)
+        simulation.put(QUOTA, f"{pod.namespace}/{name}", charged)
+
+
 class Quotas:
-    def __init__(self, simulation: Simulation, pod: Pod, objects: Mapping[str, str]) -> None:
+    """For one pod of a manifest."""
+
+    def __init__(self, question: Question, objects: Mapping[str, str]) -> None:
         """`objects` are the pod's workload and its like: a quota's key for each, and its name."""
-        self._simulation, self._pod = simulation, pod
-        self._quotas: dict[str, ResourceQuota] = {
-            name: simulation.content("ResourceQuota", f"{pod.namespace}/{name}")
-            for name in policies_in(simulation.store.filed, "ResourceQuota", pod.namespace)
-        }
+        self._simulation, self._pod = simulation, pod = question.simulation, question.pod
+        self._quotas: dict[str, ResourceQuota] = policies_in(simulation, QUOTA, pod.namespace)
         # An object is counted once, however many pod templates it has.
-        keys = {
-            counted_as: f"{pod.namespace}/{counted_as}/{name}"
-            for counted_as, name in objects.items()
-        }
+        keys = {each: f"{pod.namespace}/{each}/{name}" for each, name in objects.items()}
         self._objects = {
             each: key for each, key in keys.items() if not simulation.content(_COUNTED, key)
         }
+        self._claims: list[VolumeClaim] = []
+        with suppress(Unusable):  # The filters will say so.
+            found = volume_claims(question) if uses_claims(pod) else []
+            self._claims = [each for each in found if not each.exists]
+        self._own: Counter[str] = Counter()
+        self._shared: Counter[str] = Counter()
+        for each in self._claims:
+            (self._own if each.is_own else self._shared).update(_quota.volume_charges(each.claim))
 
     def allowance(self) -> _quota.Allowance:
-        for counted_as in self._objects:
-            if refusal := _quota.refusal_of_object(self._quotas, counted_as):
-                return _quota.Allowance(0, refusal)
-        return _quota.allowance(self._quotas, self._pod, self._simulation.store.release)
+        simulation, quotas = self._simulation, self._quotas
+        refusals = [_quota.refusal_of_object(quotas, each) for each in self._objects]
+        if self._claims:
+            ranges = policies_in(simulation, "LimitRange", self._pod.namespace)
+            for each in self._claims:
+                refusals.append(
+                    _limit_range.refusal_of_claim(each.claim.requests, ranges, each.name)
+                )
+            names = ", ".join(each.name for each in self._claims if not each.is_own)
+            refusals.append(_quota.refusal_of_claim(quotas, self._shared, names))
+            quotas = {
+                name: _quota.with_claims(each, self._shared, 1) for name, each in quotas.items()
+            }
+        if any(refusals):
+            return _quota.Allowance(0, next(filter(None, refusals)))
+        return _quota.allowance(quotas, self._pod, simulation.store.release, self._own)
 
     def charge(self, count: int) -> None:
-        simulation, quotas = self._simulation, self._quotas
+        simulation, quotas, namespace = self._simulation, self._quotas, self._pod.namespace
         for counted_as, key in self._objects.items() if quotas else ():
             if _quota.refusal_of_object(quotas, counted_as):
                 break
             simulation.put(_COUNTED, key, True)
             quotas = {name: _quota.with_object(each, counted_as) for name, each in quotas.items()}
         for name, quota in quotas.items():
-            charged = _quota.charged(quota, [(self._pod, count)], simulation.store.release)
-            simulation.put("ResourceQuota", f"{self._pod.namespace}/{name}", charged)
+            quota = _quota.with_claims(quota, self._shared, bool(count))
+            simulation.put(
+                QUOTA, f"{namespace}/{name}", _quota.with_claims(quota, self._own, count)
+            )
+        charge_pods(simulation, self._pod, count)
+        for each in self._claims if count else ():
+            if not each.is_own:
+                simulation.put(CLAIM, each.key, each.claim)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from kubeqty.cluster._rules._taints import CORDON
+from kubeqty.cluster._rules._volumes import uses_claims
 from kubeqty.cluster._schema._changes import Change, Deletion, Filed
 from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._schema._records import Node, Pod
@@ -35,6 +36,11 @@ class Simulation:
         self.draining: Mask = 0
         self._store_rows = self.table.rows
         self.cache: dict[Any, Any] = {}  # Of what follows from the table's nodes alone
+        self.trackers: dict[Any, Any] = {}  # Each catches up with `touched` when it is asked.
+        self.touched: list[
+            tuple[str, str]
+        ] = []  # Each object put, and each node whose claims changed
+        self._lowest_added = 2**32  # Priority
         self._columns: dict[ColumnName, Column] = {}
         self._places: dict[Pod, Counts] = {}  # Of each pod that has come or gone
         self._changes: dict[int, dict[Pod, int]] = {}  # The same by node, beside the store's pods
@@ -82,9 +88,16 @@ class Simulation:
     def with_pods_below(self, priority: int) -> Mask:
         """Every node that has a pod of lower priority, and perhaps some more."""
         lowest = self.table.column((LOWEST_PRIORITY, ""))
-        return (
-            kernel.below(lowest, priority, self.nodes) | kernel.mask_of(self._changes) & self.nodes
-        )
+        changed = kernel.mask_of(self._changes) if self._lowest_added < priority else 0
+        return kernel.below(lowest, priority, self.nodes) | changed & self.nodes
+
+    def users_of(self, keys_of: Callable[[Pod], list[str]], key: str) -> Counts:
+        """The nodes of the pods that name one claim."""
+        found: Counts = {}
+        for pod in set(self.find(PodIndex.naming, keys_of, key)):
+            for node, count in self.places(pod).items():
+                _add(found, node, count)
+        return found
 
     def content(self, kind: str, key: str) -> Any:
         held = self._objects.get((kind, key), _ABSENT)
@@ -129,7 +142,7 @@ class Simulation:
     def put(self, kind: str, key: str, content: Any) -> None:
         """Replace a policy, or delete it with None. A tracker's notes are a kind of their own."""
         self._log.append((self._put, (kind, key), self._objects.get((kind, key), _ABSENT)))
-        self._objects[kind, key] = content
+        self._put((kind, key), content)
 
     def mark(self) -> int:
         return len(self._log)
@@ -169,6 +182,9 @@ class Simulation:
 
     def _count(self, pod: Pod, node: int, count: int) -> None:
         _add(self._places[pod], node, count)
+        self._lowest_added = min(self._lowest_added, pod.priority)
+        if uses_claims(pod):
+            self.touched.append(("Node", self.table.names[node]))
         _add(self._changes.setdefault(node, {}), pod, count)
         if not self._changes[node]:
             del self._changes[node]
@@ -177,6 +193,7 @@ class Simulation:
                 self._columns[name] = changed(column, node, column[node] - count * taken)
 
     def _put(self, key: tuple[str, str], content: Any) -> None:
+        self.touched.append(key)
         if content is _ABSENT:
             del self._objects[key]
         else:

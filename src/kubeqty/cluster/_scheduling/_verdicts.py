@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, NodeByNode, Refusals
+from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusals
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._kernel import Mask, kernel
 
@@ -18,7 +18,7 @@ class Verdicts:
         self.nominated: Mask = kernel.mask_of(nominees) if nominees else 0
         self._counting = [each for each in filters if type(each).count is not Filter.count]
         self._changing = [
-            each for each in filters if each in self._counting or isinstance(each, NodeByNode)
+            each for each in filters if each in self._counting or each.is_node_by_node
         ]
 
     def count(self, pod: Pod, node: int, sign: int) -> None:
@@ -43,6 +43,12 @@ class Verdicts:
             among = among and each.passing(among)
         for node in kernel.nodes_in(among & self.nominated) if self.nominated else ():
             among ^= 0 if self.admits(node, filters) else 1 << node
+        return among
+
+    def passing_for_good(self, among: Mask) -> Mask:
+        """By the filters that `admits` does not ask."""
+        for each in self.filters:
+            among = among if each in self._changing else each.passing(among)
         return among
 
     def admits(self, node: int, filters: list[Filter] | None = None) -> bool:

@@ -66,10 +66,6 @@ cdef class Pod:
 cpdef Pod pod_of(sections, Footprint footprint)
 
 
-@cython.locals(twin=Pod)
-cpdef Pod moved(Pod pod, str name, str node)
-
-
 @cython.final
 cdef class Node:
     cdef readonly str key

@@ -286,17 +286,6 @@ def pod_of(sections: PodSections, footprint: Footprint) -> Pod:
     return pod
 
 
-def moved(pod: Pod, name: str, node: str) -> Pod:
-    """The pod as it would stand on another node or, with none, if it were pending again."""
-    twin = pod.copy()
-    twin.node, twin.binding = node, None
-    if pod.status.nominated_node or pod.status.phase != "Pending":
-        twin.set_status(pod.status._replace(phase="Pending", nominated_node=""))
-    if name != pod.name:
-        twin.set_own(name, OwnFields(), OwnFields._make)
-    return twin
-
-
 class Node:
     __slots__ = (
         *("key", "own", "capacity", "allocatable", "_labels"),

@@ -7,10 +7,11 @@ they share one PodIndex too, which catches up with the version that it is asked 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._store import VACANT, NodePods, Store, changed_nodes
+from kubeqty.cluster._store._store import VACANT, NodePods, Store, changed_keys
 
 Found = TypeVar("Found")
 
@@ -47,6 +48,14 @@ class PodIndex:
                 fewest = found
         return [pod for pods in fewest for pod in pods]
 
+    def naming(self, keys_of: Callable[[Pod], list[str]], key: str) -> list[Pod]:
+        """The pods that name one claim."""
+        return list(self.by(_places_by(keys_of)).get("", {}).get(key, ()))
+
+    def named(self, keys_of: Callable[[Pod], list[str]]) -> list[str]:
+        """The claims that any pod names."""
+        return list(self.by(_places_by(keys_of)).get("", ()))
+
     def count(self, pod: Pod, sign: int) -> None:
         _count(self.by_namespace, pod.namespace, pod, sign)
         if pod.namespace in self._by_label:
@@ -63,7 +72,7 @@ class PodIndex:
     def follow(self, store: Store) -> None:
         if store.pods_by_node is self._pods_by_node:
             return
-        for node in changed_nodes(self._pods_by_node, store.pods_by_node):
+        for node in changed_keys(self._pods_by_node, store.pods_by_node):
             before, now = (
                 set(self._pods_by_node.get(node, VACANT).pods()),
                 store.pods_on(node).pods(),
@@ -102,6 +111,11 @@ def look_up(store: Store, ask: Callable[..., Found], *arguments: Any) -> Found:
     found = ask(index, *arguments)
     idle.append(index)
     return found
+
+
+@cache
+def _places_by(keys_of: Callable[[Pod], list[str]]) -> Places:
+    return lambda pod: [("", key) for key in keys_of(pod)] if pod.claims.data else ()
 
 
 def _count(index: dict[Any, set[Pod]], key: Hashable, pod: Pod, sign: int) -> None:

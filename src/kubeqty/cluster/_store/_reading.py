@@ -17,6 +17,7 @@ class Reading(NamedTuple):
     release: Release
     annotations: tuple[str, ...] = ()  # The keys that are kept for each pod and node
     default_namespace: str = DEFAULT_NAMESPACE  # For a manifest that names none
+    is_live: bool = False
     is_scoped: bool = False  # Whether it has only some pods, and no nodes
 
 

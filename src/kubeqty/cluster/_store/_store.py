@@ -21,6 +21,7 @@ from kubeqty.cluster._store._reading import Reading
 from kubeqty.cluster._store._transaction import SAMPLE_KINDS, PodsByKey, Transaction, keyed
 
 PENDING = ""  # Stands for the node of a pod that has none.
+FORBIDDEN = "forbidden"  # As the notice of a kind
 FILED_KINDS = [name for name, kind in KINDS.items() if kind.option]
 _PODS_BETWEEN_SIGNALS = 4096
 
@@ -78,13 +79,14 @@ class Store:
         self.namespaces: dict[str, Footprint] = {}  # Of bound pods
         self.bad_pods: dict[str, Pod] = {}
         self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
+        self.partial: frozenset[str] = frozenset()  # Those of which only a question added some
         self.unfiled_problems: frozenset[Problem] = frozenset()
         self.skipped: dict[str, int] = {}
         self.pages = Pages()
         self.notices: dict[str, str] = {}  # Warnings from live access, by their subject
         self.placements = 0  # How many placements led to this state
         self.cache: dict[Any, Any] = {}  # Of what was worked out from this version
-        self.lasting: dict[str, Any] = {}  # Of what other versions can bring up to date
+        self.lasting: dict[Any, Any] = {}  # Of what other versions can bring up to date
         # A copy shares each of these with its original, until it first changes that one.
         self._token = object()
         self._own_namespaces: dict[str, Footprint] = {}
@@ -107,6 +109,19 @@ class Store:
         filed = self.filed.get(kind, {}).get(key)
         return filed and filed.content
 
+    def lacks(self, kind: str) -> bool:
+        """Whether the cluster may have objects of this kind that were not read."""
+        return kind not in self.filed or kind in self.partial or bool(self.pages.warnings(kind))
+
+    def hides(self, kind: str) -> bool:
+        """As `lacks`, for a kind that no pod refers to. Files that have none mean that there is none."""
+        return self.lacks(kind) if self.reading.is_live else bool(self.pages.warnings(kind))
+
+    def cannot_tell(self, kind: str, key: str) -> bool:
+        """Whether an object that is referred to, and has no content here, may yet exist."""
+        held = self.get(kind, key)
+        return self.lacks(kind) if held is None else held.problem is not None
+
     def copy(self) -> Store:
         """Takes time in proportion to the nodes, and not to the pods."""
         twin = self._without_pods()
@@ -124,13 +139,14 @@ class Store:
         twin, transaction = self.copy(), self.transaction(self.get, True)
         transaction.add(changes)
         twin.commit(transaction)
+        twin.partial = self.partial.union(twin.filed.keys() - self.filed.keys())
         return twin
 
     def transaction(self, stored: Callable[[str, str], Any], collect: bool) -> Transaction:
         return Transaction(stored, not self.filed.keys().isdisjoint(SAMPLE_KINDS.values()), collect)
 
-    def with_kind(self, kind: str, listed: Store) -> Store:
-        """A copy that has all objects of one kind from another store."""
+    def with_kind(self, kind: str, listed: Store, has_none: bool) -> Store:
+        """A copy with all objects of one kind from another store, or known to have none."""
         twin = self.copy()
         if kind == "Node":
             twin.nodes = listed.nodes
@@ -143,6 +159,7 @@ class Store:
             twin.pages = twin.pages.with_whole(kind)
         else:
             twin.filed.pop(kind, None)
+            twin.filed.update({kind: {}} if has_none else {})
             twin.pages = twin.pages.without(kind)
         return twin
 
@@ -171,6 +188,7 @@ class Store:
         twin = Store(self.reading)
         twin.nodes, twin.filed, twin.lasting = self.nodes, self.filed.copy(), self.lasting
         twin.unfiled_problems, twin.skipped = self.unfiled_problems, self.skipped
+        twin.partial = self.partial
         twin.pages, twin.notices, twin.placements = self.pages, self.notices, self.placements
         return twin
 
@@ -190,6 +208,7 @@ class Store:
             else:
                 self.filed[kind] = self.filed.get(kind, {}).copy()
             self._own_kinds.add(kind)
+            self.partial -= {kind}
         return self.nodes if kind == "Node" else self.filed[kind]
 
     def _count(self, pod: Pod, sign: int) -> None:
@@ -213,8 +232,8 @@ class Store:
                 del self.namespaces[pod.namespace], self._own_namespaces[pod.namespace]
 
 
-def changed_nodes(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    """The names under which two versions do not share their entry."""
+def changed_keys(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """The keys under which two versions do not share their entry."""
     names = []
     kept = 0
     for name, entry in after.items():

@@ -12,7 +12,7 @@ from typing import TypeVar
 from kubeqty.cluster._schema._common import Taint
 from kubeqty.cluster._schema._records import Footprint, Node
 from kubeqty.cluster._store._kernel import Column, Mask, changed, column_of, kernel
-from kubeqty.cluster._store._store import VACANT, NodePods, Store, changed_nodes
+from kubeqty.cluster._store._store import VACANT, NodePods, Store, changed_keys
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -103,13 +103,13 @@ class NodeTable:
 
     def following(self, store: Store) -> NodeTable:
         """The table of another version of the store."""
-        replaced = [] if store.nodes is self._by_name else changed_nodes(self._by_name, store.nodes)
+        replaced = [] if store.nodes is self._by_name else changed_keys(self._by_name, store.nodes)
         if not all(_is_alike(self._by_name.get(name), store.nodes.get(name)) for name in replaced):
             return NodeTable(store)
         table = copy.copy(self)
         table._by_name, table._pods_by_node = store.nodes, store.pods_by_node
         table.nodes, table.pods = self.nodes.copy() if replaced else self.nodes, self.pods.copy()
-        names = replaced + changed_nodes(self._pods_by_node, store.pods_by_node)
+        names = replaced + changed_keys(self._pods_by_node, store.pods_by_node)
         rows = [self.rows[name] for name in names if name in self.rows]
         for row in rows:
             table.pods[row] = store.pods_on(self.names[row])

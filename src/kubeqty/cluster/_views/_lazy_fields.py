@@ -1,4 +1,5 @@
-"""A frozen dataclass whose fields are worked out only when they are first read."""
+"""A frozen dataclass whose fields are worked out only when they are first read, or are
+newer than a pickle."""
 
 from __future__ import annotations
 

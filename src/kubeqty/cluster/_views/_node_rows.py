@@ -10,7 +10,7 @@ from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Footprint, Node
 from kubeqty.cluster._store._samples import node_usage
-from kubeqty.cluster._store._store import Store, changed_nodes
+from kubeqty.cluster._store._store import Store, changed_keys
 
 AMOUNTS = ("allocatable", "requested", "limits", "free")
 
@@ -63,7 +63,7 @@ class NodeRows:
         twin._sources, twin.by_name = _sources_of(store), self.by_name.copy()
         twin._taken, twin._available = self._taken.copy(), self._available.copy()
         for before, now in zip(self._sources, twin._sources, strict=True):
-            names.update(() if before is now else changed_nodes(before, now))
+            names.update(() if before is now else changed_keys(before, now))
         is_sorted = True
         for name in names:
             if name in self.by_name:

@@ -12,7 +12,7 @@ from kubeqty.cluster._rules._status import status_of
 from kubeqty.cluster._schema._common import Expression, NodeTerm
 from kubeqty.cluster._schema._pods import Constraints
 from kubeqty.cluster._schema._records import Footprint, Pod, Problem
-from kubeqty.cluster._store._store import PENDING, Store
+from kubeqty.cluster._store._store import FORBIDDEN, PENDING, Store
 from kubeqty.cluster._views._node_rows import rows_of
 
 VERSION = 1
@@ -80,7 +80,13 @@ def warnings_of(store: Store) -> list[str]:
         warnings.append(
             "the state has pods but no nodes; `kubectl get nodes,pods -A -o json` gives both"
         )
-    return [warning for warning in warnings + sorted(store.notices.values()) if warning]
+    if kinds := sorted(kind for kind, notice in store.notices.items() if notice == FORBIDDEN):
+        warnings.append(
+            f"no {', '.join(kinds)} could be read (403 Forbidden), so an answer that needs one is "
+            "in doubt; the role needs to list and watch these"
+        )
+    notices = sorted(each for each in store.notices.values() if each != FORBIDDEN)
+    return [warning for warning in warnings + notices if warning]
 
 
 def _pending_entries(pods: Collection[Pod]) -> list[dict[str, Any]]:

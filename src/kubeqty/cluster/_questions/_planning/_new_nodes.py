@@ -12,9 +12,12 @@ from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
+from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Amounts, Taint
 from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels
+from kubeqty.cluster._schema._pods import Claims
 from kubeqty.cluster._schema._records import Footprint, Node, Pod, lazy_of
+from kubeqty.cluster._schema._storage import CSINode, NodeDriver
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
@@ -45,6 +48,12 @@ class NodeTemplate:
             {"Ready": "True"},
         )
 
+    def equip(self, simulation: Simulation, name: str) -> None:
+        """Give a node of this type what it reports some time after it has started."""
+        if self.type.volume_limits and not any(simulation.content("CSINode", name) or ()):
+            drivers = [NodeDriver(key, (), limit) for key, limit in self.type.volume_limits.items()]
+            simulation.put("CSINode", name, CSINode(tuple(drivers)))
+
     def names(self, used: set[str]) -> Iterator[str]:
         """Valid as a node's name and as a label's value. Each is added to `used`."""
         stem = re.sub("[^a-z0-9]+", "-", self.type.name.lower())[:45].strip("-") or "node"
@@ -52,6 +61,15 @@ class NodeTemplate:
             if (name := f"{stem}-new-{number}") not in used:
                 used.add(name)
                 yield name
+
+
+def add_nodes(simulation: Simulation, new: dict[str, NodeTemplate]) -> list[int]:
+    """An idle node, which the store has and the simulation has removed, comes back as it is."""
+    held = simulation.store.nodes
+    nodes = [held.get(name) or each.node(name) for name, each in new.items()]
+    for name, each in new.items():
+        each.equip(simulation, name)
+    return simulation.add_nodes(nodes) if nodes else []
 
 
 def _taint(type_name: str, written: dict[str, str]) -> Taint:
@@ -84,7 +102,7 @@ def own_pods(store: Store, node: Node) -> list[Pod]:
 def weightless(pod: Pod) -> Pod:
     """A copy that has its labels and its ports, and takes no room."""
     copy = pod.copy()
-    copy.footprint = Footprint()
+    copy.footprint, copy.claims = Footprint(), lazy_of(Claims())
     copy.footprint.ports = pod.footprint.ports
     return copy
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from kubeqty.cluster._questions._outcome import Outcome, placed_up_to
 from kubeqty.cluster._questions._planning._daemons import Daemons
 from kubeqty.cluster._questions._planning._domains import Capacity, Division, is_wide
-from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, weightless
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes, weightless
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, PLENTY, Refusals
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
@@ -56,8 +56,8 @@ class PackingProblem:
         self, simulation: Simulation, outcomes: list[Outcome], offers: list[Offer], daemons: Daemons
     ) -> None:
         self._simulation, self._present = simulation, simulation.nodes
-        nodes = [each.template.node(f" probe {index}") for index, each in enumerate(offers)]
-        self.offers = dict(zip(simulation.add_nodes(nodes), offers, strict=True))
+        probes = {f" probe {index}": each.template for index, each in enumerate(offers)}
+        self.offers = dict(zip(add_nodes(simulation, probes), offers, strict=True))
         self._probes = kernel.mask_of(self.offers)
         daemons.send_to(simulation, {probe: each.template for probe, each in self.offers.items()})
         for each in outcomes:

@@ -13,6 +13,7 @@ from kubeqty.cluster._questions._outcome import Outcome, admit, bind, place_all
 from kubeqty.cluster._questions._planning._daemons import Daemons
 from kubeqty.cluster._questions._planning._new_nodes import (
     NodeTemplate,
+    add_nodes,
     once_started,
     own_pods,
     starting_as,
@@ -120,10 +121,9 @@ def _with_nodes(setting: Setting, new: dict[str, NodeTemplate]) -> Simulation:
     }
     for name in setting.idle:
         simulation.remove_node(simulation.table.rows[name])
-    nodes = [
-        store.nodes[name] if name in setting.idle else each.node(name) for name, each in new.items()
-    ]
-    added = dict(zip(simulation.add_nodes(nodes) if nodes else (), new.values(), strict=True))
+    for node, template in busy.items():
+        template.equip(simulation, simulation.table.names[node])
+    added = dict(zip(add_nodes(simulation, new), new.values(), strict=True))
     for name in new.keys() & setting.idle.keys():
         for pod in store.pods_on(name).pods():
             simulation.add_pods(pod, simulation.table.rows[name])

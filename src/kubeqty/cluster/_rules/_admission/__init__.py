@@ -44,18 +44,17 @@ class Admission:
         self._knows_all_namespaces = knows_all_namespaces
         self._release = release
 
-    def admit(self, pod: PodSections, *, lenient: bool) -> Admitted:
+    def admit(self, pod: PodSections, ranges: _limit_range.Ranges, *, lenient: bool) -> Admitted:
         """If `lenient`, a device may be requested with no limit."""
         self._pod = pod
         self._unchecked: list[str] = []
         try:
-            self._apply(lenient)
+            self._apply(ranges, lenient)
         except Refused as refused:
             return Admitted(self._pod, str(refused), self._unchecked)
         return Admitted(self._pod, "", self._unchecked)
 
-    def _apply(self, lenient: bool) -> None:
-        ranges = policies_in(self._policies, "LimitRange", self._pod.status.namespace)
+    def _apply(self, ranges: _limit_range.Ranges, lenient: bool) -> None:
         if _limit_range.defaults_clash(ranges):
             self._unchecked.append("LimitRange")
         fill_in = partial(_limit_range.fill_in, ranges=ranges)
@@ -151,15 +150,6 @@ class Admission:
         if held is None and kind in self._policies:
             raise Refused(f"{kind} {name} does not exist")
         return held and held.content
-
-
-def policies_in(
-    policies: Mapping[str, Mapping[str, Filed]], kind: str, namespace: str
-) -> dict[str, Any]:
-    """By name, in order, and without those that could not be read."""
-    prefix = f"{namespace}/"
-    found = [(key, each) for key, each in policies.get(kind, {}).items() if key.startswith(prefix)]
-    return {key.removeprefix(prefix): each.content for key, each in sorted(found) if each.content}
 
 
 def tolerating(pod: PodSections, added: tuple[Toleration, ...]) -> PodSections:

@@ -62,6 +62,19 @@ def check(pod: PodResources, ranges: Ranges, release: Release) -> None:
                 _check(name, item, "the pod", accounts.total(False), accounts.total(True))
 
 
+def refusal_of_claim(requests: Amounts, ranges: Ranges, claim: str) -> str:
+    try:
+        for name, limit_range in ranges.items():
+            for item in limit_range.limits:
+                if item.type == "PersistentVolumeClaim":
+                    _check(
+                        name, item._replace(max_ratio={}), f"the claim {claim}", requests, requests
+                    )
+    except Refused as refused:
+        return str(refused).partition(" and a limit")[0]
+    return ""
+
+
 def _check(name: str, item: Limit, holder: str, requests: Amounts, limits: Amounts) -> None:
     def refuse(bound: str, resource: str, amount: str) -> Refused:
         has = [

@@ -10,10 +10,12 @@ from kubeqty.cluster._rules._accounting import Accounts
 from kubeqty.cluster._rules._admission._common import STANDARD_RESOURCES, is_extended, named, shown
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import holds
+from kubeqty.cluster._rules._volumes import class_of, size_of
 from kubeqty.cluster._schema._common import Amounts, Expression
 from kubeqty.cluster._schema._pods import PodResources
 from kubeqty.cluster._schema._policies import ResourceQuota, Scope
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._schema._storage import PersistentVolumeClaim
 
 _COUNTS = ("pods", "count/pods")
 
@@ -23,24 +25,56 @@ class Allowance(NamedTuple):
     reason: str  # Why not more
 
 
-def allowance(quotas: dict[str, ResourceQuota], pod: Pod, release: Release) -> Allowance:
-    applying = {name: quota for name, quota in quotas.items() if _applies(quota, pod)}
-    for name, quota in applying.items():
-        for key in quota.hard:
+def allowance(
+    quotas: dict[str, ResourceQuota], pod: Pod, release: Release, claimed: Amounts
+) -> Allowance:
+    """`claimed` is what the claims that are made for each replica are charged."""
+    applying = {name for name, quota in quotas.items() if _applies(quota, pod)}
+    for name, quota in quotas.items():
+        for key in quota.hard if name in applying else ():
             if lack := _lack(key, quota, pod.resources.value()):
                 return Allowance(0, f"quota {name}: {lack}")
-    least = Allowance(None, "")
     charges = _charges(pod, release) if applying else {}
-    for name, quota in applying.items():
-        for key, hard in quota.hard.items():
-            if charge := charges.get(key):
-                left = max(hard - quota.used[key], 0)
-                if least.pods is None or left // charge < least.pods:
-                    amounts = [shown(_resource_of(key), each) for each in (left, hard, charge)]
-                    reason = "{} of {} {key} left, and each pod asks for {}".format(
-                        *amounts, key=key
-                    )
-                    least = Allowance(left // charge, f"quota {name}: {reason}")
+    found = [_times(name, quotas[name], charges, "each pod") for name in sorted(applying)]
+    found += [_times(name, each, claimed, "each pod") for name, each in _unscoped(quotas)]
+    return min(filter(None, found), default=Allowance(None, ""), key=lambda each: each.pods or 0)
+
+
+def refusal_of_claim(quotas: dict[str, ResourceQuota], charges: Amounts, name: str) -> str:
+    found = [_times(key, each, charges, f"the claim {name}") for key, each in _unscoped(quotas)]
+    return next((each.reason for each in found if each and not each.pods), "")
+
+
+def with_claims(quota: ResourceQuota, charges: Amounts, count: int) -> ResourceQuota:
+    keys = () if quota.scopes or quota.selector else charges.keys() & quota.used.keys()
+    return quota._replace(
+        used=quota.used | {key: quota.used[key] + count * charges[key] for key in keys}
+    )
+
+
+def volume_charges(claim: PersistentVolumeClaim) -> Amounts:
+    charges = {"persistentvolumeclaims": NANOS_PER_UNIT, "requests.storage": size_of(claim)}
+    if name := class_of(claim):
+        charges |= {f"{name}.storageclass.storage.k8s.io/{key}": n for key, n in charges.items()}
+    return charges | {"count/persistentvolumeclaims": NANOS_PER_UNIT}
+
+
+def _unscoped(quotas: dict[str, ResourceQuota]) -> list[tuple[str, ResourceQuota]]:
+    """A quota with scopes counts only pods."""
+    return [(name, each) for name, each in quotas.items() if not (each.scopes or each.selector)]
+
+
+def _times(name: str, quota: ResourceQuota, charges: Amounts, who: str) -> Allowance | None:
+    """How many times the quota admits these charges. None is any number."""
+    least = None
+    for key, hard in quota.hard.items():
+        if charge := charges.get(key):
+            left = max(hard - quota.used.get(key, hard), 0)
+            if least is None or left // charge < (least.pods or 0):
+                resource = "memory" if key.endswith(".storage") else _resource_of(key)
+                has, of, asks = (shown(resource, each) for each in (left, hard, charge))
+                reason = f"quota {name}: {has} of {of} {key} left, and {who} asks for {asks}"
+                least = Allowance(left // charge, reason)
     return least
 
 
@@ -58,7 +92,6 @@ def with_object(quota: ResourceQuota, counted_as: str) -> ResourceQuota:
 
 
 def _keys_of_object(quota: ResourceQuota, counted_as: str) -> set[str]:
-    """A quota with scopes counts only pods."""
     keys = {counted_as, counted_as.removeprefix("count/")}
     return set() if quota.scopes or quota.selector else keys & quota.hard.keys()
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from kubeqty.cluster._rules._volumes import uses_claims
 from kubeqty.cluster._scheduling._filters._anti_affinity import anti_affinity
 from kubeqty.cluster._scheduling._filters._cordon import cordon
-from kubeqty.cluster._scheduling._filters._filter import Filter, Fixed
+from kubeqty.cluster._scheduling._filters._filter import Filter, Fixed, Refusal
 from kubeqty.cluster._scheduling._filters._host_ports import host_ports
 from kubeqty.cluster._scheduling._filters._node_affinity import named_nodes, node_affinity
 from kubeqty.cluster._scheduling._filters._node_name import node_name
@@ -14,7 +15,12 @@ from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
 from kubeqty.cluster._scheduling._filters._spread import topology_spread
 from kubeqty.cluster._scheduling._filters._taints import taints
 from kubeqty.cluster._scheduling._filters._uncertain import uncertain
-from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._filters._volume_binding import volume_binding
+from kubeqty.cluster._scheduling._filters._volume_in_use import volume_in_use
+from kubeqty.cluster._scheduling._filters._volume_limit import volume_limit
+from kubeqty.cluster._scheduling._filters._volume_zone import volume_zone
+from kubeqty.cluster._scheduling._question import Question, Unusable
+from kubeqty.cluster._scheduling._volume_claims import volume_claims
 
 # Each of these gives the refusals that depend on the node alone.
 OF_THE_NODE = (named_nodes, cordon, node_name, taints, node_affinity)
@@ -22,15 +28,28 @@ OF_THE_NODE = (named_nodes, cordon, node_name, taints, node_affinity)
 
 def filters_for(question: Question, resources: ResourcesFit) -> list[Filter]:
     """Each function gives none of its filter if that could not refuse the pod."""
+    try:
+        volumes = _of_volumes(question) if uses_claims(question.pod) else []
+    except Unusable as cause:
+        return [Fixed([(Refusal(*cause.args), question.simulation.table.every)])]
     return [
         _fixed(question),
         *once_per_node(question),
         *host_ports(question),
         resources,
+        *volumes,
         *topology_spread(question),
         *pod_affinity(question),
         *anti_affinity(question),
     ]
+
+
+def _of_volumes(question: Question) -> list[Filter]:
+    claims, filters = (
+        volume_claims(question),
+        (volume_in_use, volume_limit, volume_binding, volume_zone),
+    )
+    return [each for make in filters for each in make(question, claims)]
 
 
 def node_filter(question: Question) -> Fixed:

@@ -22,7 +22,7 @@ from kubeqty.cluster._scheduling._filters._filter import (
     in_order,
 )
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.cluster._schema._pods import PodTerm
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._index import PodIndex
@@ -61,6 +61,12 @@ class PodAntiAffinity(Filter):
     def room(self, node: int) -> int:
         is_alone = self._avoids_its_like and self._counts.domains.values[node] is not None
         return 1 if is_alone else NO_LIMIT
+
+    def rooms(self, most: Counts) -> Counts:
+        if not self._avoids_its_like:
+            return most
+        values = self._counts.domains.values
+        return {node: room if values[node] is None else 1 for node, room in most.items()}
 
     def count(self, pod: Pod, node: int, sign: int) -> None:
         if self._question.is_matched(self._term, self._question.pod.namespace, pod):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
+from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._kernel import Mask, kernel
 
@@ -36,10 +37,13 @@ class Share(NamedTuple):
 
 
 class Filter:
-    """It reads the simulation as that is when the filter is made, and never changes it."""
+    """It reads the simulation as that is when the filter is made, and only `reserve` changes it."""
 
     couples_nodes = False  # Whether a replica on one node can take room from another
     may_relent = False  # Whether other pods that come can end a refusal
+    follows_first = False  # Whether it is only the first replica that does
+    is_node_by_node = False  # Whether `roughly_passing` leaves nodes that it refuses
+    reserves = False  # Whether each replica takes something that `reserve` must note
     topology_keys: tuple[str, ...] = ()  # The labels whose domains it counts pods by
 
     def refusals(self, among: Mask) -> Refusals:
@@ -51,6 +55,10 @@ class Filter:
             among ^= among & refused
         return among
 
+    def roughly_passing(self, among: Mask) -> Mask:
+        """As far as it can tell for all nodes at once."""
+        return self.passing(among)
+
     def admits(self, node: int) -> bool:
         return bool(self.passing(1 << node))
 
@@ -58,12 +66,21 @@ class Filter:
         """How many replicas a node that passes takes, if none is added elsewhere."""
         return NO_LIMIT
 
+    def rooms(self, most: Counts) -> Counts:
+        """For nodes that pass, and that the other filters let take so many."""
+        if type(self).room is Filter.room:
+            return most
+        return {node: min(room, self.room(node)) for node, room in most.items()}
+
     def count(self, pod: Pod, node: int, sign: int) -> None:
         """So many of a pod come to a node, or leave it. That is the asked pod, or any other."""
 
     def count_all(self, pods: dict[Pod, int], node: int, sign: int) -> None:
         for pod, count in pods.items():
             self.count(pod, node, sign * count)
+
+    def reserve(self, pod: Pod, node: int) -> None:
+        """Give one replica that was counted on this node its claims, in the simulation."""
 
     def on_new_nodes(self, nodes: Mask) -> Refusals:
         """The refusals that would hold however many nodes like these were added."""
@@ -95,8 +112,13 @@ class Fixed(Filter):
 class NodeByNode(Filter):
     """A filter that must look at each node. It is asked about as few as can be."""
 
+    is_node_by_node = True
+
     def refusals_of(self, node: int) -> list[Refusal]:
         raise NotImplementedError
+
+    def roughly_passing(self, among: Mask) -> Mask:
+        return among
 
     def admits(self, node: int) -> bool:
         return not self.refusals_of(node)

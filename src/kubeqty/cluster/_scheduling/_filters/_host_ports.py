@@ -63,6 +63,9 @@ class HostPorts(Filter):
     def room(self, node: int) -> int:
         return 1
 
+    def rooms(self, most: Counts) -> Counts:
+        return dict.fromkeys(most, 1)
+
     def count(self, pod: Pod, node: int, sign: int) -> None:
         held = ports_of(pod) if pod.footprint.ports else ()
         for port, holders in self._holders.items() if held else ():

@@ -12,7 +12,8 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Refusals,
 )
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
+from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm, Selector
 from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._table import Domains, NodeTable
 
@@ -56,6 +57,25 @@ def selected_by(table: NodeTable, selector: NodeSelector) -> Mask:
             nodes &= _with_field(table, expression)
         found |= nodes
     return found
+
+
+def matched_by(table: NodeTable, selector: Selector | None) -> Mask:
+    nodes = 0 if selector is None else table.every
+    for key, value in selector.labels if selector else ():
+        nodes &= table.domains(key).mask(value)
+    for expression in selector.expressions if selector else ():
+        nodes &= with_label(table, expression)
+    return nodes
+
+
+def reached_by(simulation: Simulation, selector: NodeSelector | None) -> Mask:
+    """The nodes that a volume or a device can be used from. With no selector, all can."""
+    if selector is None:
+        return simulation.table.every
+    if selector not in simulation.cache:
+        simulation.cache[selector] = selected_by(simulation.table, selector)
+    nodes: Mask = simulation.cache[selector]
+    return nodes
 
 
 def with_label(table: NodeTable, expression: Expression) -> Mask:

@@ -21,7 +21,7 @@ def pod_affinity(question: Question) -> list[Filter]:
 
 
 class PodAffinity(Filter):
-    may_relent = True
+    may_relent = follows_first = True
 
     def __init__(self, question: Question) -> None:
         self._question, self._terms = question, affinity_of(question.pod)

@@ -1,0 +1,72 @@
+"""What to load, grant or check, to settle each doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from kubeqty._cli._terminal import DOUBT, NO, YES, wrapped
+
+_READ = "Load {} with --state, or let the role list them."
+ADVICE = {
+    "volumes": _READ.format("the claims, volumes, storage classes and CSI objects")
+    + " If they are there, a claim binds at once in a zone that cannot be foreseen, or a disk is "
+    "inline.",
+    "readWriteOnce": "Pods that share a ReadWriteOnce claim would be on several nodes.",
+    "resourceClaims": _READ.format("the resource slices, claims, templates and device classes"),
+    "disruptionBudgets": _READ.format("the poddisruptionbudgets"),
+    "LimitRange": _READ.format("the limitranges") + " If they are there, their defaults clash.",
+    "ResourceQuota": _READ.format("the resourcequotas"),
+    "Namespace": _READ.format("the namespaces"),
+    "namespaceSelector": _READ.format("the namespaces")
+    + " A selector that only excludes is not judged.",
+    "priorityClassName": _READ.format("the priorityclasses"),
+    "runtimeClassName": _READ.format("the runtimeclasses"),
+    "DeviceClass": _READ.format("the deviceclasses")
+    + " One may serve a resource that no node has.",
+    "missingPage": "Load every page of the list of pods.",
+    "unknownKind": "Add the pods that its operator makes as manifests.",
+    "limits": "The API server wants a limit beside each request for a device.",
+    "schedulingGates": "The pod waits until its gates are removed.",
+    "schedulerName": "Another scheduler has rules of its own.",
+    "workloadRef": "The pods are scheduled as a gang.",
+    "schedulingGroup": "The pods are scheduled as a gang.",
+    "exclusiveTopology": "The operator keeps its groups apart in a way that is not evaluated.",
+    "operatorLabels": "A selector reads a label that the operator sets.",
+    "statefulSetPodLabels": "A selector tells over 1,000 pods of one workload apart.",
+    "NodeDeclaredFeatures": "The pod needs a feature that a node must declare.",
+    "DRANodeAllocatableResources": "Some pods' claims take CPU or memory that is not counted.",
+    "TaintTolerationComparisonOperators": "Gt and Lt need a feature gate.",
+    "ExtendedResourceToleration": "If the cluster tolerates a device's taint for you, add{}.",
+}
+
+
+def lines(names: list[str], resources: Iterable[str] = ()) -> Iterator[str]:
+    """`resources` are those that the pods ask for."""
+    flags = "".join(f" --tolerate {name}" for name in dict.fromkeys(resources) if "/" in name)
+    for name in names:
+        yield from wrapped(f"In doubt: {name}. {ADVICE[name].format(flags or ' --tolerate')}")
+    if names:
+        yield from wrapped(f"To take that as harmless, add --assume {' --assume '.join(names)}")
+
+
+def status(would_be_yes: bool, doubts: object) -> int:
+    return NO if not would_be_yes else DOUBT if doubts else YES
+
+
+def policies_for(workloads: Iterable[Any]) -> set[str]:
+    """What must be read of a live cluster to place these."""
+    families = set()
+    for workload in workloads:
+        spec = workload.pod["spec"]
+        families |= {"namespaces", "admission"}
+        if any(
+            each.keys() & {"persistentVolumeClaim", "ephemeral"} for each in spec.get("volumes", ())
+        ):
+            families.add("storage")
+        containers = [*spec["containers"], *spec.get("initContainers", ())]
+        if spec.get("resourceClaims") or any(
+            "/" in str(each.get("resources")) for each in containers
+        ):
+            families.add("devices")
+    return families

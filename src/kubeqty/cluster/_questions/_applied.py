@@ -1,0 +1,86 @@
+"""The store once the objects that make no pods are applied: policies, classes and claims."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from kubeqty.cluster._ingest._documents import Reader
+from kubeqty.cluster._manifests._kinds import count_key
+from kubeqty.cluster._rules._admission import _limit_range, _quota
+from kubeqty.cluster._rules._status import controller_of, workload_of
+from kubeqty.cluster._rules._volumes import CLAIM, VOLUME
+from kubeqty.cluster._scheduling._quotas import QUOTA, charge_claims, policies_in
+from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._volume_claims import as_admitted
+from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._groups import in_namespace
+from kubeqty.cluster._store._store import Store
+
+_KEPT = (CLAIM, VOLUME)  # To apply one of these again does not undo its binding.
+
+
+def applied(
+    store: Store, manifests: list[dict[str, Any]], namespace: str
+) -> tuple[Store, dict[str, str]]:
+    """With why each claim was refused, by its key."""
+    if not manifests:
+        return store, {}
+    homed = [
+        each | {"metadata": {"namespace": namespace} | each.get("metadata", {})}
+        for each in manifests
+    ]
+    filed = [each for each in Reader(store.release).read(homed) if isinstance(each, Filed)]
+    filed = [each for each in filed if not (each.kind in _KEPT and store.get(each.kind, each.key))]
+    claims = [each for each in filed if each.kind == CLAIM and not each.content.phase]
+    others = [each for each in filed if each.kind != CLAIM or each.content.phase]
+    store = store.after([_enforced(store, each) if each.kind == QUOTA else each for each in others])
+    if not claims:
+        return store, {}
+    simulation = Simulation(store)
+    refusals = {each.key: _admit(simulation, each) for each in claims}
+    return simulation.store_after([]), refusals
+
+
+def _admit(simulation: Simulation, filed: Filed) -> str:
+    (namespace, _, name), claim = (
+        filed.key.partition("/"),
+        as_admitted(simulation.store, filed.content),
+    )
+    ranges, charges = policies_in(simulation, "LimitRange", namespace), _quota.volume_charges(claim)
+    refusal = _limit_range.refusal_of_claim(claim.requests, ranges, name)
+    refusal = refusal or _quota.refusal_of_claim(
+        policies_in(simulation, QUOTA, namespace), charges, name
+    )
+    if not refusal:
+        charge_claims(simulation, namespace, charges, 1)
+        simulation.put(CLAIM, filed.key, claim)
+    return refusal
+
+
+def _enforced(store: Store, filed: Filed) -> Filed:
+    """With the status that the quota controller would give it."""
+    namespace = filed.key.partition("/")[0]
+    pods = _selection.readable(_selection.in_namespace(store.pods.values(), namespace))
+    quota = _quota.enforced(filed.content, _counted_pods(pods), store.release)
+    for owner in _owners(pods):
+        quota = _quota.with_object(quota, count_key(owner.partition("/")[0]))
+    for claim in filter(None, in_namespace(store, CLAIM, namespace).values()):
+        quota = _quota.with_claims(quota, _quota.volume_charges(claim), 1)
+    return filed._replace(content=quota)
+
+
+def _owners(pods: list[Pod]) -> set[str]:
+    """As Kind/name. The state holds no workloads, so only those that have a pod are known."""
+    records = [each.value() for each in {pod.labels for pod in pods}]
+    owners = {f"{each.kind}/{each.name}" for each in map(controller_of, records) if each}
+    return owners | set(filter(None, map(workload_of, records)))
+
+
+def _counted_pods(pods: list[Pod]) -> list[tuple[Pod, int]]:
+    """One pod of each shape, and how many there are."""
+    shapes = [(pod.resources, pod.constraints, pod.anti_affinity) for pod in pods]
+    examples = dict(zip(shapes, pods, strict=True))
+    return [(examples[shape], count) for shape, count in Counter(shapes).items()]

@@ -1,0 +1,42 @@
+"""A ReadWriteOncePod claim serves one pod in the whole cluster."""
+
+from __future__ import annotations
+
+from kubeqty.cluster._rules._volumes import claim_keys
+from kubeqty.cluster._scheduling._filters._filter import (
+    Filter,
+    Refusal,
+    Refusals,
+)
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._volume_claims import VolumeClaim
+from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._kernel import Mask
+
+
+def volume_in_use(question: Question, claims: list[VolumeClaim]) -> list[Filter]:
+    return [
+        VolumeInUse(question, each)
+        for each in claims
+        if "ReadWriteOncePod" in each.claim.access_modes and not each.is_own
+    ]
+
+
+class VolumeInUse(Filter):
+    couples_nodes = True
+
+    def __init__(self, question: Question, wanted: VolumeClaim) -> None:
+        self._key = wanted.key
+        self._users = sum(question.simulation.users_of(claim_keys, wanted.key).values())
+        words = f"another pod uses the claim {wanted.name}, which is ReadWriteOncePod"
+        self._refusal = Refusal("volume_in_use", words, True)
+
+    def refusals(self, among: Mask) -> Refusals:
+        return [(self._refusal, among)] if among and self._users > 0 else []
+
+    def room(self, node: int) -> int:
+        return 1
+
+    def count(self, pod: Pod, node: int, sign: int) -> None:
+        if self._key in claim_keys(pod):
+            self._users += sign
