@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,6 @@ def run_python(code, **environment):
     return subprocess.run(
         [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
     )
+
+
+needs_cel = pytest.mark.skipif(not find_spec("cel_expr_python"), reason="needs the devices extra")

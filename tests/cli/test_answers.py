@@ -45,8 +45,9 @@ def test_fit_reads_every_manifest_and_suggests_tolerate(kubeqty, saved):
     manifests = ["-f", saved(workload("huge", cpu="999")), "-f", saved(workload())]
     status, out, _ = kubeqty("fit", *manifests, *CAPTURED)
     assert status == 1 and "huge does not fit" in out and "web fits" in out
+    training = saved(workload(containers=[{"resources": {"limits": {"nvidia.com/gpu": 1}}}]))
     assert "--tolerate nvidia.com/gpu" in " ".join(
-        kubeqty("fit", "nvidia.com/gpu=1", *CAPTURED)[1].split()
+        kubeqty("fit", "-f", training, *CAPTURED)[1].split()
     )
     assert kubeqty("fit", "nvidia.com/gpu=1", "--tolerate", "nvidia.com/gpu", *CAPTURED)[0] == 0
 

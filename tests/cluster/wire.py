@@ -168,6 +168,8 @@ DEVICES = {"devices": (1, {"requests": (1, REQUEST), "constraints": (2, CONSTRAI
 RESULT = {"request": 1, "driver": 2, "pool": 3, "device": 4, "adminAccess": 5}
 ALLOCATION = {"devices": (1, {"results": (1, RESULT)}), "nodeSelector": (3, NODE_SELECTOR)}
 RESERVED = {"allocation": (1, ALLOCATION), "reservedFor": (2, {"resource": 3, "name": 4, "uid": 5})}
+RULE = {"deviceSelector": (1, {"driver": 2, "pool": 3, "device": 4})}
+RULE |= {"taint": (2, NODE_SPEC["taints"][1])}
 KINDS = {
     "PodDisruptionBudget": {"spec": (2, BUDGET), "status": (3, HEALTH)},
     "PersistentVolumeClaim": CLAIM,
@@ -180,6 +182,7 @@ KINDS = {
     "VolumeAttachment": {"spec": (2, ATTACHMENT)},
     "ResourceSlice": {"spec": (2, SLICE)},
     "DeviceClass": {"spec": (2, {"selectors": (1, CEL), "extendedResourceName": 4})},
+    "DeviceTaintRule": {"spec": (2, RULE)},
     "ResourceClaim": {"spec": (2, DEVICES), "status": (3, RESERVED)},
     "ResourceClaimTemplate": {"spec": (2, {"spec": (2, DEVICES)})},
     "Pod": {"spec": (2, POD_SPEC), "status": (3, POD_STATUS)},

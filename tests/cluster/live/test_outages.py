@@ -101,7 +101,7 @@ def test_a_relist_replaces_the_state_at_once(server):
     server.will("pods", body=page(pod("a"), pod("b"), **{"continue": "next"}))
     server.will("pods", body=page(pod("c"), version="20"), then="idle")
     seen = set()
-    with Watcher(kubeconfig=server.kubeconfig) as watcher:
+    with Watcher(kubeconfig=server.kubeconfig, policies=False) as watcher:
         wait_for(lambda: watcher.health.stale)
         assert "too old resource version" in watcher.health.reason
         wait_for(lambda: seen.add(pod_count(watcher)) or not watcher.health.stale)

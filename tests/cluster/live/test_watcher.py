@@ -13,12 +13,13 @@ from kubeqty import Resources
 from kubeqty._cli._commands import run
 from kubeqty.cluster import Watcher, snapshot
 from kubeqty.cluster._live import _follower
-from tests.cluster.objects import pod, ready_node, state_of, unschedulable, workload
+from tests.cluster.live.stub import page
+from tests.cluster.objects import labelled, node, pod, ready_node, state_of, unschedulable, workload
 from tests.support import ROOT
 
 pytest.importorskip("kubernetes")
 from tests.cluster.live.control_plane import wait_for
-from tests.cluster.live.stub import line, page, pod_count
+from tests.cluster.live.stub import line, pod_count
 
 
 def listed(kind, *items):
@@ -90,7 +91,42 @@ def test_policies_that_are_refused_are_a_warning_and_a_doubt(server):
             "no ResourceQuota could be read" in warnings and "each LimitRange is read" in warnings
         )
         assert "ResourceQuota" in watcher.fit(workload()).unchecked and not watcher.health.stale
-    assert len(snapshot(kubeconfig=server.kubeconfig, policies=True).report()["warnings"]) == 4
+    server.usual["limitranges"] = server.usual["csinodes"] = {"status": 403}
+    (warning,) = snapshot(kubeconfig=server.kubeconfig).warnings
+    assert warning.startswith("no CSINode, LimitRange, ResourceQuota could be read (403")
+
+
+def test_what_is_switched_off_is_a_doubt_and_what_is_not_served_is_none(server):
+    controlled = labelled(pod(), "ReplicaSet/web")
+    server.usual["nodes"] = {"body": page(node(), node("n2"))}
+    server.usual["pods"] = {"body": page(controlled)}
+    unserved = snapshot(kubeconfig=server.kubeconfig)
+    assert unserved.fit(workload()) and unserved.drain("n1") and not unserved.warnings
+    off = snapshot(kubeconfig=server.kubeconfig, policies=False)
+    assert off.fit(workload(), namespace="new").unchecked == [
+        "LimitRange",
+        "ResourceQuota",
+        "Namespace",
+    ]
+    assert off.drain("n1").unchecked == ["disruptionBudgets"] and not off.drain("n1")
+    assert off.fit({"cpu": 1}) and off.drain("n1", assume=["disruptionBudgets"])
+    server.requests.clear()
+    assert snapshot(kubeconfig=server.kubeconfig, policies=["budgets"]).drain("n1")
+    assert set(server.requests) == {"version", "nodes", "pods", "poddisruptionbudgets"}
+
+
+@pytest.mark.parametrize(
+    ("command", "unread"),
+    [
+        (["pods"], ["resourceslices", "namespaces"]),
+        (["report"], ["persistentvolumes", "poddisruptionbudgets", "resourcequotas"]),
+        (["fit", "cpu=1"], ["persistentvolumes", "resourceslices", "resourcequotas"]),
+        (["why"], ["resourcequotas", "limitranges"]),
+    ],
+)
+def test_a_command_reads_only_the_kinds_that_it_needs(server, command, unread):
+    assert run([*command, "--kubeconfig", str(server.kubeconfig)]) == 0
+    assert server.requests.keys().isdisjoint(unread)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

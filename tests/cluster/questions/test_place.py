@@ -45,7 +45,7 @@ def test_each_workload_counts_against_the_next():
 def test_and_then():
     first = state_of(*NODES).place(workload("web", 2, affinity=apart("web")))
     assert list(first.state.pods.totals("workload")) == ["default/Deployment/web"]
-    assert not first.state.place(workload("web", 1))
+    assert not first.state.fit(workload("web", 1))
     assert len(first.state.place(workload("db", 2), workload("db", 2)).state.pods) == 6
 
 
@@ -116,7 +116,6 @@ def test_drain():
     )
     drained = state.drain("a")
     assert drained and counts(drained) == [("shop/StatefulSet/db", 2, 2)]
-    assert drained.unchecked == ["disruptionBudgets"]
     assert list(drained.state.pods.where(node="a")) == ["shop/agent", "shop/static"]
     assert not drained.state.nodes["a"].schedulable and state.nodes["a"].schedulable
 

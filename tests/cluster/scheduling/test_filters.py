@@ -103,8 +103,9 @@ def test_tolerate(tolerate, fits):
 def test_a_devices_own_taint_is_a_refusal_in_doubt():
     taints = {"taints": [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}]}
     state = state_of(ready_node("n1", spec=taints, **{"nvidia.com/gpu": "1"}))
-    found = state.fit({"nvidia.com/gpu": 1})
+    found = state.fit(workload(containers=[container(limits={"nvidia.com/gpu": "1"})]))
     assert not found and found.unchecked == ["ExtendedResourceToleration"]
+    assert state.fit({"nvidia.com/gpu": 1})  # Bare amounts tolerate it.
 
 
 def test_a_namespace_selector_needs_the_namespaces():

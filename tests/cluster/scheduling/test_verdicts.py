@@ -119,7 +119,6 @@ def test_every_reported_case(case, expected):
     folder = DATA / "reported" / case
     placement = ClusterState.load(folder / "state.yaml").place(folder / "workload.yaml")
     counts = {key: sum(getattr(each, key) for each in placement.workloads) for key in expected}
-    if case == "evictable-filler":  # The scheduler evicts for them, and kubeqty says that it may.
-        assert (counts["placed"], placement.unchecked) == (0, ["preemption"])
-    else:
-        assert (counts, placement.unchecked, bool(placement)) == (expected, [], False)
+    preempts = case == "evictable-filler"
+    assert (counts, placement.unchecked) == (expected, [])
+    assert bool(placement) == bool(placement.evicted) == preempts

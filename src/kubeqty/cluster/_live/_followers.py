@@ -43,9 +43,8 @@ class Followers:
         """List every kind at once, and wait for all. Without `watch`, the threads then end."""
         timeout = self._api.timeout or inf
         deadline, store = time.monotonic() + timeout, self._empty_store()
-        self._threads = [
-            Follower(self._api, kind, store, self.stopping, watch) for kind in self._kinds
-        ]
+        kinds = [kind for kind in self._kinds if kind.since <= store.reading.release.minor]
+        self._threads = [Follower(self._api, kind, store, self.stopping, watch) for kind in kinds]
         for follower in self._threads:
             follower.start()
         while waiting := [each for each in self._threads if not each.in_sync.is_set()]:

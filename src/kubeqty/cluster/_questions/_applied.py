@@ -8,6 +8,7 @@ from typing import Any
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._manifests._kinds import count_key
 from kubeqty.cluster._rules._admission import _limit_range, _quota
+from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges
 from kubeqty.cluster._rules._status import controller_of, workload_of
 from kubeqty.cluster._rules._volumes import CLAIM, VOLUME
 from kubeqty.cluster._scheduling._quotas import QUOTA, charge_claims, policies_in
@@ -19,13 +20,13 @@ from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._groups import in_namespace
 from kubeqty.cluster._store._store import Store
 
-_KEPT = (CLAIM, VOLUME)  # To apply one of these again does not undo its binding.
+_KEPT = (CLAIM, VOLUME, DEVICE_CLAIM)  # To apply one of these again does not undo its binding.
 
 
 def applied(
     store: Store, manifests: list[dict[str, Any]], namespace: str
-) -> tuple[Store, dict[str, str]]:
-    """With why each claim was refused, by its key."""
+) -> tuple[Store, dict[tuple[str, str], str]]:
+    """With why each claim was refused, by its kind and key."""
     if not manifests:
         return store, {}
     homed = [
@@ -34,30 +35,39 @@ def applied(
     ]
     filed = [each for each in Reader(store.release).read(homed) if isinstance(each, Filed)]
     filed = [each for each in filed if not (each.kind in _KEPT and store.get(each.kind, each.key))]
-    claims = [each for each in filed if each.kind == CLAIM and not each.content.phase]
-    others = [each for each in filed if each.kind != CLAIM or each.content.phase]
+    claims = list(filter(_is_new_claim, filed))
+    others = [each for each in filed if not _is_new_claim(each)]
     store = store.after([_enforced(store, each) if each.kind == QUOTA else each for each in others])
     if not claims:
         return store, {}
     simulation = Simulation(store)
-    refusals = {each.key: _admit(simulation, each) for each in claims}
+    refusals = {(each.kind, each.key): _admit(simulation, each) for each in claims}
     return simulation.store_after([]), refusals
 
 
+def _is_new_claim(filed: Filed) -> bool:
+    if filed.kind == DEVICE_CLAIM:
+        return not filed.content.allocation
+    return filed.kind == CLAIM and not filed.content.phase
+
+
 def _admit(simulation: Simulation, filed: Filed) -> str:
-    (namespace, _, name), claim = (
-        filed.key.partition("/"),
-        as_admitted(simulation.store, filed.content),
-    )
-    ranges, charges = policies_in(simulation, "LimitRange", namespace), _quota.volume_charges(claim)
-    refusal = _limit_range.refusal_of_claim(claim.requests, ranges, name)
-    refusal = refusal or _quota.refusal_of_claim(
-        policies_in(simulation, QUOTA, namespace), charges, name
-    )
-    if not refusal:
-        charge_claims(simulation, namespace, charges, 1)
-        simulation.put(CLAIM, filed.key, claim)
-    return refusal
+    namespace, _, name = filed.key.partition("/")
+    if filed.kind == DEVICE_CLAIM:
+        claim, charges, refusal = filed.content, device_charges(filed.content.wanted), ""
+    else:
+        claim = as_admitted(simulation.store, filed.content)
+        charges, ranges = (
+            _quota.volume_charges(claim),
+            policies_in(simulation, "LimitRange", namespace),
+        )
+        refusal = _limit_range.refusal_of_claim(claim.requests, ranges, name)
+    quotas = policies_in(simulation, QUOTA, namespace)
+    if refusal := refusal or _quota.refusal_of_claim(quotas, charges, name):
+        return refusal
+    charge_claims(simulation, namespace, charges, 1)
+    simulation.put(filed.kind, filed.key, claim)
+    return ""
 
 
 def _enforced(store: Store, filed: Filed) -> Filed:
@@ -69,6 +79,8 @@ def _enforced(store: Store, filed: Filed) -> Filed:
         quota = _quota.with_object(quota, count_key(owner.partition("/")[0]))
     for claim in filter(None, in_namespace(store, CLAIM, namespace).values()):
         quota = _quota.with_claims(quota, _quota.volume_charges(claim), 1)
+    for claim in filter(None, in_namespace(store, DEVICE_CLAIM, namespace).values()):
+        quota = _quota.with_claims(quota, device_charges(claim.wanted), 1)
     return filed._replace(content=quota)
 
 

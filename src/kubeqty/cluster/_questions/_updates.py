@@ -25,7 +25,7 @@ class Update(NamedTuple):
 
     @property
     def running(self) -> list[Pod]:
-        """Those that stay until a new one is ready. The controller first scales down to the count."""
+        """Those that stay until a new one is ready. Any beyond the new count go at once."""
         pods = [pod for pod in self.old if pod.node and not pod.status.terminating]
         return pods[: self.demand.wanted]
 

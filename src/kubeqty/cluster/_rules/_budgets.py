@@ -1,4 +1,4 @@
-"""A disruption budget: the status that its controller gives it, and the evictions that it allows."""
+"""A disruption budget: the status that its controller gives it, and what it lets be evicted."""
 
 from __future__ import annotations
 

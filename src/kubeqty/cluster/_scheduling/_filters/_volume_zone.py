@@ -33,7 +33,7 @@ def volume_zone(question: Question, claims: list[VolumeClaim]) -> list[Filter]:
 
 
 def _outside(table: NodeTable, key: str, values: list[str]) -> Mask:
-    """A node that has none of these labels passes. One with no beta label goes by the modern one."""
+    """A node with none of these labels passes. One with no beta label goes by the modern one."""
     labelled = inside = 0
     for each in _KEYS:
         labelled |= table.domains(each).labelled

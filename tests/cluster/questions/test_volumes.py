@@ -1,0 +1,244 @@
+"""What the scheduler's own verdicts do not cover: new claims, quotas, drains and plans."""
+
+from dataclasses import replace
+
+import pytest
+
+from kubeqty.cluster import ClusterState, IngestError
+from kubeqty.packing import NodeType
+from tests.cluster.objects import (
+    HOST,
+    ZONE,
+    apart,
+    event,
+    pod,
+    ready_node,
+    state_of,
+    unschedulable,
+    workload,
+)
+from tests.cluster.storage import (
+    DRIVER,
+    bound,
+    claim,
+    csi_node,
+    made,
+    quota,
+    running,
+    scratch,
+    stateful,
+    storage_class,
+    using,
+    volume,
+)
+
+NODES = [ready_node("a1", "a"), ready_node("b1", "b")]
+TYPES = [NodeType(zone, {"cpu": 4}, cost, labels={ZONE: zone}) for cost, zone in enumerate("ab", 1)]
+
+
+def app(replicas=1, **spec):
+    return workload("web", replicas, namespace="shop", **spec)
+
+
+def test_a_stateful_set_reuses_the_claim_of_each_ordinal():
+    state = state_of(*NODES, storage_class(), *bound("data-db-0", "b"), *bound("data-db-2", "b"))
+    placement = state.place(stateful(4, cpu="1500m"))
+    homes = {key: each.node for key, each in placement.state.pods.items()}
+    assert placement and homes["shop/db-0"] == homes["shop/db-2"] == "b1"
+    found = state.fit(stateful(4, cpu="1500m"))
+    assert (found.feasible, found.reasons, found.replicas) == (
+        ["b1"],
+        {"a1": ["volume_affinity"]},
+        4,
+    )
+    assert state.fit(stateful(4, cpu="3")).replicas == 2  # The third has its volume in a full zone.
+    # The new claims are now bound too, each in its pod's zone.
+    assert placement.state.drain("a1").workloads[0].reason.endswith("1 with insufficient cpu")
+    placement.state.ingest([ready_node("b2", "b")])
+    assert "1 out of its volume's reach" in placement.state.drain("a1").workloads[0].reason
+
+
+def test_ordinals_start_where_they_are_told_and_a_template_replaces_a_volume():
+    manifest = stateful(1, volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "no"}}])
+    manifest["spec"]["ordinals"] = {"start": 5}
+    reserved = volume("kept", "b", claimRef={"namespace": "shop", "name": "data-db-5"})
+    local = storage_class(provisioner="kubernetes.io/no-provisioner")
+    assert state_of(*NODES, local, reserved, volume("other", "a")).fit(manifest).feasible == ["b1"]
+
+
+def test_claims_and_classes_among_the_manifests():
+    only_b = [{"matchLabelExpressions": [{"key": ZONE, "values": ["b"]}]}]
+    manifests = [app(2, volumes=using("data")), claim(), storage_class(allowedTopologies=only_b)]
+    placement = state_of(*NODES).place(manifests)
+    assert placement and placement.workloads[0].nodes == {"b1": 2}
+    # Those that the manifests bring do not tell which others the cluster has.
+    assert state_of(*NODES).place(manifests, workload("w", volumes=using("other"))).unchecked == [
+        "volumes"
+    ]
+    kept = state_of(*NODES, *bound("data", "a")).place(manifests)
+    assert kept and kept.workloads[0].nodes == {"a1": 2}
+    paired = [app(volumes=using("data")), claim(volumeName="v"), volume("v", "b")]
+    assert state_of(*NODES).place(paired).workloads[0].nodes == {"b1": 1}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "is_sure"),
+    [
+        ([*NODES, storage_class(mode="Immediate")], True),
+        ([*NODES, storage_class(mode="Immediate"), *bound("old", "a")], False),
+        ([NODES[0], storage_class(mode="Immediate"), *bound("old", "a")], True),
+        (
+            [
+                *NODES,
+                storage_class(
+                    mode="Immediate",
+                    allowedTopologies=[
+                        {"matchLabelExpressions": [{"key": ZONE, "values": ["a", "b"]}]}
+                    ],
+                ),
+            ],
+            False,
+        ),
+        ([*NODES, storage_class(), *bound("old", "a")], True),
+        (NODES, False),  # The default class is not known.
+    ],
+)
+def test_a_new_claim_is_a_doubt_only_if_its_zone_cannot_be_foreseen(cluster, is_sure):
+    for manifests in [app(volumes=using("data")), claim()], [app(volumes=scratch())], [stateful(1)]:
+        placement = state_of(*cluster).place(manifests)
+        assert (bool(placement), placement.unchecked) == (is_sure, [] if is_sure else ["volumes"])
+        assert state_of(*cluster).place(manifests, assume=["volumes"])
+
+
+def test_with_no_default_class_a_claim_stays_unbound():
+    found = state_of(*NODES, storage_class(is_default=False)).fit(app(volumes=scratch()))
+    assert (found.reasons["a1"], found.unchecked) == (["volume_claim"], [])
+
+
+def test_read_write_once_on_several_nodes_is_a_doubt_of_that_workload():
+    state, spread = (
+        state_of(*NODES, *bound("data"), *bound("many", mode="ReadWriteMany")),
+        apart("web"),
+    )
+    placement = state.place(app(2, volumes=using("data"), affinity=spread), workload("other"))
+    assert [each.unchecked for each in placement.workloads] == [["readWriteOnce"], []]
+    assert not placement and state.fit(app(volumes=using("data"))).replicas == 8
+    assert state.place(app(2, volumes=using("many"), affinity=spread))
+
+
+def test_read_write_once_pod_serves_one_pod_and_can_be_preempted_for():
+    state = state_of(*NODES, *bound("data", mode="ReadWriteOncePod"))
+    assert state.fit(app(volumes=using("data"))).replicas == 1
+    state.ingest([running("low", "b1", volumes=using("data"), priority=-1)])
+    found = state.fit(app(volumes=using("data")))
+    assert not found and (found.preemption.node, found.preemption.victims) == ("b1", ["shop/low"])
+
+
+@pytest.mark.parametrize(
+    ("policy", "placed", "words"),
+    [
+        (quota(**{"requests.storage": "35Gi"}), 3, "25Gi of 35Gi requests.storage left"),
+        (quota(persistentvolumeclaims="2"), 2, "persistentvolumeclaims"),
+        (quota(**{"disk.storageclass.storage.k8s.io/requests.storage": "20Gi"}), 2, "disk.storage"),
+        (quota(**{"fast.storageclass.storage.k8s.io/requests.storage": "0"}), 5, ""),
+        (
+            made(
+                "LimitRange",
+                "r",
+                "shop",
+                spec={"limits": [{"type": "PersistentVolumeClaim", "max": {"storage": "5Gi"}}]},
+            ),
+            1,
+            "the maximum of storage is",
+        ),
+    ],
+)
+def test_new_claims_are_charged_to_quotas(policy, placed, words):
+    state = state_of(*NODES, storage_class(), *bound("data-db-0", "a"))
+    (found,) = state.place(stateful(5), policy).workloads
+    assert found.placed == placed and words in found.reason
+
+
+def test_a_claim_that_a_quota_refuses_stops_its_pods():
+    manifests = [
+        app(volumes=using("data")),
+        claim(size="2Ti"),
+        quota(**{"requests.storage": "1Ti"}),
+    ]
+    (found,) = state_of(*NODES, storage_class()).place(manifests).workloads
+    assert not found.placed and "the claim data asks for 2Ti" in found.reason
+
+
+def test_a_drain_keeps_a_pod_by_its_volume_and_starts_an_ephemeral_one_afresh():
+    held, disk = bound("tmp-scratch", "a1", HOST)
+    held["metadata"]["ownerReferences"] = [{"name": "tmp", "uid": "tmp", "controller": True}]
+    pods = [
+        running("db", "a1", "StatefulSet/db", volumes=using("data")),
+        running("tmp", "a1", volumes=scratch()),
+    ]
+    state = state_of(*NODES, storage_class(), *bound("data", "a"), held, disk, *pods)
+    assert [each.nodes for each in state.drain("a1").workloads] == [{"b1": 1}, {}]
+    state.ingest([ready_node("a2", "a"), csi_node("a2", 0)])
+    assert "no room for more volumes" in state.drain("a1").workloads[1].reason
+    state.ingest([csi_node("a2", 1)])
+    assert state.drain("a1")
+
+
+def test_attachments_follow_events():
+    state = state_of(NODES[0], storage_class(), csi_node("a1", 3))
+    asked = app(cpu="1m", volumes=scratch())
+    held, disk = bound("data", "a")
+    attached = made(
+        "VolumeAttachment",
+        "x",
+        spec={"attacher": DRIVER, "nodeName": "a1", "source": {"persistentVolumeName": "pv-data"}},
+    )
+    steps = [(held, 3), (running("db", "a1", volumes=using("data")), 2), (disk, 2), (attached, 2)]
+    steps += [
+        (event("DELETED", steps[1][0]), 2),
+        (event("DELETED", attached), 3),
+        (csi_node("a1", 1), 1),
+    ]
+    for change, room in steps:
+        state.ingest([change])
+        assert state.copy().fit(asked).replicas == room
+
+
+def test_a_plan_buys_in_the_volumes_zone_and_nothing_for_a_missing_claim():
+    pending = [unschedulable(name, volumes=using(name)) for name in ("data", "missing")]
+    plan = state_of(*bound("data", "b"), *pending).plan(TYPES)
+    assert plan.add == {"b": 1} and not plan
+    assert plan.placement.workloads[1].reason.endswith("the claim missing does not exist")
+    unknown = state_of(*pending).plan(TYPES)
+    assert not unknown.add and unknown.placement.unchecked == ["volumes"]
+    assert "in doubt: volumes" in unknown.placement.workloads[0].reason
+    assert state_of(*pending).plan(TYPES, assume=["volumes"]).add == {"a": 1}
+
+
+def test_volume_limits_hold_on_new_nodes():
+    limited = replace(TYPES[0], volume_limits={DRIVER: 2})
+    plan = state_of(storage_class()).plan([limited], stateful(7, cpu="100m"))
+    assert plan and plan.add == {"a": 4}
+    assert plan.placement.state.fit(app(cpu="1m", volumes=scratch())).replicas == 1
+    state = state_of(ready_node("a1", labels={"pool": "p"}), csi_node("a1", 25))
+    assert state.node_types("label:pool")[0].volume_limits == {DRIVER: 25}
+
+
+def test_what_could_not_be_read_is_a_doubt():
+    broken = claim(size="lots")
+    state = state_of(*NODES, storage_class(), broken, errors="collect")
+    assert state.fit(app(volumes=using("data"))).unchecked == ["volumes"]
+    assert state.fit(app(volumes=[{"name": "a", "iscsi": {}}])).unchecked == ["volumes"]
+    assert not state.fit(app(cpu="99", volumes=using("data"))).unchecked  # It could change nothing.
+
+
+def test_a_misspelled_field_of_a_claims_template_is_refused():
+    manifest = stateful(1)
+    manifest["spec"]["volumeClaimTemplates"][0]["spec"]["storageClasName"] = "fast"
+    with pytest.raises(IngestError, match=r"volumeClaimTemplates\[0\].spec.storageClasName"):
+        ClusterState().place(manifest)
+
+
+def test_pending_pods_with_other_claims_are_not_alike():
+    pods = [pod(name, "", volumes=using(claimed)) for name, claimed in ("ax", "bx", "cy")]
+    assert [len(each) for each in state_of(*pods).pods.alike()] == [2, 1]
