@@ -7,4 +7,4 @@ cdef object _NO_SHORTFALLS
 
 
 @cython.locals(wanted=dict, available=dict, need=Quantity, have=Quantity)
-cdef _fit(demand, capacity)
+cdef _fit(demand, capacity, devices)

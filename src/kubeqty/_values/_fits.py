@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from kubeqty._errors import in_field
 from kubeqty._parsing._messages import overflow_error
+from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import Resources, holding, read_amounts, read_demand
+from kubeqty._values._shares import Devices, device_names, is_device
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,12 +54,23 @@ class Fit:
         return f"Fit(replicas={self._replicas}, shortfalls={self._shortfalls})"
 
 
-def fits(demand: Mapping[str, Amount], capacity: Mapping[str, Amount]) -> Fit:
-    """Compare two mappings of quantities. A resource that the capacity lacks is zero."""
-    return _fit(demand, capacity)
+def fits(
+    demand: Mapping[str, Amount],
+    capacity: Mapping[str, Amount],
+    *,
+    devices: Iterable[str] | None = None,
+) -> Fit:
+    """Compare two mappings of quantities. A resource that the capacity lacks is zero.
+
+    A share of a device lies on one device. `devices` names the resources that are devices. By
+    default they are those that end in gpu, tpu, npu, hpu or neuron_cores after any "/".
+    """
+    return _fit(demand, capacity, None if devices is None else device_names(devices))
 
 
-def _fit(demand: Mapping[str, Amount], capacity: Mapping[str, Amount]) -> Fit:
+def _fit(
+    demand: Mapping[str, Amount], capacity: Mapping[str, Amount], devices: frozenset[str] | None
+) -> Fit:
     wanted, available = read_demand(demand), read_amounts(capacity)
     replicas = None
     shortfalls = {}
@@ -70,6 +83,8 @@ def _fit(demand: Mapping[str, Amount], capacity: Mapping[str, Amount]) -> Fit:
             times, shortfalls[name] = 0, need._plus(have, -1)
         elif need._saturated:  # What was written is more, by an unknown amount.
             raise in_field(name, demand[name], overflow_error(demand[name], "units"))
+        elif need._is_fractional() and (devices or name != "cpu") and is_device(name, devices):
+            times = Devices(have.nanos, NANOS_PER_UNIT).room(need.nanos)
         if replicas is None or times < replicas:
             replicas = times
     return Fit(replicas, holding(shortfalls) if shortfalls else _NO_SHORTFALLS)

@@ -34,6 +34,7 @@ cdef class Quantity:
     cdef _nanos(self)
     cdef _check_printable(self, source)
     cdef int _sign(self) except? -2
+    cdef bint _is_fractional(self) except -1
 
     @cython.locals(right=Quantity)
     cdef int _compare(self, other) except? -2

@@ -242,6 +242,9 @@ class Quantity:
         nanos, rest = divmod(product, denominator)
         return from_nanos(nanos + 1 if rest and nanos >= 0 else nanos, self._format)
 
+    def _is_fractional(self) -> bool:
+        return (self._millis % 1000 if self._large is None else self._large % NANOS_PER_UNIT) != 0
+
     def _times_in(self, capacity: Quantity) -> int:
         if self._large is None and capacity._large is None:
             return capacity._millis // self._millis

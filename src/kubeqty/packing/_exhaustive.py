@@ -6,7 +6,8 @@ import itertools
 import math
 import operator
 
-from kubeqty.packing._problem import Machine, Shape
+from kubeqty._values._shares import Devices
+from kubeqty.packing._problem import Machine, Shape, Stock
 from kubeqty.packing._rounds import Purchase
 
 _MOST_STEPS = 60_000
@@ -59,10 +60,12 @@ def _on_one_type(
     columns = [
         ([each.get(stock, 0) for each in asked], most) for stock, most in machine.capacity.items()
     ]
+    shared = [stock for stock in machine.capacity if stock.device_size]
     one_node = {
         number: Purchase(machine, {shape: n for shape, n in zip(shapes, part, strict=True) if n}, 1)
         for number, part in enumerate(parts)
         if number and all(sum(map(operator.mul, part, column)) <= most for column, most in columns)
+        if all(_holds_shares(stock, machine, asked, part) for stock in shared)
     }
     fewest: dict[int, list[Purchase]] = {0: []}
     for whole, inner in enumerate(within):
@@ -75,6 +78,18 @@ def _on_one_type(
         if lacking := -len(nodes) % machine.group:
             nodes.append(Purchase(machine, {}, lacking))
     return {number: each for number, each in fewest.items() if _count(each) <= machine.limit}
+
+
+def _holds_shares(
+    stock: Stock, machine: Machine, asked: list[dict[Stock, int]], part: Part
+) -> bool:
+    devices = Devices(machine.capacity[stock], stock.device_size)
+    amounts = [(each[stock], n) for each, n in zip(asked, part, strict=True) if n and stock in each]
+    for amount, count in sorted(amounts, key=lambda each: -(each[0] % stock.device_size)):
+        if devices.room(amount) < count:
+            return False
+        devices.take(amount, count)
+    return True
 
 
 def _count(purchases: list[Purchase]) -> int:

@@ -11,7 +11,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from kubeqty._errors import quote
+from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty._public import public
+from kubeqty._values._shares import device_names, is_device
 from kubeqty.packing._node_type import (
     NodeType,
     distinct,
@@ -55,18 +57,22 @@ class Packing:
 
 @public
 def pack(
-    demands: Iterable[tuple[Mapping[str, Amount], int]], node_types: Iterable[NodeType]
+    demands: Iterable[tuple[Mapping[str, Amount], int]],
+    node_types: Iterable[NodeType],
+    *,
+    devices: Iterable[str] | None = None,
 ) -> Packing:
     """Place all the demands that can be placed, on the cheapest nodes that can be found.
 
     Each demand is a mapping of quantities, and how many there are of it. A resource that a type
-    does not name is one that it lacks. The same input always gives the same result.
+    does not name is one that it lacks. The same input always gives the same result. A share of
+    a device lies on one device, and `devices` is as for `fits`.
     """
     types = distinct(node_types)
     wanted = _by_requests(demands)
     if len(wanted) * len(types) > MOST_PAIRS:
         raise ValueError(f"distinct demands times node types is past the limit of {MOST_PAIRS:,}")
-    shapes, machines = _problem(wanted, types)
+    shapes, machines = _problem(wanted, types, device_names(devices))
     purchases = search(list(shapes), list(machines))
 
     waiting = {shape: wanted[requests] for shape, requests in shapes.items()}
@@ -101,12 +107,17 @@ def _by_requests(demands: Iterable[Any]) -> dict[Nanos, list[list[int]]]:
 
 
 def _problem(
-    wanted: dict[Nanos, list[list[int]]], types: list[NodeType]
+    wanted: dict[Nanos, list[list[int]]], types: list[NodeType], devices: frozenset[str] | None
 ) -> tuple[dict[Shape, Nanos], dict[Machine, str]]:
     units: dict[str, int] = {}  # The largest in which every request is whole, for small integers
     for requests in wanted:
         for name, nanos in requests:
             units[name] = math.gcd(units.get(name, 0), nanos)
+    sizes = {}  # Of one device, for those of which some pod asks for a share
+    for name, unit in units.items():
+        if unit % NANOS_PER_UNIT and is_device(name, devices):
+            units[name] = math.gcd(unit, NANOS_PER_UNIT)
+            sizes[name] = NANOS_PER_UNIT // units[name]
     offers = [
         {
             name: amount.nanos // units[name]
@@ -117,7 +128,7 @@ def _problem(
         for each in types
     ]
     largest = {name: max([each.get(name, 0) for each in offers], default=0) for name in units}
-    stocks = {name: Stock(amount) for name, amount in largest.items() if amount}
+    stocks = {name: Stock(amount, sizes.get(name, 0)) for name, amount in largest.items() if amount}
     shapes = {}
     for requests, left in wanted.items():
         if all(nanos // units[name] <= largest[name] for name, nanos in requests):

@@ -7,7 +7,8 @@ cdef double _SMALLEST
 
 @cython.final
 cdef class Stock:
-    cdef readonly object largest, free
+    cdef readonly object largest, free, device_size
+    cdef object devices
     cdef double share, inverse
 
     cpdef set(self, free)

@@ -5,6 +5,8 @@ Floats only choose which pod to try next. Whether it fits is decided in integers
 
 from __future__ import annotations
 
+from kubeqty._values._shares import Devices
+
 Pattern = dict["Shape", int]  # What one node holds
 
 _WORK_OF_A_STEP = 60  # Beside weighing each shape once
@@ -14,8 +16,10 @@ _SMALLEST = 1e-100  # Its square is still a float.
 class Stock:
     """One resource of the node that is being filled."""
 
-    def __init__(self, largest: int) -> None:
+    def __init__(self, largest: int, device_size: int) -> None:
         self.largest = largest  # Of all types. Floats are shares of this, so none overflows.
+        self.device_size = device_size  # Zero, unless some pod asks for a share of a device
+        self.devices: Devices | None = None
         self.set(0)
 
     def set(self, free: int) -> None:
@@ -59,7 +63,8 @@ class Shape:
         """How many more fit."""
         least = -1
         for need in self.needs:
-            times = need.stock.free // need.amount
+            devices = need.stock.devices
+            times = need.stock.free // need.amount if devices is None else devices.room(need.amount)
             if least < 0 or times < least:
                 least = times
         return least
@@ -82,6 +87,8 @@ class Machine:
     def empty(self) -> None:
         for stock, amount in self.capacity.items():
             stock.set(amount)
+            if stock.device_size:
+                stock.devices = Devices(amount, stock.device_size)
 
     def fill(self, most_weighed: int) -> Pattern:
         """Fill one node from the pods that are left, and count those as taken."""
@@ -121,7 +128,7 @@ class Machine:
                 return
             del shapes[fitting:]  # What does not fit now never will.
             room = best.room()
-            if not room:  # The floats were too coarse to tell.
+            if not room:  # The floats were too coarse to tell, or no one device has room.
                 shapes.remove(best)
                 continue
             # Half of what would fit leaves room for shapes that complement this one.
@@ -130,3 +137,5 @@ class Machine:
             best.left -= count
             for need in best.needs:
                 need.stock.set(need.stock.free - count * need.amount)
+                if need.stock.devices is not None:
+                    need.stock.devices.take(need.amount, count)
