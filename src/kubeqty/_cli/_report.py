@@ -10,7 +10,7 @@ import click
 from kubeqty._cli import _data, _options, _report_text
 from kubeqty._cli._inputs import read_cluster
 from kubeqty._cli._terminal import complain, show
-from kubeqty._cli._views import DETAILS, NO_LABEL, View, Wish, view_of
+from kubeqty._cli._views import DETAILS, NO_LABEL, View, Wish, view_of, with_devices
 from kubeqty._cli._watch import follow
 
 
@@ -86,6 +86,7 @@ def _csv_rows(view: View) -> Iterator[list[object]]:
     more = list(dict.fromkeys(key for each in details.values() for key in each))
     yield [view.subject, "resource", "unit", *columns, *more]
     for name, row in view.rows.items():
+        row = with_devices(row, by_product=True)
         for resource in sorted({resource for column in view.columns for resource in row[column]}):
             amounts = [
                 (row[column] or {}).get(resource, None if column == "usage" else 0)

@@ -20,7 +20,7 @@ from kubeqty._cli._terminal import (
     screen_width,
     wrapped,
 )
-from kubeqty._cli._views import NO_LABEL, OF_NODES, View, states_of
+from kubeqty._cli._views import NO_LABEL, OF_NODES, View, states_of, with_devices
 
 MOST_RESOURCES = 16
 MOST_PENDING, MOST_OTHERS = 10, 3
@@ -67,7 +67,10 @@ def lines(view: View, height: int | None = None) -> list[str]:
 
 def _rows(view: View) -> tuple[list[str], list[str]]:
     """The table, and what must be said of it."""
-    rows, width = list(view.rows.values()), screen_width()
+    rows, width = (
+        [with_devices(row, by_product=False) for row in view.rows.values()],
+        screen_width(),
+    )
     nameless = "(empty)" if ":" in view.subject else NO_LABEL
     names = text_column(
         view.subject.upper() if ":" not in view.subject else view.subject,
@@ -218,7 +221,7 @@ def _gauge(row: Row, resource: str, has_bar: bool) -> str:
 
 
 def _totals(report: Row) -> list[str]:
-    totals, width = report["totals"], screen_width()
+    totals, width = with_devices(report["totals"], by_product=True), screen_width()
     every = sorted(totals["free"], key=headline_first)
     resources = every[:MOST_RESOURCES]
     names = text_column(f"TOTAL, {counted(len(report['nodes']), 'node')}", resources)

@@ -59,10 +59,14 @@ def lines_of(columns: Sequence[Column], first_width: int | None = None) -> list[
 
 
 def headings_of(resources: Iterable[str]) -> dict[str, str]:
-    """As GPU for nvidia.com/gpu, unless another resource would get the same."""
+    """As GPU for nvidia.com/gpu and DRA GPU for dra/gpu.nvidia.com, unless two are the same."""
     short = {
-        name: name.rpartition("/")[2].replace("ephemeral-storage", "disk") for name in resources
+        name: f"dra {name[4:].partition('.')[0]}"
+        if name.startswith("dra/")
+        else name.rpartition("/")[2]
+        for name in resources
     }
+    short = {name: heading.replace("ephemeral-storage", "disk") for name, heading in short.items()}
     taken = list(short.values())
     return {
         name: printable(heading.upper() if taken.count(heading) == 1 else name)

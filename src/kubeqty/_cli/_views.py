@@ -92,10 +92,28 @@ def _add_usage_of_pods(rows: Rows, parts: list[Pods], by: str) -> None:
         row |= _usage(bound.get(name, []))
 
 
-def _totals(nodes: Collection[dict[str, Any]]) -> Rows:
-    totals = {column: _sum(node[column] for node in nodes) for column in OF_NODES}
+def _totals(nodes: Collection[dict[str, Any]]) -> dict[str, Any]:
+    totals: dict[str, Any] = {column: _sum(node[column] for node in nodes) for column in OF_NODES}
     available = _sum(+Counter(node["free"]) for node in nodes if not states_of(node))
-    return totals | {"available": {name: available.get(name, 0) for name in totals["free"]}}
+    totals["available"] = {name: available.get(name, 0) for name in totals["free"]}
+    devices: dict[tuple[str, str], Any] = {}
+    for each in [each for node in nodes for each in node["devices"]]:
+        total = devices.setdefault(
+            (each["driver"], each["product"]), each | {"total": 0, "free": 0}
+        )
+        total |= {key: total[key] + each[key] for key in ("total", "free")}
+    return totals | {"devices": [devices[key] for key in sorted(devices)]}
+
+
+def with_devices(row: dict[str, Any], *, by_product: bool) -> dict[str, Any]:
+    """For a table or CSV, devices are counted as if they were resources, such as dra/DRIVER."""
+    row = row | {column: dict(row[column]) for column in OF_NODES if row.get("devices")}
+    for each in row.get("devices", ()):
+        name = f"dra/{each['driver']}" + (f" {each['product']}".rstrip() if by_product else "")
+        counts = each["total"], each["total"] - each["free"], 0, each["free"]
+        for column, count in zip(OF_NODES, counts, strict=True):
+            row[column][name] = row[column].get(name, 0) + count
+    return row
 
 
 def states_of(node: dict[str, Any]) -> list[str]:

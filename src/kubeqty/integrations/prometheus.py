@@ -26,6 +26,7 @@ Sample = tuple[tuple[str, ...], float]  # The values of its labels, and its own
 
 _UNITS = {"millicores": "core", "bytes": "byte", "count": "integer"}  # As kube-state-metrics has
 _AMOUNT = ("resource", "unit")
+_OF_A_NODE = ("driver", "node", "product")
 # Each family's labels, in the sorted order in which they are written, and its meaning.
 _OF_NODES = {
     "node_allocatable": (("node", *_AMOUNT), "What the node offers to pods."),
@@ -37,6 +38,8 @@ _OF_NODES = {
         ("node",),
         "1 if the node is ready, and not cordoned, uncertain or virtual.",
     ),
+    "node_devices": (_OF_A_NODE, "The node's devices of Dynamic Resource Allocation."),
+    "node_devices_free": (_OF_A_NODE, "Those of them that no claim has."),
 }
 _OTHERS = {
     "stale": ((), "1 if changes may have been missed."),
@@ -49,6 +52,8 @@ _OTHERS = {
         ("resource", "status", "unit"),
         "What pods with no node request. The resource `pods` counts them.",
     ),
+    "devices": (("driver", "product"), "All devices, with those of pools that span nodes."),
+    "devices_free": (("driver", "product"), "Those of them that no claim has."),
     "problems": ((), "Objects that could not be read."),
 }
 _FAMILIES: dict[str, tuple[tuple[str, ...], str]] = {**_OTHERS, **_OF_NODES}
@@ -105,7 +110,11 @@ class Collector(registry.Collector):
 def _samples_of_node(name: str, row: NodeRow) -> list[list[Sample]]:
     """For each of _OF_NODES."""
     columns = row.allocatable, row.requested, row.limits, row.free, row.usage or {}
-    return [*[_amounts(name, each) for each in columns], [((name,), row.is_available)]]
+    devices: list[list[Sample]] = [
+        [((each["driver"], name, each["product"]), each[key]) for each in row.devices]
+        for key in ("total", "free")
+    ]
+    return [*[_amounts(name, each) for each in columns], [((name,), row.is_available)], *devices]
 
 
 def _other_samples(store: Store) -> dict[str, list[Sample]]:
@@ -123,6 +132,8 @@ def _other_samples(store: Store) -> dict[str, list[Sample]]:
         for status, total in _pending(report).items()
         for (_, resource, unit), value in _amounts(status, total)
     ]
+    for name, key in ("devices", "total"), ("devices_free", "free"):
+        found[name] = [((e["driver"], e["product"]), e[key]) for e in report["totals"]["devices"]]
     return found | {"pending_requested": [*pending], "problems": [((), len(report["problems"]))]}
 
 

@@ -18,8 +18,8 @@ def test_the_whole_report():
         "version": 1,
         "kubernetes": "1.36",
         "units": {"cpu": "millicores", "memory": "bytes", "pods": "count"},
-        "totals": amounts | {"available": {"cpu": 0, "memory": 0, "pods": 0}},
-        "nodes": {"n1": amounts | flags | {"taints": [], "usage": None}},
+        "totals": amounts | {"available": {"cpu": 0, "memory": 0, "pods": 0}, "devices": []},
+        "nodes": {"n1": amounts | flags | {"taints": [], "usage": None, "devices": []}},
         "missing_nodes": {"gone": {"requested": {"cpu": 1000, "pods": 1}}},
         "namespaces": {"shop": {"requested": {"cpu": 2500, "pods": 2}, "limits": {}}},
         "pending": [

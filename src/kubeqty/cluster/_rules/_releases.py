@@ -16,12 +16,15 @@ _VERSION = re.compile(r"v?1\.([0-9]{1,4})(?:[.+-].*)?")
 
 class Release(NamedTuple):
     name: str
+    minor: int
     has_pod_level: bool  # Earlier servers drop a manifest's pod-level resources.
     compares_taints: bool  # A toleration's operator may be Gt or Lt, behind a feature gate.
     resizes_pods: bool  # Pod-level resources can be resized, and so have a status.
     compares_totals: bool  # A resize takes the highest of the pod's totals, not of each container.
     defaults_pods_last: bool  # Pod-level defaults come after those of a LimitRange.
     spreads_over_all: bool  # A spread's empty selector counts every pod, and not none.
+    awaits_whole_pools: bool  # No device is given from a pool that lacks a slice.
+    serves_extended: bool  # A DeviceClass can serve a request such as nvidia.com/gpu.
     warning: str
 
 
@@ -41,11 +44,14 @@ def _release(minor: int) -> Release:
     )
     return Release(
         f"1.{minor}",
+        minor,
         has_pod_level=minor >= 34,
         compares_taints=minor >= 35,
         resizes_pods=minor >= 36,
         compares_totals=minor >= 37,
         defaults_pods_last=minor >= 37,
         spreads_over_all=minor >= 38,
+        awaits_whole_pools=minor >= 35,
+        serves_extended=minor >= 36,
         warning=warning if minor > NEWEST_MINOR else "",
     )

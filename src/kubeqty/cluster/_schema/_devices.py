@@ -168,3 +168,18 @@ class ResourceClaim(NamedTuple):
 @message
 class ResourceClaimTemplate(NamedTuple):
     wanted: DeviceClaim | None = row("spec.spec.devices", (2, 2, 1), DeviceClaim)
+
+
+@message
+class TaintedDevices(NamedTuple):
+    """What is left empty matches any."""
+
+    driver: str = row("driver", 2, TEXT)
+    pool: str = row("pool", 3, TEXT)
+    device: str = row("device", 4, TEXT)
+
+
+@message
+class DeviceTaintRule(NamedTuple):
+    devices: TaintedDevices | None = row("spec.deviceSelector", (2, 1), TaintedDevices)
+    taint: Taint | None = row("spec.taint", (2, 2), Taint)

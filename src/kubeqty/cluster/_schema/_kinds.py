@@ -23,6 +23,7 @@ class Kind(NamedTuple):
     sections: tuple[Any, ...]
     telltales: tuple[str, ...] = ()  # An object with no `kind` is of this one if it has any.
     unread: tuple[str, ...] = ()  # Keys to leave out, for a caller that needs less.
+    since: int = 0  # The server of an earlier minor release is not asked for it.
 
     @property
     def api_version(self) -> str:
@@ -92,6 +93,7 @@ _ALL = (
     _of_devices(_devices.DeviceClass, "deviceclasses"),
     _of_devices(_devices.ResourceClaim, "resourceclaims", namespaced=True),
     _of_devices(_devices.ResourceClaimTemplate, "resourceclaimtemplates", namespaced=True),
+    _of_devices(_devices.DeviceTaintRule, "devicetaintrules")._replace(since=37),
     _kind(
         _metrics.NodeMetrics,
         "nodes.metrics.k8s.io",

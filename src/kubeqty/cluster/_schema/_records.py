@@ -137,6 +137,11 @@ class Footprint:
         if other.other_limits is not None:
             self.other_limits = _added(self.other_limits, other.other_limits, sign)
 
+    def forgo(self, name: str, pod: Footprint) -> None:
+        """Take away what one pod that was added has of a resource with no lane."""
+        self.other_requests = _added(self.other_requests, {name: pod.request(name)}, -1)
+        self.other_limits = _added(self.other_limits, {name: pod.limit(name)}, -1)
+
     def copy(self) -> Footprint:
         twin = Footprint()
         twin.add(self, 1)

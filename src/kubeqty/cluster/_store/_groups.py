@@ -34,9 +34,10 @@ def in_namespace(store: Store, kind: str, namespace: str) -> dict[str, Any]:
     return dict(sorted(grouped(store, kind, _namespace_of).get(namespace, {}).items()))
 
 
-def may_hold_more(store: Store, kind: str, namespace: str = "") -> bool:
-    """Whether the namespace, or for other kinds the cluster, may have one that is not known."""
-    return store.hides(kind) or namespace in grouped(store, kind, _namespace_of_problem)
+def may_hold_more(store: Store, kind: str, namespace: str | None = None) -> bool:
+    """Whether the namespace, or else the cluster, may have one that is not known."""
+    spoilt = grouped(store, kind, _namespace_of_problem)
+    return store.hides(kind) or bool(spoilt if namespace is None else namespace in spoilt)
 
 
 def _namespace_of(filed: Filed) -> list[str]:

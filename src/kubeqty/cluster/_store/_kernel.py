@@ -12,7 +12,17 @@ if NATIVE:
 else:
     from kubeqty.cluster._store import _pure as kernel  # type: ignore[no-redef]
 
-__all__ = ["Column", "Mask", "Need", "Term", "changed", "column_of", "first_in", "kernel"]
+__all__ = [
+    "WORD_LIMIT",
+    "Column",
+    "Mask",
+    "Need",
+    "Term",
+    "changed",
+    "column_of",
+    "first_in",
+    "kernel",
+]
 
 
 def column_of(amounts: list[int]) -> Column:

@@ -114,7 +114,7 @@ class Store:
         return kind not in self.filed or kind in self.partial or bool(self.pages.warnings(kind))
 
     def hides(self, kind: str) -> bool:
-        """As `lacks`, for a kind that no pod refers to. Files that have none mean that there is none."""
+        """As `lacks`, for a kind that no pod refers to. If files have none, there is none."""
         return self.lacks(kind) if self.reading.is_live else bool(self.pages.warnings(kind))
 
     def cannot_tell(self, kind: str, key: str) -> bool:

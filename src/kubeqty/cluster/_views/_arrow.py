@@ -17,6 +17,7 @@ from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node, Pod
 from kubeqty.cluster._store._samples import node_usage, pod_usage
 from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._views._device_counts import devices_on, taken_on
 from kubeqty.cluster._views._node_rows import AMOUNTS, amounts_of
 from kubeqty.cluster._views._pod_state import containers_of
 
@@ -64,7 +65,7 @@ def of_nodes(nodes: list[Node], store: Store) -> Any:
     table.add("uncertain", "bool_", [store.is_uncertain(node) for node in nodes])
     table.add("virtual", "bool_", [node.is_virtual for node in nodes])
     table.add_amounts("capacity", [rounded_up(node.capacity) for node in nodes])
-    rows = [amounts_of(node.allocatable, store.pods_on(node.key).footprint) for node in nodes]
+    rows = [amounts_of(node.allocatable, taken_on(store, node)) for node in nodes]
     table.add_amounts("allocatable", [node.allocatable for node in nodes])
     for index, prefix in enumerate(AMOUNTS[1:]):
         table.add_amounts(prefix, [row[index] for row in rows])
@@ -74,6 +75,15 @@ def of_nodes(nodes: list[Node], store: Store) -> Any:
     table.add_texts("addresses", [own.first_addresses() for own in owns])
     table.add_texts("conditions", [node.conditions for node in nodes])
     table.add_texts("annotations", [own.annotations for own in owns], store.reading.annotations)
+    devices, inner = [devices_on(store, node) for node in nodes], _Table()
+    for key, kind in (
+        ("driver", "string"),
+        ("product", "string"),
+        ("total", "int64"),
+        ("free", "int64"),
+    ):
+        inner.add(key, kind, [each[key] for counts in devices for each in counts])
+    table.add_lists("devices", inner, list(map(len, devices)))
     return table.finished()
 
 

@@ -13,6 +13,7 @@ cdef class NodeRow:
     cdef readonly dict allocatable, requested, limits, free
     cdef readonly object usage
     cdef readonly tuple taints
+    cdef readonly list devices
     cdef readonly bint schedulable, ready, uncertain, virtual, is_available
 
     @cython.locals(entry=dict)

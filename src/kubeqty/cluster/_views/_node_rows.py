@@ -9,22 +9,25 @@ from kubeqty._values._scheduler_units import SchedulerUnits
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Footprint, Node
+from kubeqty.cluster._store._devices import inventory_of, served_resources
 from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import Store, changed_keys
+from kubeqty.cluster._views._device_counts import devices_on, taken_on, total_of_devices
 
 AMOUNTS = ("allocatable", "requested", "limits", "free")
 
 _Units = SchedulerUnits  # Compiled, this name needs no lookup.
 _USUAL: dict[str, Any] = dict.fromkeys(AMOUNTS)
 _USUAL |= {"schedulable": True, "ready": True, "uncertain": False, "virtual": False}
-_USUAL |= {"taints": None, "usage": None}
+_USUAL |= {"taints": None, "usage": None, "devices": None}
 
 
 class NodeRow:
     """It never changes."""
 
     def __init__(self, store: Store, node: Node) -> None:
-        self.taken, self.allocatable = store.pods_on(node.key).footprint, node.allocatable
+        self.taken, self.allocatable = taken_on(store, node), node.allocatable
+        self.devices = devices_on(store, node) if store.filed else []
         self.requested, self.limits, self.free = amounts_of(node.allocatable, self.taken)
         used = node_usage(store, node.key) if store.filed else None
         self.usage = used and rounded_up(used)
@@ -40,6 +43,7 @@ class NodeRow:
         entry["limits"] = _Units(self.limits)
         entry["free"] = _Units(self.free)
         entry["taints"] = [{"key": k, "value": v, "effect": e} for k, v, e in self.taints]
+        entry["devices"] = [each.copy() for each in self.devices]
         if not self.is_available:
             entry["schedulable"], entry["ready"] = self.schedulable, self.ready
             entry["uncertain"], entry["virtual"] = self.uncertain, self.virtual
@@ -54,11 +58,15 @@ class NodeRows:
     def __init__(self, store: Store) -> None:
         self._sources, self._offered = _sources_of(store), _offered(store)
         self._taken, self._available = Footprint(), Amounts()
+        self._served, self._remote = served_resources(store), devices_on(store, None)
         self.by_name = {name: NodeRow(store, store.nodes[name]) for name in sorted(store.nodes)}
         for row in self.by_name.values():
             _count(row, 1, self._taken, self._available)
+        self._devices = total_of_devices([row.devices for row in self.by_name.values()])
 
     def following(self, store: Store) -> NodeRows:
+        if served_resources(store) != self._served:
+            return NodeRows(store)
         twin, names = copy.copy(self), set[str]()
         twin._sources, twin.by_name = _sources_of(store), self.by_name.copy()
         twin._taken, twin._available = self._taken.copy(), self._available.copy()
@@ -74,6 +82,13 @@ class NodeRows:
                 _count(row, 1, twin._taken, twin._available)
             else:
                 twin.by_name.pop(name, None)
+        old, new = (
+            [rows[name].devices for name in names if name in rows]
+            for rows in (self.by_name, twin.by_name)
+        )
+        twin._devices = total_of_devices([self._devices, *new], without=old)
+        if "" in names:
+            twin._remote = devices_on(store, None)
         if store.nodes is not self._sources[0]:
             twin._offered = _offered(store)
         if not is_sorted:
@@ -87,7 +102,8 @@ class NodeRows:
         requested, limits, free = amounts_of(self._offered, self._taken)
         available = {name: self._available.get(name, 0) for name in free}
         columns = map(SchedulerUnits, (self._offered, requested, limits, free, available))
-        return dict(zip((*AMOUNTS, "available"), columns, strict=True))
+        totals: dict[str, Any] = dict(zip((*AMOUNTS, "available"), columns, strict=True))
+        return totals | {"devices": total_of_devices([self._remote, self._devices])}
 
 
 def rows_of(store: Store) -> NodeRows:
@@ -122,7 +138,8 @@ def is_available(store: Store, node: Node) -> bool:
 
 def _sources_of(store: Store) -> tuple[dict[str, Any], ...]:
     """All that the rows are made of, by each node's name."""
-    return store.nodes, store.pods_by_node, store.filed.get("NodeMetrics", {})
+    usage = store.filed.get("NodeMetrics", {})
+    return store.nodes, store.pods_by_node, usage, inventory_of(store).stocks
 
 
 def _entries(rows: dict[str, NodeRow]) -> dict[str, Any]:

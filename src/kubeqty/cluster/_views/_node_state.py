@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kubeqty._public import public
 from kubeqty._values._resources import Resources, from_counts, from_nano_units
@@ -13,6 +13,7 @@ from kubeqty.cluster._schema._records import Footprint, Node
 from kubeqty.cluster._schema._rows import time_of
 from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._views._device_counts import Counts, devices_on, taken_on
 from kubeqty.cluster._views._lazy_fields import LazyFields, none
 from kubeqty.cluster._views._node_rows import amounts_of
 
@@ -58,12 +59,14 @@ class NodeState(LazyFields):
     """The status of each condition: "True", "False" or "Unknown"."""
     annotations: dict[str, str] = field(default_factory=dict)
     """Those of its annotations whose keys the state was asked to keep."""
+    devices: list[dict[str, Any]] = field(default_factory=list)
+    """Its DRA devices: the `driver`, the `product`, the `total` and how many are `free`."""
 
 
 def node_state(store: Store, node: Node) -> NodeState:
     used = node_usage(store, node.key) if store.filed else None
     return NodeState._reading(
-        _Source(node, store.pods_on(node.key).footprint.copy()),
+        _Source(node, taken_on(store, node).copy(), devices_on(store, node) if store.filed else []),
         name=node.key,
         schedulable=node.schedulable,
         ready=node.ready,
@@ -75,6 +78,7 @@ def node_state(store: Store, node: Node) -> NodeState:
 class _Source(NamedTuple):
     node: Node
     taken: Footprint
+    counts: Counts
 
     def allocatable(self) -> Resources:
         return from_counts(self.node.allocatable)
@@ -114,3 +118,6 @@ class _Source(NamedTuple):
 
     def annotations(self) -> dict[str, str]:
         return self.node.own.value().annotations.copy()
+
+    def devices(self) -> Counts:
+        return self.counts

@@ -7,6 +7,7 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._public import public
+from kubeqty.cluster._rules._devices import SLICE
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._schema._common import Selector
@@ -46,6 +47,8 @@ class Nodes(Mapping[str, NodeState]):
     def __getitem__(self, name: str) -> NodeState:
         with self._store.lock:
             store = self._store.latest()
+            if store.filed.get(SLICE) or store.filed.get("DeviceClass"):
+                store = self._store.frozen()  # What is worked out of those is kept.
             node = store.nodes[name]
             if not self._passes(store, node):
                 raise KeyError(name)

@@ -1,0 +1,60 @@
+"""The devices of Dynamic Resource Allocation, as reports list them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from kubeqty.cluster._schema._records import Footprint, Node
+from kubeqty.cluster._store._devices import inventory_of, served_resources
+from kubeqty.cluster._store._store import Store
+
+Counts = list[dict[str, Any]]
+
+
+def devices_on(store: Store, node: Node | None) -> Counts:
+    """With no node, those of the pools that span nodes."""
+    inventory = inventory_of(store)
+    if (node.key if node else "") not in inventory.stocks:
+        return []
+    counts = inventory.counts(node.key if node else "")
+    in_use = {driver for (driver, _), (total, free) in counts.items() if free < total}
+    return [
+        {"driver": driver, "product": product, "total": total, "free": free}
+        for (driver, product), (total, free) in sorted(counts.items())
+        if driver in in_use or not (node and _has_a_plugin(store, node, driver))
+    ]
+
+
+def total_of_devices(parts: Iterable[Counts], without: Iterable[Counts] = ()) -> Counts:
+    totals: dict[tuple[str, str], dict[str, Any]] = {}
+    for lists, sign in (parts, 1), (without, -1):
+        for each in [each for counts in lists for each in counts]:
+            key = each["driver"], each["product"]
+            total = totals.setdefault(key, each | {"total": 0, "free": 0})
+            total["total"] += sign * each["total"]
+            total["free"] += sign * each["free"]
+    return [totals[key] for key in sorted(totals) if totals[key]["total"]]
+
+
+def taken_on(store: Store, node: Node) -> Footprint:
+    """Without the requests that a DeviceClass serves, which count among the devices."""
+    pods = store.pods_on(node.key)
+    asked = pods.footprint.other_requests
+    lacking = asked and [name for name in asked if "/" in name and not node.allocatable.get(name)]
+    if not lacking:
+        return pods.footprint
+    served, taken = served_resources(store), pods.footprint.copy()
+    for pod in pods.pods():
+        for name in lacking:
+            if name in served or (pod.claims.data and pod.claims.value().extended):
+                taken.forgo(name, pod.footprint)
+    return taken
+
+
+def _has_a_plugin(store: Store, node: Node, driver: str) -> bool:
+    """The driver gpu.nvidia.com offers the same devices as the plugin for nvidia.com/gpu does."""
+    kind, _, domain = driver.partition(".")
+    named = store.content("DeviceClass", driver)
+    names = f"{domain}/{kind}", named.extended_resource if named else ""
+    return any(node.allocatable.get(name) for name in names)
