@@ -121,7 +121,7 @@ $(VENV)/.group-%: pyproject.toml $(VENV)/.made
 	touch $@
 
 $(BUILT): $(VENV)/.made pyproject.toml $(SOURCES)
-	KUBEQTY_PURE= $(PIP) install --editable '.[cli,arrow,prometheus,pydantic]'
+	KUBEQTY_PURE= $(PIP) install --editable '.[cli,arrow,devices,prometheus,pydantic]'
 	touch $@
 
 $(VENV)/oldest-client: $(VENV)/.made

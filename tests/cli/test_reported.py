@@ -4,6 +4,7 @@ import json
 
 from kubeqty.cluster import ClusterState
 from tests.cluster.objects import labelled, pod, ready_node
+from tests.cluster.storage import using
 from tests.support import DATA
 
 
@@ -36,3 +37,42 @@ def test_an_empty_label_value_is_a_value(kubeqty):
     assert "(empty), 1 node" in shown and "<none>, 1 node" in shown
     pods = ClusterState.load(labelled(pod("a"), role=""), pod("b")).pods
     assert list(pods.totals("label:role")) == ["", "(empty)"]
+
+
+def test_a_budget_blocks_a_drain(kubeqty):
+    status, out, _ = kubeqty("place", "--drain", "n1", "--state", state("budget-blocks-drain"))
+    assert status == 1 and "Blocked: default/web-1, since the budget default/web" in out
+    assert "hold no disruption budget" not in out
+    status, out, _ = kubeqty("place", "--drain", "n1", "--state", "-", stdin=[ready_node("n1")])
+    assert status == 0 and "hold no disruption budget" in out
+
+
+def test_an_operators_pods_are_a_doubt(kubeqty):
+    folder = state("operator-made-pods").parent
+    how = ["place", "-f", folder / "workload.yaml", "--state", folder / "state.yaml"]
+    status, out, _ = kubeqty(*how)
+    assert status == 3 and "--assume unknownKind" in out
+    assert not json.loads(kubeqty(*how, "-o", "json")[1])["fits"]
+    assert kubeqty(*how, "--assume", "unknownKind")[0] == 0
+
+
+def test_an_eviction_is_said_prominently(kubeqty, tmp_path):
+    folder = state("evictable-filler").parent
+    how = ["-f", folder / "workload.yaml", "--state", folder / "state.yaml"]
+    status, out, _ = kubeqty("place", *how)
+    assert status == 0 and out.splitlines()[1].startswith("This would EVICT")
+    assert "By preemption" in kubeqty("fit", *how)[1]
+    cluster = [ready_node("n1"), pod("low", cpu="4"), pod("high", "", priority=1)]
+    assert "has evicted shop/low" in kubeqty("why", "--state", "-", stdin=cluster)[1]
+
+
+def test_a_plan_that_only_a_doubt_stops(kubeqty):
+    cluster = [
+        ready_node("n1", labels={"pool": "a"}),
+        pod(cpu="4"),
+        pod("db", "", volumes=using("data")),
+    ]
+    how = ["plan", "--by", "label:pool", "--state", "-"]
+    status, out, _ = kubeqty(*how, stdin=cluster)
+    assert status == 3 and "Add no nodes" in out and "Load the claims" in out
+    assert kubeqty(*how, "--assume", "volumes", stdin=cluster)[0] == 0

@@ -16,7 +16,8 @@ from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._rules._accounting import footprint_of
 from kubeqty.cluster._rules._admission import Admission, tolerating
 from kubeqty.cluster._rules._admission._common import is_extended
-from kubeqty.cluster._rules._volumes import claim_keys
+from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_keys
+from kubeqty.cluster._rules._volumes import CLAIM, claim_keys
 from kubeqty.cluster._scheduling._quotas import QUOTA
 from kubeqty.cluster._schema._common import Toleration
 from kubeqty.cluster._schema._pods import Claims, Labels, PodSections, PodStatus
@@ -139,11 +140,15 @@ class DemandMaker:
             is_new=True,
             node_name=pod.node,
             skips_scheduler=bool(pod.node),
-            refusal=refusal
-            or next(filter(None, map(self._refused_claims.get, claim_keys(pod))), ""),
+            refusal=refusal or self._refusal_of_claims(pod),
             unchecked=unchecked,
             origin=workload._origin,
         )
+
+    def _refusal_of_claims(self, pod: Pod) -> str:
+        keys = [(CLAIM, key) for key in claim_keys(pod)]
+        keys += [(DEVICE_CLAIM, key) for key in device_keys(pod)]
+        return next(filter(None, map(self._refused_claims.get, keys)), "")
 
     def _with_revision(self, record: Labels) -> Labels:
         """Give the labels that a controller chooses a value that no other pod has."""
@@ -164,7 +169,7 @@ class DemandMaker:
 
 
 def _with_templates(claims: Claims, origin: Origin) -> Claims:
-    """A volume that has both a claim's name and a template gets that claim, if it does not exist."""
+    """Such a volume has both a claim's name and a template, for if that claim does not exist."""
     made = origin.get("claims", {})
     volumes = [
         each._replace(claim=made[each.name][0], template=claim_of(made[each.name][1]))

@@ -10,6 +10,7 @@ from kubeqty._spelling import meant_by
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._rules._admission._common import is_extended
+from kubeqty.cluster._rules._devices import BY_CLASS, SLICE
 from kubeqty.cluster._rules._taints import is_tolerated
 from kubeqty.cluster._rules._volumes import CLAIM, claim_keys, is_for_one_node
 from kubeqty.cluster._scheduling._simulation import Simulation
@@ -23,19 +24,13 @@ MAY_REFUSE = {
     *("volumes", "readWriteOnce", "resourceClaims", "disruptionBudgets", "schedulingGates"),
     *("LimitRange", "ResourceQuota", "Namespace", "limits", "workloadRef", "schedulingGroup"),
     *("exclusiveTopology", "NodeDeclaredFeatures", "DRANodeAllocatableResources"),
+    *("devicesExtra", "deviceSelector"),
 }
 MAY_ADMIT = {"DeviceClass", "ExtendedResourceToleration"}
-DOUBTS = {
-    *MAY_REFUSE,
-    *MAY_ADMIT,
-    *("schedulerName", "priorityClassName", "runtimeClassName", "namespaceSelector", "missingPage"),
-    *(
-        "operatorLabels",
-        "statefulSetPodLabels",
-        "unknownKind",
-        "TaintTolerationComparisonOperators",
-    ),
-}
+DOUBTS = MAY_REFUSE | MAY_ADMIT | {"deviceSearchLimit", "consumableCapacity", "unknownKind"}
+DOUBTS |= {"schedulerName", "priorityClassName", "runtimeClassName", "namespaceSelector"}
+DOUBTS |= {"operatorLabels", "statefulSetPodLabels", "TaintTolerationComparisonOperators"}
+DOUBTS |= {"missingPage"}
 
 _NEGATIVE = {"NotIn", "DoesNotExist"}
 
@@ -69,7 +64,7 @@ def doubts_of(simulation: Simulation, demand: Demand) -> list[str]:
     """Those that are known before any filter is asked."""
     pod, store = demand.pod, simulation.store
     constraints = pod.constraints.value()
-    names = [*demand.unchecked, *pod.constraints.derived(_of_constraints), *_of_the_state(store)]
+    names = [*demand.unchecked, *pod.constraints.derived(_of_constraints), *doubts_of_state(store)]
     if constraints.pod_affinity or pod.anti_affinity.data:
         names += _of_namespace_selectors(store, pod)
     alike = "restarts", pod.resources
@@ -115,7 +110,7 @@ def _of_namespace_selectors(store: Store, pod: Pod) -> Iterator[str]:
                 yield "namespaceSelector"
 
 
-def _of_the_state(store: Store) -> list[str]:
+def doubts_of_state(store: Store) -> list[str]:
     if "doubts" not in store.cache:
         found = {
             "missingPage": store.pages.warnings("Pod", ""),
@@ -131,12 +126,12 @@ def _of_the_state(store: Store) -> list[str]:
 def _of_devices(simulation: Simulation, demand: Demand) -> Iterator[str]:
     """Two refusals that are wrong on some clusters."""
     table, pod = simulation.table, demand.pod
-    devices = [
-        name
-        for name in pod.footprint.requests()
-        if is_extended(name) or name.startswith("deviceclass.resource.kubernetes.io/")
-    ]
-    if any(not any(table.column((ALLOCATABLE, name))) for name in devices):
+    store, asked = simulation.store, pod.footprint.other_requests or ()
+    devices = [name for name in asked if is_extended(name) or name.startswith(BY_CLASS)]
+    is_unknown = store.release.serves_extended and store.lacks("DeviceClass")
+    if is_unknown and any(
+        store.filed.get(SLICE) or not any(table.column((ALLOCATABLE, name))) for name in devices
+    ):
         yield "DeviceClass"
     if devices and (demand.is_new or not is_stored(pod.uid, pod.status.phase)):
         taints = {each for held in table.tainted for each in held if each.key in devices}

@@ -33,6 +33,7 @@ _WORDS = {
     "volume_binding": "with no volume for its claim",
     "volume_capacity": "with too little storage",
     "volume_zone": "outside its volume's zone",
+    "devices": "without the devices that it claims",
     "spread": "refused by its topology spread",
     "pod_affinity": "not matching its pod affinity",
     "pod_anti_affinity": "refused by its anti-affinity",

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from kubeqty.cluster._rules._admission._quota import volume_charges
+from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges, device_key
 from kubeqty.cluster._rules._volumes import CLAIM, claim_key, claim_keys, uses_claims
 from kubeqty.cluster._scheduling._attachments import ATTACHMENT, attachments_on
+from kubeqty.cluster._scheduling._device_claims import release_devices
 from kubeqty.cluster._scheduling._quotas import charge_claims, charge_pods
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volume_claims import as_admitted
@@ -15,6 +17,8 @@ from kubeqty.cluster._schema._storage import ClaimOwner
 def evict(simulation: Simulation, pod: Pod, node: int) -> None:
     """Its successor starts with new claims from its templates. Those that it names stay."""
     simulation.remove_pod(pod, node)
+    if pod.footprint.other_requests or uses_claims(pod):
+        release_devices(simulation, pod)
     if not uses_claims(pod):
         return
     attachments = attachments_on(simulation, simulation.table.names[node])
@@ -45,3 +49,8 @@ def delete(simulation: Simulation, pod: Pod) -> None:
         if key and not volume.claim and (claim := simulation.content(CLAIM, key)):
             simulation.put(CLAIM, key, None)
             charge_claims(simulation, pod.namespace, volume_charges(claim), -1)
+    for entry in pod.claims.value().devices if uses_claims(pod) else ():
+        key = device_key(pod, entry)
+        if entry.template and (claim := simulation.content(DEVICE_CLAIM, key)):
+            simulation.put(DEVICE_CLAIM, key, None)
+            charge_claims(simulation, pod.namespace, device_charges(claim.wanted), -1)

@@ -8,7 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from kubeqty.cluster._rules._admission import _limit_range, _quota
+from kubeqty.cluster._rules._devices import device_charges
 from kubeqty.cluster._rules._volumes import CLAIM, uses_claims
+from kubeqty.cluster._scheduling._device_claims import device_claims
 from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volume_claims import VolumeClaim, volume_claims
@@ -55,11 +57,13 @@ class Quotas:
             each: key for each, key in keys.items() if not simulation.content(_COUNTED, key)
         }
         self._claims: list[VolumeClaim] = []
-        with suppress(Unusable):  # The filters will say so.
-            found = volume_claims(question) if uses_claims(pod) else []
-            self._claims = [each for each in found if not each.exists]
         self._own: Counter[str] = Counter()
         self._shared: Counter[str] = Counter()
+        with suppress(Unusable):  # The filters will say so.
+            if uses_claims(pod):
+                self._claims = [each for each in volume_claims(question) if not each.exists]
+                for claim in device_claims(question):
+                    self._own.update(device_charges(claim.wanted) if claim.is_own else {})
         for each in self._claims:
             (self._own if each.is_own else self._shared).update(_quota.volume_charges(each.claim))
 

@@ -36,6 +36,7 @@ from kubeqty.cluster._store._kernel import Mask, first_in
 from kubeqty.cluster._store._store import Store
 
 ZONE = "topology.kubernetes.io/zone"
+_NEW = "new:"  # Starts the name of a volume that a simulation has provisioned
 
 Static = tuple[int, str]  # The size and the name of a volume that exists
 
@@ -45,7 +46,8 @@ class Supply:
         self.wanted, self._simulation = wanted, question.simulation
         table, selected = self._simulation.table, wanted.claim.marks.get(SELECTED_NODE)
         self.selected = table.every if selected is None else table.mask_of([selected])
-        self.provisioned, self.roomy = self._provisioned(), self._roomy(question)
+        self.provisioned = self._provisioned()
+        self.roomy = self._roomy(question)
         self._by_reach: dict[Mask, list[Static]] = {}  # Smallest first
         self.static_nodes: Mask = 0
         for name, volume in self._statics().items() if selected is None else ():
@@ -87,7 +89,7 @@ class Supply:
             marks = claim.marks | {SELECTED_NODE: simulation.table.names[node]}
             simulation.put(CLAIM, key, claim._replace(marks=marks, phase="Pending"))
             return
-        name, held_by = static or f"new:{key}", ClaimRef(*key.split("/", 1))
+        name, held_by = static or _NEW + key, ClaimRef(*key.split("/", 1))
         simulation.put(
             VOLUME, name, self._volume(node, static, key)._replace(claim=held_by, phase="Bound")
         )
@@ -203,7 +205,11 @@ def _unbound(filed: Filed) -> list[Hashable]:
 
 def _ties(filed: Filed) -> set[Hashable]:
     volume = filed.content
-    terms = volume.affinity.terms if volume and volume.affinity else ()
+    terms = (
+        volume.affinity.terms
+        if volume and volume.affinity and not filed.key.startswith(_NEW)
+        else ()
+    )
     return {
         (maker, each.key)
         for term in terms

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from kubeqty.cluster._rules._volumes import uses_claims
+from kubeqty.cluster._scheduling._device_claims import device_claims, extended_claims
 from kubeqty.cluster._scheduling._filters._anti_affinity import anti_affinity
 from kubeqty.cluster._scheduling._filters._cordon import cordon
+from kubeqty.cluster._scheduling._filters._devices import devices
 from kubeqty.cluster._scheduling._filters._filter import Filter, Fixed, Refusal
 from kubeqty.cluster._scheduling._filters._host_ports import host_ports
 from kubeqty.cluster._scheduling._filters._node_affinity import named_nodes, node_affinity
@@ -24,32 +26,34 @@ from kubeqty.cluster._scheduling._volume_claims import volume_claims
 
 # Each of these gives the refusals that depend on the node alone.
 OF_THE_NODE = (named_nodes, cordon, node_name, taints, node_affinity)
+_OF_VOLUMES = (volume_in_use, volume_limit, volume_binding, volume_zone)
 
 
 def filters_for(question: Question, resources: ResourcesFit) -> list[Filter]:
     """Each function gives none of its filter if that could not refuse the pod."""
     try:
-        volumes = _of_volumes(question) if uses_claims(question.pod) else []
+        return _filters_for(question, resources)
     except Unusable as cause:
         return [Fixed([(Refusal(*cause.args), question.simulation.table.every)])]
-    return [
+
+
+def _filters_for(question: Question, resources: ResourcesFit) -> list[Filter]:
+    has_claims = uses_claims(question.pod)
+    volumes = volume_claims(question) if has_claims else []
+    filters = [
         _fixed(question),
         *once_per_node(question),
         *host_ports(question),
         resources,
-        *volumes,
+        *[each for make in _OF_VOLUMES if volumes for each in make(question, volumes)],
         *topology_spread(question),
         *pod_affinity(question),
         *anti_affinity(question),
     ]
-
-
-def _of_volumes(question: Question) -> list[Filter]:
-    claims, filters = (
-        volume_claims(question),
-        (volume_in_use, volume_limit, volume_binding, volume_zone),
-    )
-    return [each for make in filters for each in make(question, claims)]
+    if has_claims or question.pod.footprint.other_requests:
+        claims = device_claims(question) + extended_claims(question)
+        filters += devices(question, claims, filters) if claims else []
+    return filters
 
 
 def node_filter(question: Question) -> Fixed:

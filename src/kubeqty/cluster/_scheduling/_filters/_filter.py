@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask, kernel
+from kubeqty.cluster._store._kernel import Mask
 
 NO_LIMIT = 2**62
 PLENTY = 10**9  # More pods than any node takes
@@ -107,28 +107,6 @@ class Fixed(Filter):
 
     def passing(self, among: Mask) -> Mask:
         return among ^ among & self._refused if self._refused else among
-
-
-class NodeByNode(Filter):
-    """A filter that must look at each node. It is asked about as few as can be."""
-
-    is_node_by_node = True
-
-    def refusals_of(self, node: int) -> list[Refusal]:
-        raise NotImplementedError
-
-    def roughly_passing(self, among: Mask) -> Mask:
-        return among
-
-    def admits(self, node: int) -> bool:
-        return not self.refusals_of(node)
-
-    def refusals(self, among: Mask) -> Refusals:
-        found: dict[Refusal, list[int]] = {}
-        for node in kernel.nodes_in(among):
-            for refusal in self.refusals_of(node):
-                found.setdefault(refusal, []).append(node)
-        return [(refusal, kernel.mask_of(nodes)) for refusal, nodes in found.items()]
 
 
 def in_order(among: Mask, refusals: Iterable[tuple[Refusal, Mask]]) -> Refusals:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,16 @@ from kubeqty.cluster._scheduling._filters._filter import (
 )
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._schema._records import Footprint, Pod
-from kubeqty.cluster._store._kernel import Mask, Need, changed, first_in, kernel
+from kubeqty.cluster._store._devices import served_resources
+from kubeqty.cluster._store._kernel import (
+    WORD_LIMIT,
+    Mask,
+    Need,
+    changed,
+    column_of,
+    first_in,
+    kernel,
+)
 from kubeqty.cluster._store._selection import total_of
 from kubeqty.cluster._store._table import ALLOCATABLE, FREE
 
@@ -28,6 +37,17 @@ class ResourcesFit(Filter):
         self.needs: list[Need] = [
             (simulation.column((FREE, name)), amount) for name, amount in requests.items()
         ]
+        self._served: Collection[str] = ()
+        if question.pod.footprint.other_requests and not question.skips_scheduler:
+            self._served = served_resources(simulation.store).keys() & requests
+        for name in self._served:  # Where a node has none, the filter of devices decides.
+            index, offered = (
+                self._resources.index(name),
+                simulation.table.column((ALLOCATABLE, name)),
+            )
+            free, amount = self.needs[index]
+            either = [left if has else WORD_LIMIT for left, has in zip(free, offered, strict=True)]
+            self.needs[index] = column_of(either), amount
         self._is_own = False  # Until a pod is counted, the columns are the simulation's.
 
     def refusals(self, among: Mask) -> Refusals:
@@ -76,7 +96,8 @@ class ResourcesFit(Filter):
         """The nodes that have enough of each resource when they are empty, or else any at all."""
         for name, (_, amount) in zip(self._resources, self.needs, strict=True):
             allocatable = self._simulation.table.column((ALLOCATABLE, name))
-            among ^= kernel.below(allocatable, amount if enough else 1, among)
+            if name not in self._served:
+                among ^= kernel.below(allocatable, amount if enough else 1, among)
         return among
 
     def _take(self, footprint: Footprint, node: int, sign: int) -> None:

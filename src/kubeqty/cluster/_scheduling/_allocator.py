@@ -1,0 +1,315 @@
+"""Which devices of one node a pod's claims get. A set of devices is a bit mask.
+
+As in the scheduler, the first that fit are taken, and the search backtracks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from kubeqty.cluster._rules._cel import Undecided, plain_value, selector_of
+from kubeqty.cluster._rules._devices import MOST_DEVICES, Ask
+from kubeqty.cluster._rules._taints import BARRING, is_tolerated
+from kubeqty.cluster._schema._devices import Device, DeviceConstraint, DeviceTaintRule
+from kubeqty.cluster._store._devices import Counters, Shelf, uses_of
+
+MOST_STEPS = 20_000  # For one node
+MOST_REMEMBERED = 8192
+
+
+class DeviceError(Exception):
+    """The scheduler gives the pod up, on every node."""
+
+
+class Request(NamedTuple):
+    claim: int  # Its place among the pod's claims
+    asks: tuple[Ask, ...]  # With the selectors of their classes first
+    constraints: tuple[DeviceConstraint, ...]  # Of its claim
+
+
+class Match(NamedTuple):
+    """What one ask makes of some devices."""
+
+    selected: int
+    tainted: int
+    failing: int  # A selector gives an error.
+
+
+class View(NamedTuple):
+    """What the requests make of some devices. Like nodes have equal ones."""
+
+    size: int
+    matches: tuple[tuple[Match, ...], ...]  # For each request, and each of its asks
+    values: tuple[tuple[object, ...], ...]  # For each attribute of a constraint, each device's
+    uses: tuple[Counters, ...]
+    is_complete: bool
+    error: str
+    is_shareable: bool  # Whether any device that is selected serves several claims
+
+
+class Pick(NamedTuple):
+    claim: int
+    ask: Ask
+    devices: int
+
+
+class Allocator:
+    """For one list of requests. It remembers its answers, which are the same for like nodes."""
+
+    def __init__(
+        self, requests: tuple[Request, ...], rules: tuple[DeviceTaintRule, ...], is_strict: bool
+    ) -> None:
+        """If `is_strict`, a pool that lacks a slice gives no device."""
+        self.requests, self._rules, self._is_strict = requests, rules, is_strict
+        constraints = [each for request in requests for each in request.constraints]
+        self.attributes = sorted({each.match or each.distinct for each in constraints})
+        self._views: dict[object, View] = {}
+        self._joins: dict[object, tuple[list[View], View]] = {}
+        self._answers: dict[object, tuple[View, list[Pick] | None]] = {}
+        for ask in [ask for request in requests for ask in request.asks]:
+            for each in ask.selectors:
+                selector_of(each.expression)
+
+    def view_of(self, shelves: list[Shelf]) -> View:
+        views = [shelf.remembered.get(self) or self._look_at(shelf) for shelf in shelves]
+        if len(views) == 1:
+            return views[0]
+        known = self._joins.get(key := tuple(map(id, views)))
+        if known is None:
+            self._joins = self._joins if len(self._joins) < MOST_REMEMBERED else {}
+            known = self._joins[key] = views, self._joined(views)  # The views keep their ids.
+        return known[1]
+
+    def picks(self, view: View, taken: int, left: Counters) -> list[Pick] | None:
+        """None if the claims cannot all be met. This may raise DeviceError or Undecided."""
+        known = self._answers.get((id(view), taken, left))
+        if known is None:
+            if len(self._answers) > MOST_REMEMBERED:
+                self._answers = {}
+            found = _Search(self, view, taken, left).solve(0, [])
+            known = self._answers[id(view), taken, left] = view, found  # The view keeps its id.
+        return known[1]
+
+    def _shared(self, view: View) -> View:
+        if len(self._views) > MOST_REMEMBERED:
+            self._views = {}
+        return self._views.setdefault(view, view)
+
+    def _look_at(self, shelf: Shelf) -> View:
+        errors: list[str] = []
+        matches = [[self._match(ask, shelf, errors) for ask in each.asks] for each in self.requests]
+        selected = [m.selected for each in matches for m in each]
+        view = View(
+            len(shelf.devices),
+            tuple(map(tuple, matches)),
+            tuple(tuple(_value(shelf, d, name) for d in shelf.devices) for name in self.attributes),
+            tuple(uses_of(shelf.pool, each) for each in shelf.devices),
+            shelf.is_complete,
+            errors[0] if errors else "",
+            any(
+                d.is_shareable and any(s >> n & 1 for s in selected)
+                for n, d in enumerate(shelf.devices)
+            ),
+        )
+        kept = shelf.remembered if len(shelf.remembered) < 32 else {}
+        shelf.remembered = kept | {self: (view := self._shared(view))}
+        return view
+
+    def _match(self, ask: Ask, shelf: Shelf, errors: list[str]) -> Match:
+        selected = tainted = failing = 0
+        selectors, driver = [selector_of(each.expression) for each in ask.selectors], shelf.pool[0]
+        for index, device in enumerate(
+            shelf.devices if shelf.is_complete or not self._is_strict else ()
+        ):
+            verdict: bool | str = True
+            for selector in selectors:
+                if (verdict := selector(driver, device)) is not True:
+                    break
+            if isinstance(verdict, str):
+                failing |= 1 << index
+                errors.append(verdict)
+            elif verdict and _has_capacity(driver, device, ask):
+                selected |= 1 << index
+                tainted |= self._is_tainted(shelf, device, ask) << index
+        return Match(selected, tainted, failing)
+
+    def _is_tainted(self, shelf: Shelf, device: Device, ask: Ask) -> bool:
+        own = (*shelf.pool, device.name)
+        ruled = [
+            rule.taint
+            for rule in self._rules
+            if rule.taint and rule.devices
+            if all(wanted in ("", name) for wanted, name in zip(rule.devices, own, strict=True))
+        ]
+        taints = [each for each in (*device.taints, *ruled) if each.effect in BARRING]
+        return not all(is_tolerated(each, ask.tolerations) for each in taints)
+
+    def _joined(self, views: list[View]) -> View:
+        whole = View(
+            0,
+            tuple((Match(0, 0, 0),) * len(each.asks) for each in self.requests),
+            ((),) * len(self.attributes),
+            *((), True, "", False),
+        )
+        for view in views:
+            whole = View(
+                whole.size + view.size,
+                tuple(
+                    tuple(
+                        Match(*[low | high << whole.size for low, high in zip(*pair, strict=True)])
+                        for pair in zip(*both, strict=True)
+                    )
+                    for both in zip(whole.matches, view.matches, strict=True)
+                ),
+                tuple(low + high for low, high in zip(whole.values, view.values, strict=True)),
+                whole.uses + view.uses,
+                whole.is_complete and view.is_complete,
+                whole.error or view.error,
+                whole.is_shareable or view.is_shareable,
+            )
+        return whole
+
+
+allocator_for = lru_cache(maxsize=64)(Allocator)
+
+
+def left_after(view: View, devices: int, left: Counters) -> Counters:
+    if not left:
+        return left
+    counters = dict(left)
+    for index in bits_in(devices):
+        for key, amount in view.uses[index]:
+            counters[key] = counters.get(key, 0) - amount
+    return tuple(counters.items())
+
+
+def bits_in(mask: int) -> Iterator[int]:
+    while mask:
+        yield (mask & -mask).bit_length() - 1
+        mask &= mask - 1
+
+
+class _Search:
+    def __init__(self, allocator: Allocator, view: View, taken: int, left: Counters) -> None:
+        self._requests, self._view, self._taken = allocator.requests, view, taken
+        self._values = dict(zip(allocator.attributes, view.values, strict=True))
+        self._left, self._steps = dict(left), 0
+        masks = [mask for each in view.matches for match in each for mask in match]
+        # Of devices that nothing tells apart, only the first is worth trying in each place.
+        self._kinds = [
+            (
+                *[mask >> n & 1 for mask in [*masks, taken]],
+                *[each[n] for each in view.values],
+                view.uses[n],
+            )
+            for n in range(view.size)
+        ]
+        self._check_sizes()
+
+    def solve(self, place: int, picks: list[Pick]) -> list[Pick] | None:
+        if place == len(self._requests):
+            return picks
+        request = self._requests[place]
+        held = sum(each.devices.bit_count() for each in picks if each.claim == request.claim)
+        used = sum(each.devices for each in picks)
+        for ask, match in zip(request.asks, self._view.matches[place], strict=True):
+            free = ~used if ask.is_admin else ~used & ~self._taken
+            number = match.selected.bit_count() if ask.number is None else ask.number
+            if number and held + number <= MOST_DEVICES:
+                open_ones = (match.selected & ~match.tainted | match.failing) & free
+                found = self._choose(
+                    place, [*picks, Pick(request.claim, ask, 0)], match, open_ones, number
+                )
+                if found is not None:
+                    return found
+        return None
+
+    def _choose(
+        self, place: int, picks: list[Pick], match: Match, among: int, number: int
+    ) -> list[Pick] | None:
+        """So many more devices for the last pick."""
+        if not number:
+            return self.solve(place + 1, picks)
+        tried, last = set(), picks[-1]
+        for index in bits_in(among):
+            later = among >> index + 1 << index + 1
+            if match.failing >> index & 1:
+                raise DeviceError(f"a device selector fails: {self._view.error}")
+            if later.bit_count() + 1 < number and not later & match.failing:
+                return None
+            if self._kinds[index] in tried:
+                continue
+            tried.add(self._kinds[index])
+            self._steps += 1
+            if self._steps > MOST_STEPS:
+                raise Undecided("deviceSearchLimit")
+            if not self._agrees(place, picks, index):
+                if last.ask.number is None:
+                    raise DeviceError("the devices of a request for all break a constraint")
+                continue
+            uses = () if last.ask.is_admin else self._view.uses[index]
+            if all(self._left.get(key, 0) >= amount for key, amount in uses):
+                self._spend(uses, 1)
+                more = [*picks[:-1], last._replace(devices=last.devices | 1 << index)]
+                found = self._choose(place, more, match, later, number - 1)
+                self._spend(uses, -1)
+                if found is not None:
+                    return found
+        return None
+
+    def _agrees(self, place: int, picks: list[Pick], index: int) -> bool:
+        request, ask = self._requests[place], picks[-1].ask
+        for constraint in request.constraints:
+            if _covers(constraint, ask):
+                values = self._values[constraint.match or constraint.distinct]
+                others = [
+                    values[other]
+                    for each in picks
+                    if each.claim == request.claim and _covers(constraint, each.ask)
+                    for other in bits_in(each.devices)
+                ]
+                same = others.count(values[index])
+                if values[index] is None or same != (len(others) if constraint.match else 0):
+                    return False
+        return True
+
+    def _spend(self, uses: Counters, sign: int) -> None:
+        for key, amount in uses:
+            self._left[key] = self._left.get(key, 0) - sign * amount
+
+    def _check_sizes(self) -> None:
+        """The scheduler looks at all that a request for all could get, before it searches."""
+        least: dict[int, int] = {}
+        for request, matches in zip(self._requests, self._view.matches, strict=True):
+            sizes = []
+            for ask, match in zip(request.asks, matches, strict=True):
+                if ask.number is None and not self._view.is_complete:
+                    raise DeviceError("a request for all devices meets a pool that lacks a slice")
+                if ask.number is None and match.failing:
+                    raise DeviceError(f"a device selector fails: {self._view.error}")
+                sizes.append(ask.number or match.selected.bit_count())
+            least[request.claim] = least.get(request.claim, 0) + min(sizes, default=0)
+        if max(least.values(), default=0) > MOST_DEVICES:
+            raise DeviceError(f"a claim asks for more than the limit of {MOST_DEVICES} devices")
+
+
+def _covers(constraint: DeviceConstraint, ask: Ask) -> bool:
+    names = constraint.requests
+    return not names or ask.name in names or ask.name.partition("/")[0] in names
+
+
+def _value(shelf: Shelf, device: Device, name: str) -> object:
+    """A name with no domain belongs to the driver's."""
+    names = name, name.removeprefix(f"{shelf.pool[0]}/")
+    return next((plain_value(each) for each in device.attributes if each.name in names), None)
+
+
+def _has_capacity(driver: str, device: Device, ask: Ask) -> bool:
+    has = {
+        name.removeprefix(f"{driver}/"): value for name, value in device.capacity if ask.capacity
+    }
+    return all(
+        (has.get(name.removeprefix(f"{driver}/")) or -1) >= least for name, least in ask.capacity
+    )
