@@ -181,13 +181,13 @@ class ClusterState:
     ) -> list[NodeType]:
         """A type for each kind of node in each pool. `by` is "label:KEY", which names the pools.
 
-        A type has a healthy node's room beside its DaemonSet and mirror pods, and its lasting
-        labels and taints. `cost` gives the price of a node by its pool's name, or by its type's.
-        With no `cost`, prices follow size, and are not money.
+        A type has a healthy node's room beside its DaemonSet and mirror pods, and the lasting
+        labels and taints that its nodes share. `cost` gives the price of a node by its pool's
+        name, or by its type's. With no `cost`, prices follow size, and are not money.
         """
-        from kubeqty.cluster._questions._planning import _pools
+        from kubeqty.cluster._questions._planning import _node_types
 
-        return _pools.node_types(self._whole(), by, cost, time.time())
+        return _node_types.node_types(self._whole(), by, cost, time.time())
 
     def plan(
         self,

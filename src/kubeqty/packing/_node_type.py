@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from kubeqty._values._resources import Resources, holding, read_demand, read_fie
 if TYPE_CHECKING:
     from kubeqty._parsing._exact import Amount
 
+MOST_DEVICES = 4096  # Of one node
 MOST_COST_DIGITS = 50  # On each side of the decimal point
 
 
@@ -38,6 +40,10 @@ class NodeType:
     """The taints of a new node, each with a `key`, an `effect` and perhaps a `value`."""
     group_size: int
     """Nodes come in multiples of this, as the hosts of a TPU slice do."""
+    pool: str
+    """The cloud's group that such nodes belong to, or ""."""
+    devices: list[dict[str, Any]]
+    """A new node's DRA devices: each `driver`, with a `count`, `attributes` and a `capacity`."""
     volume_limits: dict[str, int]
     """How many volumes a new node attaches, for each CSI driver that has a limit."""
 
@@ -51,6 +57,8 @@ class NodeType:
         taints: Iterable[Mapping[str, str]] = (),
         group_size: int = 1,
         *,
+        pool: str = "",
+        devices: Iterable[Mapping[str, Any]] = (),
         volume_limits: Mapping[str, int] = {},
     ) -> None:
         if not isinstance(name, str) or not name:
@@ -66,11 +74,19 @@ class NodeType:
             labels=_texts(f"{where}: labels", labels),
             taints=tuple(_texts(f"{where}: a taint", each) for each in taints),
             group_size=read_count(f"{where}: group_size", group_size, least=1),
+            pool=_texts(where, {"pool": pool})["pool"],
+            devices=read_devices(f"{where}: devices", devices),
             volume_limits=_counts(f"{where}: volume_limits", volume_limits),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"volume_limits": {}} | state)  # Release 0.2.0 wrote none.
+        # Release 0.2.0 wrote none of these.
+        vars(self).update({"pool": "", "devices": [], "volume_limits": {}} | state)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON or YAML. `read_node_types` reads a list of these back."""
+        plain = copy.deepcopy(vars(self)) | {"taints": list(map(dict, self.taints))}
+        return plain | {"resources": self.resources.to_dict(), "cost": f"{self.cost:f}"}
 
     def __hash__(self) -> int:
         return hash((self.name, self.resources, self.cost))
@@ -135,6 +151,45 @@ def read_cost(where: str, written: Any) -> Decimal:
     if max(-exponent, cost.adjusted()) > MOST_COST_DIGITS:
         raise ValueError(f"{where} has more than the limit of {MOST_COST_DIGITS} digits")
     return cost.copy_abs()
+
+
+def read_devices(where: str, written: Any) -> list[dict[str, Any]]:
+    if isinstance(written, str | Mapping) or not isinstance(written, Iterable):
+        raise TypeError(f"{where} must be a list of mappings, not {quote(written)}")
+    devices: list[dict[str, Any]] = []
+    for each in written:
+        keys = {"driver", "count", "attributes", "capacity"}
+        if not (isinstance(each, Mapping) and each.keys() <= keys and each.get("driver")):
+            form = "needs a driver, and may have a count, attributes and a capacity"
+            raise ValueError(f"{where}: {quote(each)} {form}")
+        attributes, capacity = each.get("attributes") or {}, each.get("capacity") or {}
+        if not isinstance(attributes, Mapping):
+            raise TypeError(f"{where}: attributes must be a mapping, not {quote(attributes)}")
+        devices.append(
+            _texts(where, {"driver": each["driver"]})
+            | {"count": read_count(f"{where}: count", each.get("count", 1))}
+            | {
+                "attributes": {
+                    str(key): _attribute(where, value) for key, value in attributes.items()
+                }
+            }
+            | {"capacity": read_resources(f"{where}: capacity", capacity).to_dict()}
+        )
+    if sum(each["count"] for each in devices) > MOST_DEVICES:
+        raise ValueError(f"{where} count more than the limit of {MOST_DEVICES:,}")
+    return devices
+
+
+def _attribute(where: str, written: Any) -> Any:
+    """Text, an integer, a bool, or {"version": text}. A slice's own forms are taken too."""
+    kinds = {"string": str, "int": int, "bool": bool, "version": str}
+    if isinstance(written, Mapping) and len(written) == 1:
+        ((kind, value),) = written.items()
+        if isinstance(value, kinds.get(kind, ())):
+            return {kind: str(value)} if kind == "version" else _attribute(where, value)
+    if not isinstance(written, str | int):
+        raise TypeError(f"{where}: {quote(written)} is no text, integer, bool or {{version: TEXT}}")
+    return str(written) if isinstance(written, str) else written
 
 
 def _texts(where: str, written: Any) -> dict[str, str]:

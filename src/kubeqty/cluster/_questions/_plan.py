@@ -116,7 +116,7 @@ def _why_not_buy(
 def _doubts(simulation: Simulation, demand: Demand, assume: frozenset[str]) -> list[str]:
     """Another scheduler that has marked a pod unschedulable is waiting for a node."""
     question = demand.question(simulation)
-    if uses_claims(demand.pod):
+    if uses_claims(demand.pod) or demand.pod.footprint.other_requests:
         Placer(question, simulation.nodes)
     names = dict.fromkeys([*doubts_of(simulation, demand), *question.doubts])
     if "schedulerName" in names and status_of(demand.pod) == "unschedulable":

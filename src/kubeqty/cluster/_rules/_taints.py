@@ -20,13 +20,14 @@ _STARTUP = re.compile(
     r"node\.kubernetes\.io/(not-ready|unreachable|network-unavailable)"
     r"|node\.(cloudprovider\.kubernetes\.io|cluster\.x-k8s\.io)/uninitialized"
     r"|(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io/.*"
-    r"|karpenter\.sh/unregistered|.*/agent-not-ready"
+    r"|karpenter\.sh/unregistered|.*/agent-not-ready|readiness\.k8s\.io/.*"
 )
 _CONDITION = re.compile(
     r"node\.kubernetes\.io/(unschedulable|out-of-service|(memory|disk|pid)-pressure)"
     r"|node\.cloudprovider\.kubernetes\.io/shutdown"
     r"|status-taint\.cluster-autoscaler\.kubernetes\.io/.*"
     r"|(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler|karpenter\.sh/disrupt(ed|ion)"
+    r"|cloud\.google\.com/impending-node-termination|NodeWithImpairedVolumes"
 )
 _WRITTEN = re.compile(r"([^\s=:]+)(?:=([^\s=:]*))?(?::(\w+))?")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")

@@ -8,17 +8,21 @@ from fractions import Fraction
 from itertools import count
 
 from kubeqty._errors import quote
+from kubeqty.cluster._questions._planning._type_devices import slices_of
 from kubeqty.cluster._rules._admission._common import is_extended
+from kubeqty.cluster._rules._devices import SLICE
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Amounts, Taint
+from kubeqty.cluster._schema._devices import ResourceSlice
 from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels
 from kubeqty.cluster._schema._pods import Claims
 from kubeqty.cluster._schema._records import Footprint, Node, Pod, lazy_of
 from kubeqty.cluster._schema._storage import CSINode, NodeDriver
 from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._devices import inventory_of
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
 
@@ -33,6 +37,7 @@ class NodeTemplate:
         self.type, self.cost = node_type, Fraction(node_type.cost)
         self.room: Amounts = {"pods": POD_SLOTS, **node_type.resources.to_scheduler_units()}
         self.labels = {key: value for key, value in node_type.labels.items() if key != HOSTNAME}
+        self.slices = slices_of(node_type.devices)
         self.taints = tuple(_taint(node_type.name, each) for each in node_type.taints)
 
     def node(self, name: str) -> Node:
@@ -53,6 +58,14 @@ class NodeTemplate:
         if self.type.volume_limits and not any(simulation.content("CSINode", name) or ()):
             drivers = [NodeDriver(key, (), limit) for key, limit in self.type.volume_limits.items()]
             simulation.put("CSINode", name, CSINode(tuple(drivers)))
+        for each in self.slices_lacking(simulation.store, name):
+            simulation.put(SLICE, f"{name}:{each.driver}", each._replace(pool=name, node=name))
+
+    def slices_lacking(self, store: Store, name: str) -> list[ResourceSlice]:
+        stocks = inventory_of(store).stocks.get(name, ()) if self.slices else ()
+        return [
+            each for each in self.slices if each.driver not in [s.shelf.pool[0] for s in stocks]
+        ]
 
     def names(self, used: set[str]) -> Iterator[str]:
         """Valid as a node's name and as a label's value. Each is added to `used`."""
@@ -119,7 +132,9 @@ def lacks_devices(node: Node, expected: Amounts) -> bool:
     )
 
 
-def starting_as(node: Node, templates: list[NodeTemplate], now: float) -> NodeTemplate | None:
+def starting_as(
+    store: Store, node: Node, templates: list[NodeTemplate], now: float
+) -> NodeTemplate | None:
     """The type that a starting node counts as, or None for any other node."""
     if not is_young(node, now):
         return None
@@ -145,7 +160,8 @@ def starting_as(node: Node, templates: list[NodeTemplate], now: float) -> NodeTe
     found = max(matching, key=closeness, default=None)
     if found is None or not node.ready or any(map(is_startup, node.taints)):
         return found
-    return found if found.labels and lacks_devices(node, found.room) else None
+    is_lacking = lacks_devices(node, found.room) or found.slices_lacking(store, node.key)
+    return found if found.labels and is_lacking else None
 
 
 def once_started(store: Store, node: Node, template: NodeTemplate) -> Node:

@@ -141,6 +141,9 @@ class PackingProblem:
                     held[name], room = min(of, held.get(name, of)), min(room, of // amount)
             template, most, _ = self.offers[probe]
             capacities.append(Capacity(probe, template.cost, max(room, 1), most))
+        for probe in kernel.nodes_in(able):  # What is rationed on one type need not be on another.
+            for name in amounts:
+                self._capacities[probe].setdefault(name, PLENTY)
         is_divided = any(map(is_wide, placer.filters))
         return _Part(outcome, outcome.missing, able, amounts), capacities if is_divided else []
 

@@ -178,7 +178,9 @@ class Planner:
             for outcome in trial.short:
                 refusals, probes = problem.refusals(outcome)
                 able = [problem.offers[probe].template for probe in kernel.nodes_in(probes)]
-                if not self._templates:
+                if not able and (awaited := self._setting.awaited_by(outcome.demand)):
+                    outcome.reason = awaited
+                elif not self._templates:
                     outcome.reason += "; there is no node type to add"
                 elif not able:
                     outcome.reason = f"no node type takes it: {worded(refusals)}"

@@ -10,6 +10,7 @@ from kubeqty._errors import quote
 from kubeqty._parsing._messages import FEW_BYTES
 from kubeqty._public import public
 from kubeqty._spelling import meant_by
+from kubeqty._yaml import Unquoted
 from kubeqty.cluster._errors import BadField, IngestError
 from kubeqty.cluster._ingest import name_of, read_documents
 from kubeqty.cluster._manifests._tracked import as_count
@@ -49,11 +50,13 @@ def _node_type(number: int, entry: Any) -> NodeType:
     for key in "name", "resources":
         if key not in given:
             raise ValueError(f"{where} has no {key}")
-    for key in given.keys() & {"max_nodes", "group_size"}:
-        try:
+    try:
+        for key in given.keys() & {"max_nodes", "group_size"}:
             given[key] = as_count(given[key])
-        except BadField as bad:
-            raise ValueError(f"{where}: {key}: {bad.cause}") from None
+        for key in given.keys() & {"devices", "volume_limits"}:
+            given[key] = _typed(given[key])
+    except BadField as bad:
+        raise ValueError(f"{where}: {key}: {bad.cause}") from None
     made = NodeTemplate(NodeType(**given)).type  # A template checks the taints.
     for name in made.resources:
         if (meant := meant_by(name, ("cpu", "memory", "pods"))) not in (None, name):
@@ -64,3 +67,16 @@ def _node_type(number: int, entry: Any) -> NodeType:
             stacklevel=1,
         )
     return made
+
+
+def _typed(value: Any, key: object = None) -> Any:
+    """With what YAML left unquoted as the integer or the bool that it stands for."""
+    if isinstance(value, dict):
+        return {name: _typed(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    if not isinstance(value, Unquoted) or key in ("version", "string"):
+        return value
+    if value.flag is not None:
+        return value.flag
+    return int(value) if value.removeprefix("-").isdigit() else str(value)

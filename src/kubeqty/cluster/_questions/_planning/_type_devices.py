@@ -1,0 +1,68 @@
+"""A node's devices as a node type lists them, and back."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from kubeqty._values._quantity import Quantity
+from kubeqty._values._resources import amount_of
+from kubeqty.cluster._schema._devices import Amount, Attribute, Device, ResourceSlice
+from kubeqty.cluster._store._devices import Inventory
+
+
+def listed_devices(inventory: Inventory, node: str) -> list[dict[str, Any]]:
+    """What differs in each device of a driver, such as its id, cannot be promised of a new one."""
+    by_driver: dict[str, list[Device]] = {}
+    for key in dict.fromkeys(each.shelf.pool for each in inventory.stocks.get(node, ())):
+        wholes = [each.device for each in inventory.pools[key].wholes if each.node == node]
+        by_driver.setdefault(key[0], []).extend(wholes)
+    listed = []
+    for driver, devices in by_driver.items():
+        uses = Counter(each for device in devices for each in device.attributes)
+        kept = {each.name for each, count in uses.items() if count > 1 or len(devices) == 1}
+        alike = Counter(
+            (
+                tuple(e for e in sorted(d.attributes) if e.name in kept or e.name == "productName"),
+                tuple(sorted(d.capacity)),
+            )
+            for d in devices
+        )
+        listed += [
+            {
+                "driver": driver,
+                "count": count,
+                "attributes": {each.name: _plain(each) for each in attributes},
+                "capacity": {name: str(amount_of(name, nanos or 0)) for name, nanos in capacity},
+            }
+            for (attributes, capacity), count in alike.items()
+        ]
+    return listed
+
+
+def slices_of(listed: list[dict[str, Any]]) -> list[ResourceSlice]:
+    """One for each driver. They have no pool or node yet."""
+    by_driver: dict[str, list[Device]] = {}
+    for each in listed:
+        attributes = tuple(_attribute(*pair) for pair in each["attributes"].items())
+        capacity = tuple(
+            Amount(name, Quantity(text).nanos) for name, text in each["capacity"].items()
+        )
+        devices = by_driver.setdefault(each["driver"], [])
+        numbers = range(len(devices), len(devices) + each["count"])
+        devices += [Device(f"device-{number}", attributes, capacity) for number in numbers]
+    return [
+        ResourceSlice(driver, devices=tuple(each)) for driver, each in by_driver.items() if each
+    ]
+
+
+def _plain(attribute: Attribute) -> Any:
+    if attribute.version is not None:
+        return {"version": attribute.version}
+    return next((each for each in attribute[1:] if each is not None), "")
+
+
+def _attribute(name: str, value: Any) -> Attribute:
+    if isinstance(value, dict):
+        return Attribute(name, version=value["version"])
+    return Attribute(name, **{{bool: "flag", int: "integer", str: "text"}[type(value)]: value})
