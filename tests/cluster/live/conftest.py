@@ -41,3 +41,18 @@ def plane(running):
     running.call("DELETE", "nodes")
     wait_for(lambda: not running.scheduler_totals())
     return running
+
+
+@pytest.fixture(scope="session")
+def running_managed(tmp_path_factory):
+    from tests.cluster.live.managed_plane import ManagedPlane
+
+    with ManagedPlane(tmp_path_factory.mktemp("managed-plane")) as plane:
+        yield plane
+
+
+@pytest.fixture
+def managed(running_managed):
+    """An empty cluster whose controllers run. One control plane serves the whole session."""
+    running_managed.clean()
+    return running_managed

@@ -80,6 +80,11 @@ class Extender(BaseHTTPRequestHandler):
 
 
 class ControlPlane:
+    feature_gates = "PodLevelResources=true"
+    # No controller runs to make service accounts, or to lift the taint of a new node.
+    disabled_admission = "ServiceAccount,TaintNodesByCondition"
+    extra_apis = ""
+
     def __init__(self, folder: Path):
         self.folder = folder
         self.tokens = {user: secrets.token_hex(16) for user in ("admin", "reader", "nobody", "ray")}
@@ -129,11 +134,9 @@ class ControlPlane:
         flags |= {"token-auth-file": self.folder / "tokens.csv", "authorization-mode": "RBAC"}
         flags |= {"service-account-issuer": "https://127.0.0.1"}
         flags |= {f"service-account-{use}-file": self._key for use in ("key", "signing-key")}
-        # No controller runs to make service accounts, or to lift the taint of a new node.
-        flags |= {"disable-admission-plugins": "ServiceAccount,TaintNodesByCondition"}
-        self._start(
-            "kube-apiserver", flags | {"feature-gates": "PodLevelResources=true"} | self._tls
-        )
+        flags |= {"disable-admission-plugins": self.disabled_admission}
+        flags |= {"feature-gates": self.feature_gates, "runtime-config": self.extra_apis}
+        self._start("kube-apiserver", flags | self._tls)
         wait_for(self._is_ready)
 
     def start_scheduler(self):
@@ -141,17 +144,23 @@ class ControlPlane:
         extender = {"urlPrefix": f"http://127.0.0.1:{self.extender.server_port}"}
         # It would withdraw the nominations that tests write.
         plugins = {"postFilter": {"disabled": [{"name": "DefaultPreemption"}]}}
+        self._start_scheduler(
+            profiles=[{"schedulerName": "default-scheduler", "plugins": plugins}],
+            extenders=[extender | {"filterVerb": "filter", "nodeCacheCapable": True}],
+        )
+
+    def _start_scheduler(self, **settings):
         configuration = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
             "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 1000, "burst": 1000},
             "leaderElection": {"leaderElect": False},
             "podMaxBackoffSeconds": 1,
-            "profiles": [{"schedulerName": "default-scheduler", "plugins": plugins}],
-            "extenders": [extender | {"filterVerb": "filter", "nodeCacheCapable": True}],
+            **settings,
         }
         (self.folder / "scheduler.json").write_text(json.dumps(configuration))
-        self._start("kube-scheduler", {"config": self.folder / "scheduler.json", "secure-port": 0})
+        flags = {"config": self.folder / "scheduler.json", "secure-port": 0}
+        self._start("kube-scheduler", flags | {"feature-gates": self.feature_gates})
         # Before this, SIGUSR2 would kill it.
         log = self.folder / "kube-scheduler.log"
         wait_for(lambda: b"Starting Kubernetes Scheduler" in log.read_bytes())
