@@ -80,6 +80,11 @@ def test_place_and_drain(kubeqty, saved):
     assert (status, out) == (2, "") and "Workflow" in err
 
 
+def test_a_drain_that_places_nothing_says_only_what_stops_it(kubeqty, saved):
+    state = saved(ready_node("a"), ready_node("b"), pod(node="a"))
+    assert kubeqty("place", "--drain", "a", "--state", state)[1].startswith("1 pod would be lost.")
+
+
 def test_plan(kubeqty, saved):
     state = ["--state", saved(ready_node("a", labels={"pool": "p"}), unschedulable("big", cpu="6"))]
     types = saved({"name": "large", "resources": {"cpu": 8}, "cost": 0.1})

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 
 def main() -> int:
-    """Return the exit status: 0 yes, 1 no, 2 bad input or failure."""
+    """Return the exit status: 0 yes, 1 no, 2 bad input or failure, 3 in doubt."""
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115 (it lasts as long as the process)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

@@ -10,8 +10,8 @@ from kubeqty._cli._terminal import DOUBT, NO, YES, wrapped
 _READ = "Load {} with --state, or let the role list them."
 ADVICE = {
     "volumes": _READ.format("the claims, volumes, storage classes and CSI objects")
-    + " If they are there, a claim binds at once in a zone that cannot be foreseen, or a disk is "
-    "inline.",
+    + " If they were read, then a new claim may bind in any zone, or the pod names a disk with no "
+    "claim.",
     "readWriteOnce": "Pods that share a ReadWriteOnce claim would be on several nodes.",
     "resourceClaims": _READ.format("the resource slices, claims, templates and device classes"),
     "devicesExtra": "To match devices, install kubeqty with its 'devices' extra, kubeqty[devices].",
@@ -19,7 +19,8 @@ ADVICE = {
     "deviceSearchLimit": "The search for devices took more than its limit of steps.",
     "consumableCapacity": "A device that several claims may share is counted as serving one.",
     "disruptionBudgets": _READ.format("the poddisruptionbudgets"),
-    "LimitRange": _READ.format("the limitranges") + " If they are there, their defaults clash.",
+    "LimitRange": _READ.format("the limitranges")
+    + " If they were read, then their defaults clash.",
     "ResourceQuota": _READ.format("the resourcequotas"),
     "Namespace": _READ.format("the namespaces"),
     "namespaceSelector": _READ.format("the namespaces")

@@ -68,7 +68,7 @@ def fit(
     """Say where a demand fits, and why not elsewhere.
 
     With no --state, read the live cluster. Each workload is checked alone; `place` checks them
-    together. Amounts stand for a pod that tolerates no taint.
+    together. Amounts stand for a pod that tolerates only the taints of the devices it asks for.
 
     \b
     kubeqty fit cpu=2 memory=8Gi --replicas 3

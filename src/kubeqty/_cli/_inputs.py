@@ -98,9 +98,8 @@ def workloads_in(names: Sequence[str]) -> list[cluster.Workload]:
     )
     kinds = ", ".join(sorted(others))
     if names and not found:
-        raise IngestError(
-            "holds no pod or workload" + f", only {kinds}" * bool(kinds), ", ".join(names)
-        )
+        only = f", only {kinds}" if kinds else ""
+        raise IngestError(f"holds no pod or workload{only}", ", ".join(names))
     if others:
         complain(f"skipped {kinds}")
     for each in found:

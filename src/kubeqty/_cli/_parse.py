@@ -46,9 +46,11 @@ def parse(values: tuple[str, ...], form: str, rounding: Any) -> int:
         try:
             results.append(f"{_CONVERSIONS[form](value, rounding=rounding)}\n")
         except QuantityError as error:
-            hints = ["for CPU, use --as millis"] * (form == "bytes" and value[-1:] in "m0123456789")
-            hint = f" ({'; '.join([*hints, 'to round it, use --rounding up or down'])})"
-            complain(f"{label}{error}{hint if error.reason == 'fractional' else ''}")
+            hint = "to round it, use --rounding up or down"
+            if form == "bytes" and value[-1:] in "m0123456789":
+                hint = f"for CPU, use --as millis; {hint}"
+            aside = f" ({hint})" if error.reason == "fractional" else ""
+            complain(f"{label}{error}{aside}")
             status = FAILURE
     if status == YES:
         sys.stdout.writelines(results)

@@ -9,23 +9,24 @@ import click
 
 from kubeqty._cli import _doubts
 from kubeqty._cli._table import Column, lines_of, text_column, width_of
-from kubeqty._cli._terminal import (
-    counted,
-    listed,
-    screen_width,
-    wrapped,
-)
+from kubeqty._cli._terminal import counted, listed, screen_width, wrapped
 from kubeqty.cluster import Placed, Placement, Workload
 
 
 def verdict(placement: Placement) -> Iterator[str]:
     wanted = sum(each.wanted for each in placement.workloads)
     placed = sum(each.placed for each in placement.workloads)
-    parts = [f"{placed:,} of {counted(wanted, 'pod')} can be placed"]
-    parts += [f"{wanted - placed:,} would have no node"] if placed < wanted else []
-    parts += [f"{len(placement.lost):,} more would be lost"] if placement.lost else []
-    parts += [f"{len(placement.blocked):,} more cannot be evicted"] if placement.blocked else []
-    parts += ["the answer is in doubt"] if placement.unchecked else []
+    parts = []
+    if wanted or not (placement.lost or placement.blocked):
+        parts.append(f"{placed:,} of {counted(wanted, 'pod')} can be placed")
+    if placed < wanted:
+        parts.append(f"{wanted - placed:,} would have no node")
+    for pods, fate in (placement.lost, "would be lost"), (placement.blocked, "cannot be evicted"):
+        if pods:
+            subject = f"{len(pods):,} more" if parts else counted(len(pods), "pod")
+            parts.append(f"{subject} {fate}")
+    if placement.unchecked:
+        parts.append("the answer is in doubt")
     yield from wrapped(f"{'; '.join(parts)}.")
     if evicted := placement.evicted:
         words = (

@@ -179,7 +179,7 @@ def _columns(
     else:
         yield Column(f"REQ {heading}", [_fraction(row, resource) for row in rows])
     if is_main and view.has_usage:
-        partial = [">" * bool(row.get("unsampled") and row["usage"]) for row in rows]
+        partial = [">" if row.get("unsampled") and row["usage"] else "" for row in rows]
         yield Column(
             "USED",
             [
@@ -236,8 +236,10 @@ def _totals(report: Row) -> list[str]:
         ]
         if width_of([names, *columns]) <= width:
             break
-    more = [f"and {len(every) - len(resources):,} more, which -o json shows"] * (every != resources)
-    return lines_of([names, *columns], width - width_of(columns) - len(GAP)) + more
+    table = lines_of([names, *columns], width - width_of(columns) - len(GAP))
+    if every != resources:
+        table.append(f"and {len(every) - len(resources):,} more, which -o json shows")
+    return table
 
 
 def _pending(group: Row) -> str:

@@ -85,9 +85,8 @@ def _named(state: ClusterState, name: str, namespace: str | None) -> PodState:
     if len(keys) > 1:
         raise ValueError(f"several namespaces have a pod {name}; give one of {', '.join(keys[:5])}")
     if not keys or keys[0] not in state.pods:
-        raise ValueError(
-            f"there is no unfinished pod {name}" + f" in {namespace}" * bool(namespace)
-        )
+        where = f" in {namespace}" if namespace else ""
+        raise ValueError(f"there is no unfinished pod {name}{where}")
     return state.pods[keys[0]]
 
 
@@ -192,7 +191,7 @@ def _summary(groups: list[_Group]) -> Iterator[str]:
 
 def _details(group: _Group) -> Iterator[str]:
     pods, first, found, remedy = group.pods, group.first, group.found, group.remedy
-    more = f" and {len(pods) - 1:,} more" * (len(pods) > 1)
+    more = f" and {len(pods) - 1:,} more" if len(pods) > 1 else ""
     asked = amounts(first.requests.to_scheduler_units())
     title = f"{group.name}{more} ({first.status}): {asked}"
     yield from (click.style(line, bold=True) for line in wrapped(title))
