@@ -16,7 +16,7 @@ from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._questions._answers import ClusterFit, Placement, Plan
+from kubeqty.cluster._questions._answers import MIN_PRIORITY, ClusterFit, Placement, Plan, Shrink
 from kubeqty.cluster._rules._releases import DEFAULT, release_named
 from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._reading import Reading, annotation_keys
@@ -195,7 +195,7 @@ class ClusterState:
         *manifests: object,
         namespace: str | None = None,
         assume: Iterable[str] = (),
-        min_priority: int = -10,
+        min_priority: int = MIN_PRIORITY,
     ) -> Plan[Self]:
         """Which nodes to add for the pending pods and the manifests, at near the least cost.
 
@@ -207,6 +207,39 @@ class ClusterState:
 
         store, demands = _asked.demands(self._whole(), manifests, namespace, ())
         return _plan.plan(store, node_types, demands, self._asker(assume), index(min_priority))
+
+    def shrink(
+        self,
+        by: str,
+        *,
+        cost: Mapping[str, float | Decimal | str] | None = None,
+        min_nodes: Mapping[str, int] = {},
+        keep: Iterable[str] = (),
+        delete_emptydir_data: bool = False,
+        assume: Iterable[str] = (),
+    ) -> Shrink[Self]:
+        """Which nodes can go, for the greatest saving that is found, and what keeps the others.
+
+        `by` and `cost` are as for `node_types`. `min_nodes` is the least size of each pool, and
+        `keep` names nodes that must stay. A pod with an emptyDir on disk keeps its node, unless
+        `delete_emptydir_data` is set. This state is not changed.
+        """
+        from kubeqty.cluster._questions import _shrink
+        from kubeqty.cluster._questions._planning._pools import node_kinds
+        from kubeqty.cluster._questions._shrinking._keeps import Keeps
+
+        store, asker, now = self._whole(), self._asker(assume), time.time()
+        keeps = Keeps(
+            store,
+            node_kinds(store, by, cost, now),
+            by=by,
+            min_nodes=min_nodes,
+            keep=keep,
+            delete_emptydir_data=delete_emptydir_data,
+            assume=asker.assume,
+            now=now,
+        )
+        return _shrink.shrink(store, keeps, asker)
 
     def _asker(self, assume: Iterable[str]) -> Any:
         from kubeqty.cluster._questions import _doubts, _placement

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 else:
     State = TypeVar("State")
 
+MIN_PRIORITY = -10  # By default no node is bought for a pod below it, as in cluster-autoscaler.
+
 
 @public
 @dataclass(frozen=True)
@@ -130,3 +132,25 @@ class Plan(Generic[State]):
 
     def __bool__(self) -> bool:
         return bool(self.placement)
+
+
+@public
+@dataclass(frozen=True)
+class Shrink(LazyFields, Generic[State]):
+    """The answer of `ClusterState.shrink`. It is true if a node can go."""
+
+    remove: list[str]
+    """The nodes that can go. Drained and deleted one at a time in this order, each drain holds."""
+    saving: Decimal
+    """What they cost together."""
+    kept: dict[str, str]
+    """Why each other node stays."""
+    placement: Placement[State]
+    """Where their pods would end up. Its `state` lacks the removed nodes."""
+    tally: dict[str, int]
+    """Each cause in a few words, with how many nodes it keeps. The commonest comes first."""
+    doubts: list[str]
+    """The doubts that keep nodes whose pods have room elsewhere. No removal rests on one."""
+
+    def __bool__(self) -> bool:
+        return bool(self.remove)

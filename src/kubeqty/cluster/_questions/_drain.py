@@ -9,7 +9,7 @@ from kubeqty._errors import quote
 from kubeqty.cluster._questions._answers import Placement, State
 from kubeqty.cluster._questions._demand import Demand, Sizes
 from kubeqty.cluster._questions._doubts import doubts_of_state
-from kubeqty.cluster._questions._outcome import Outcome, place_all
+from kubeqty.cluster._questions._outcome import Outcome, Step, place, place_all
 from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
 from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
@@ -38,8 +38,8 @@ def drain(store: Store, names: Iterable[str], asker: Asker[State]) -> Placement[
 class Drain:
     """It evicts in waves, as kubectl does: a budget allows more once a successor is ready."""
 
-    def __init__(self, simulation: Simulation, nodes: list[int]) -> None:
-        self._simulation = simulation
+    def __init__(self, simulation: Simulation, nodes: list[int], step: Step = place) -> None:
+        self._simulation, self._step = simulation, step
         self._sizes = Sizes(simulation.table.nodes[node].allocatable for node in nodes)
         self._budgets: dict[str, Disruptions] = {}
         self._queues: dict[str, deque[tuple[Pod, int]]] = {}  # By the budget that they wait for
@@ -111,7 +111,7 @@ class Drain:
         successors.sort(key=lambda each: (self._sizes.of(each.demand.pod), each.demand.pod.key))
         self.outcomes += successors
         trying = successors + self._unplaced
-        place_all(simulation, trying, simulation.nodes & ~simulation.draining)
+        place_all(simulation, trying, simulation.nodes & ~simulation.draining, self._step)
         self._unplaced = [each for each in trying if each.missing and each.may_relent]
         for each in trying if self._budgets else ():
             change.update(budgets_of(simulation, each.demand.pod) if each.placed else ())

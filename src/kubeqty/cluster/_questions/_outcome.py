@@ -121,11 +121,11 @@ def place(simulation: Simulation, outcome: Outcome, among: Mask) -> int:
     return placer.placed
 
 
+Step = Callable[[Simulation, Outcome, Mask], int]  # As `place`
+
+
 def place_all(
-    simulation: Simulation,
-    outcomes: list[Outcome],
-    among: Mask,
-    place: Callable[[Simulation, Outcome, Mask], int] = place,
+    simulation: Simulation, outcomes: list[Outcome], among: Mask, place: Step = place
 ) -> None:
     """In this order. The scheduler tries again, so a pod may wait for one that comes later."""
     while outcomes:

@@ -39,8 +39,7 @@ def plan(
     store = updates.once_rolled_out(store)
     simulation = Simulation(store)
     given = {demand.stands_for for demand in asked}
-    pods = _selection.readable(store.pods_on(PENDING).pods())
-    pods = [pod for pod in pods if pod not in given and _needs_a_node(store, pod)]
+    pods = [pod for pod in pods_needing_nodes(store) if pod not in given]
     pending = demands_of(pods, label_keys_read(simulation, pods + [each.pod for each in asked]))
     parts = in_parts(simulation, asked)
     demands = pending + [part for each in parts for part in each]
@@ -124,10 +123,12 @@ def _doubts(simulation: Simulation, demand: Demand, assume: frozenset[str]) -> l
     return [name for name in names if name not in assume]
 
 
-def _needs_a_node(store: Store, pod: Pod) -> bool:
+def pods_needing_nodes(store: Store) -> list[Pod]:
     """A nominated pod already has room held for it, and a DaemonSet's can go to one node only."""
-    return (
-        status_of(pod) in ("unschedulable", "waiting")
+    return [
+        pod
+        for pod in _selection.readable(store.pods_on(PENDING).pods())
+        if status_of(pod) in ("unschedulable", "waiting")
         and pod.status.nominated_node not in store.nodes
         and not stays_on_its_node(pod.labels.value())
-    )
+    ]

@@ -1,0 +1,97 @@
+"""Which nodes can go, and what keeps the others."""
+
+from __future__ import annotations
+
+from collections import Counter
+from decimal import MAX_PREC, Context, Decimal, localcontext
+from itertools import islice
+from typing import Any, Generic
+
+from kubeqty.cluster._questions._answers import MIN_PRIORITY, Placement, Plan, Shrink, State
+from kubeqty.cluster._questions._outcome import store_after
+from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
+from kubeqty.cluster._questions._plan import plan
+from kubeqty.cluster._questions._planning._node_types import types_of
+from kubeqty.cluster._questions._shrinking._keeps import Keeps, needed_by
+from kubeqty.cluster._questions._shrinking._order import orders
+from kubeqty.cluster._questions._shrinking._pending import Pending
+from kubeqty.cluster._questions._shrinking._removals import Removals
+from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._store._table import table_of
+from kubeqty.packing import NodeType
+
+MOST_ORDERS = 12
+MOST_WORK = 10_000  # Once so many pods were placed, no further order is tried.
+
+
+def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
+    table, pending = table_of(store), Pending(store)
+    pinned = {row: keep for row, node in enumerate(table.nodes) if (keep := keeps.of_node(node))}
+    kinds = {row: keeps.kinds[name] for row, name in enumerate(table.names) if row not in pinned}
+
+    def saving_of(removals: Removals) -> Decimal:
+        with localcontext(Context(prec=MAX_PREC)):
+            return sum([kinds[each.node].price for each in removals.done], Decimal())
+
+    tried: list[Removals] = []
+    for order in islice(orders(table, kinds), MOST_ORDERS):
+        tried.append(removals := Removals(store, keeps, pending))
+        removals.try_each(order)
+        if not removals.done or sum(each.work for each in tried) > MOST_WORK:
+            break
+    best = max(tried, key=lambda each: (saving_of(each), -len(each.moves())))
+    best.settle()
+    if pending.has_pods and best.done:
+        _cut_until_no_more_is_bought(best, types_of(store, keeps.all_kinds, keeps.by), asker)
+
+    kept = dict(sorted((pinned | best.kept).items()))
+    return Shrink._reading(
+        _Answer(best, asker),
+        remove=[table.names[each.node] for each in best.done],
+        saving=saving_of(best),
+        kept={table.names[node]: keep.words for node, keep in kept.items()},
+        tally=dict(Counter(keep.cause for keep in kept.values()).most_common()),
+        doubts=sorted({name for keep in kept.values() for name in keep.doubts}),
+    )
+
+
+class _Answer(Generic[State]):
+    def __init__(self, removals: Removals, asker: Asker[State]) -> None:
+        self._simulation, self._moves, self._asker = removals.simulation, removals.moves(), asker
+
+    def placement(self) -> Placement[State]:
+        return placement_of(self._simulation, grouped_by_name(self._moves), self._asker)
+
+
+def _cut_until_no_more_is_bought(
+    removals: Removals, types: list[NodeType], asker: Asker[Any]
+) -> None:
+    """A removal can change a plan in other ways too, as by the domains that a spread counts."""
+    simulation, before, step = removals.simulation, None, 1
+    while removals.done:
+        after = plan(store_after(simulation, removals.moves()), types, [], asker, MIN_PRIORITY)
+        if not after.add and not _short(after):
+            return
+        if before is None:
+            before = plan(simulation.store, types, [], asker, MIN_PRIORITY)
+        worse = _short(after) - _short(before)
+        if Counter(after.add) <= Counter(before.add) and not worse:
+            return
+        names = [*worse, *(_on_new_nodes(after) - _on_new_nodes(before)), *_on_new_nodes(after)]
+        why = needed_by(f"of {names[0]}" if names else "that comes next")
+        removals.undo_from(max(len(removals.done) - step, 0), why)
+        step *= 2
+
+
+def _short(made: Plan[Any]) -> Counter[str]:
+    short = Counter[str]()
+    for each in made.placement.workloads:
+        short[each.name] += each.wanted - each.placed
+    return +short
+
+
+def _on_new_nodes(made: Plan[Any]) -> Counter[str]:
+    counts = Counter[str]()
+    for each in made.placement.workloads:
+        counts[each.name] += sum(count for node, count in each.nodes.items() if node in made.nodes)
+    return +counts

@@ -1,0 +1,156 @@
+"""Why a node stays, however much room the others have."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from kubeqty._errors import quote
+from kubeqty.cluster._questions._doubts import doubts_of_state
+from kubeqty.cluster._questions._planning._pools import NodeKind
+from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
+from kubeqty.cluster._schema._pods import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
+from kubeqty.cluster._schema._records import Node, Pod
+from kubeqty.cluster._store._store import PENDING, Store
+from kubeqty.packing._node_type import read_count
+
+_NANOS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9}
+_NANOS["h"] = 60 * _NANOS["m"]
+_DURATION = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_NANOS)})")
+
+
+class Keep(NamedTuple):
+    cause: str  # The same for all nodes that stay for a like reason
+    words: str
+    doubts: tuple[str, ...] = ()  # If only these stand in the way
+
+
+def in_doubt(subject: str, doubts: Iterable[str]) -> Keep:
+    names = tuple(doubts)
+    return Keep(f"in doubt: {', '.join(names)}", f"{subject} is in doubt: {', '.join(names)}", names)
+
+
+class Keeps:
+    def __init__(
+        self,
+        store: Store,
+        kinds: list[NodeKind],
+        *,
+        by: str,
+        min_nodes: Mapping[str, int],
+        keep: Iterable[str],
+        delete_emptydir_data: bool,
+        assume: frozenset[str],
+        now: float,
+    ) -> None:
+        self._store, self.by, self.all_kinds = store, by, kinds
+        self._keep = frozenset([keep] if isinstance(keep, str) else keep)
+        self._min_nodes = {
+            pool: read_count(f"min_nodes: {pool}", least) for pool, least in min_nodes.items()
+        }
+        self._deletes_emptydirs, self._now = delete_emptydir_data, now
+        self.assume = assume
+        self.kinds = {node.key: kind for kind in kinds for node in kind.nodes}
+        self._sizes = Counter(kind.pool for kind in self.kinds.values())
+        self._starting = {node.key for kind in kinds for node in kind.starting}
+        self._nominees = {
+            pod.status.nominated_node: pod
+            for pod in sorted(store.pods_on(PENDING).pods(), key=lambda pod: pod.key)
+            if not pod.status.terminating
+        }
+        # A typo would leave unguarded what was meant to stay. But a name may also be gone by now.
+        for name in sorted(self._keep - store.nodes.keys(), key=str):
+            warnings.warn(f"keep: the state has no node {quote(name)}", stacklevel=3)
+        for name in sorted(self._min_nodes.keys() - self._sizes.keys(), key=str):
+            warnings.warn(f"min_nodes: no node is in the pool {quote(name)}", stacklevel=3)
+        if not kinds:
+            warnings.warn(f"no node has the {by}, so none can go", stacklevel=3)
+
+    def of_node(self, node: Node) -> Keep | None:
+        name, marks = node.key, [key for key, value in node.marks.items() if value == "true"]
+        if name not in self.kinds:
+            return Keep("in no pool", f"it has no {self.by}")
+        if name in self._keep:
+            return Keep("named to be kept", "it is named to be kept")
+        if self._store.is_uncertain(node):
+            return Keep("uncertain", "it is uncertain: it or one of its pods could not be read")
+        if name in self._starting:
+            return Keep("starting", "it is starting")
+        if node.is_virtual:
+            return Keep("virtual", "it is a virtual node, with no machine to give back")
+        if marks:
+            return Keep("marked to stay", f"it has the annotation {marks[0]}")
+        if nominee := self._nominees.get(name):
+            return needed_by(nominee.key)
+        pods = self._store.pods_on(name).pods()
+        found = [(pod.key, keep) for pod in pods if (keep := self._of_pod(pod))]
+        return min(found)[1] if found else self._of_state()
+
+    def of_successors(self, pods: list[Pod]) -> Keep | None:
+        """These have just moved to the node, so a mark that lasts for a time holds anew."""
+        for pod in pods:
+            if _nanos_in((marks := pod.labels.value().marks).get(DO_NOT_DISRUPT, "")):
+                return _marked(pod, DO_NOT_DISRUPT, marks)
+        return None
+
+    def of_pool(self, pool: str, removed: Counter[str]) -> Keep | None:
+        """`removed` counts the nodes that each pool has lost."""
+        least = self._min_nodes.get(pool, 0)
+        if self._sizes[pool] - removed[pool] > least:
+            return None
+        return Keep("its pool is at its minimum", f"the pool {pool} is at its minimum of {least:,}")
+
+    def _of_state(self) -> Keep | None:
+        """With a page of pods missing, not even a node that seems empty is known to be."""
+        is_torn = "missingPage" in doubts_of_state(self._store) and "missingPage" not in self.assume
+        return in_doubt("the list of its pods", ["missingPage"]) if is_torn else None
+
+    def _of_pod(self, pod: Pod) -> Keep | None:
+        if pod.status.terminating:
+            return None
+        labels = pod.labels.value()
+        marks = labels.marks
+        if DO_NOT_DISRUPT in marks and self._is_protected(pod, marks[DO_NOT_DISRUPT]):
+            return _marked(pod, DO_NOT_DISRUPT, marks)
+        if stays_on_its_node(labels):
+            return None
+        if not controller_of(labels):
+            return Keep("a pod has no controller", f"the pod {pod.key} has no controller")
+        if marks.get(SAFE_TO_EVICT) == "false":
+            return _marked(pod, SAFE_TO_EVICT, marks)
+        is_safe = not pod.claims.data or marks.get(SAFE_TO_EVICT) == "true"
+        return None if is_safe else self._of_volumes(pod, marks.get(SAFE_VOLUMES, "").split(","))
+
+    def _of_volumes(self, pod: Pod, safe: list[str]) -> Keep | None:
+        for volume in pod.claims.value().volumes:
+            is_on_disk = volume.empty_dir is not None and volume.empty_dir.medium != "Memory"
+            is_lost = volume.host_path or (is_on_disk and not self._deletes_emptydirs)
+            if is_lost and volume.name not in safe:
+                kind = "hostPath" if volume.host_path else "emptyDir"
+                words = f"the pod {pod.key} keeps local data in the {kind} volume {volume.name}"
+                return Keep(f"a pod keeps local data ({kind})", words)
+        return None
+
+    def _is_protected(self, pod: Pod, written: str) -> bool:
+        """For good, or for a duration from the pod's start."""
+        nanos, started = _nanos_in(written), pod.own().started
+        is_early = started is None or (self._now - started) * 10**9 < nanos
+        return written == "true" or (nanos > 0 and is_early)
+
+
+def _nanos_in(written: str) -> float:
+    """Of a duration such as 1h30m. Any other text is none."""
+    if not written or _DURATION.sub("", written):
+        return 0
+    return sum(float(count) * _NANOS[unit] for count, unit in _DURATION.findall(written))
+
+
+def needed_by(pending: str) -> Keep:
+    return Keep("a pending pod needs its room", f"the pending pod {pending} needs its room")
+
+
+def _marked(pod: Pod, key: str, marks: dict[str, str]) -> Keep:
+    return Keep("a pod is marked to stay", f"the pod {pod.key} has {key}: {marks[key]}")

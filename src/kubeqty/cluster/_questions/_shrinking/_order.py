@@ -1,0 +1,33 @@
+"""In which order to try the nodes. Floats only rank them here."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from itertools import count
+
+from kubeqty.cluster._questions._planning._pools import NodeKind
+from kubeqty.cluster._store._selection import total_of
+from kubeqty.cluster._store._table import NodeTable
+
+
+def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:
+    """First go the nodes that cost most for the pods that they could hold, the emptiest first.
+
+    The scheduler spreads pods with no regard to their shape. So a node holds only as much of the
+    cluster's mix as its scarcest resource allows. Each later order is a seeded variation.
+    """
+    asked = total_of([pod for node in kinds for pod in table.pods[node].pods()]).requests()
+    worth, load = {}, {}
+    for node, kind in kinds.items():
+        offered = kind.like_machines[0].allocatable
+        shares = [offered[name] / asked[name] for name in asked if offered.get(name)]
+        worth[node] = float(kind.price) / min(shares, default=1e-18)
+        used = table.pods[node].footprint
+        load[node] = sum([used.request(name) / asked[name] for name in asked])
+    yield sorted(kinds, key=lambda node: (-worth[node], load[node]))
+    for seed in count():
+        rng, spread = random.Random(seed), (0.05, 0.3)[seed % 2]
+        noise = {kind.pool: 0.0 for kind in kinds.values()}
+        noise = {pool: rng.gauss(1, spread) for pool in noise}
+        yield sorted(kinds, key=lambda n: (-worth[n] * noise[kinds[n].pool], rng.random()))

@@ -1,0 +1,133 @@
+"""Nodes that are drained and deleted one at a time, in one simulation."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from kubeqty.cluster._questions._doubts import note_split_claims, unchecked_of
+from kubeqty.cluster._questions._drain import Drain
+from kubeqty.cluster._questions._outcome import Outcome, place
+from kubeqty.cluster._questions._shrinking._keeps import Keep, Keeps, in_doubt, needed_by
+from kubeqty.cluster._questions._shrinking._pending import Pending
+from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._store._kernel import Mask
+from kubeqty.cluster._store._store import Store
+
+MOST_CHECKS = 50_000  # Of groups of pending pods, for removals that are then undone
+
+
+class Removal(NamedTuple):
+    node: int
+    mark: int  # The simulation's, from before it
+    moves: list[Outcome]
+
+
+class _Stuck(Exception):
+    """Its argument is the outcome of a pod that finds no node."""
+
+
+class Removals:
+    def __init__(self, store: Store, keeps: Keeps, pending: Pending) -> None:
+        self.simulation, self._keeps, self._pending = Simulation(store), keeps, pending
+        self.done: list[Removal] = []
+        self.kept: dict[int, Keep] = {}
+        self.work = 0  # How many pods were placed, for good or not
+        self._since: dict[int, int] = {}  # How many nodes had gone when each was last tried
+        self._lost = Counter[str]()  # By pool
+        self._failed_checks = 0
+
+    def try_each(self, nodes: list[int]) -> None:
+        """The pending pods are checked after a batch of removals, which grows while they pass."""
+        index, batch = 0, 1
+        while index < len(nodes):
+            start, first = index, len(self.done)
+            while index < len(nodes) and len(self.done) < first + batch:
+                self._try(nodes[index])
+                index += 1
+            if len(self.done) == first:
+                return
+            squeezed, checks = self._pending.squeezed_out(self.simulation)
+            self.work += checks
+            if squeezed is None:
+                batch *= 2
+                continue
+            self._failed_checks += checks
+            undone = self.undo_from(first, needed_by(squeezed.pod.key))
+            if self._failed_checks > MOST_CHECKS:
+                self.kept |= dict.fromkeys(nodes[index:], needed_by(squeezed.pod.key))
+                return
+            index, batch = (start, undone // 2) if undone > 1 else (index, 1)
+
+    def settle(self) -> None:
+        """Try again each node that others have gone after, so that its reason holds at the end."""
+        while self._failed_checks <= MOST_CHECKS and (
+            stale := [node for node in self.kept if self._since[node] != len(self.done)]
+        ):
+            self.try_each(stale)
+
+    def undo_from(self, first: int, why: Keep) -> int:
+        """Returns how many removals that was."""
+        undone, self.done = self.done[first:], self.done[:first]
+        self.simulation.undo(undone[0].mark)
+        for each in undone:
+            self.kept[each.node], self._since[each.node] = why, first
+            self._lost[self._pool_of(each.node)] -= 1
+        return len(undone)
+
+    def moves(self) -> list[Outcome]:
+        """The last of each pod, since one may land on a node that goes later."""
+        return [*{move.demand.pod: move for each in self.done for move in each.moves}.values()]
+
+    def _try(self, node: int) -> None:
+        simulation, mark = self.simulation, self.simulation.mark()
+        self._since[node] = len(self.done)
+        found = self._pinned(node) or self._drained(node)
+        if isinstance(found, Keep):
+            simulation.undo(mark)
+            self.kept[node] = found
+        else:
+            simulation.remove_node(node)
+            self.kept.pop(node, None)
+            self.done.append(Removal(node, mark, found))
+            self._lost[self._pool_of(node)] += 1
+
+    def _pinned(self, node: int) -> Keep | None:
+        keeps = self._keeps
+        if keep := keeps.of_pool(self._pool_of(node), self._lost):
+            return keep
+        pods = self.simulation.pods_on(node)
+        return keeps.of_successors([pod for pod in pods if self.simulation.has_moved(pod)])
+
+    def _drained(self, node: int) -> Keep | list[Outcome]:
+        simulation = self.simulation
+        try:
+            drain = Drain(simulation, [node], self._place_or_give_up)
+        except _Stuck as stuck:
+            return self._homeless(stuck.args[0])
+        for key, why in sorted(drain.blocked.items()):
+            return Keep("a budget blocks a pod", f"the pod {key} cannot be evicted: {why}")
+        for each in drain.outcomes:
+            if each.missing:
+                return self._homeless(each)
+        note_split_claims(simulation, drain.outcomes)
+        for each in drain.outcomes:
+            if doubts := unchecked_of(simulation, each, self._keeps.assume):
+                return in_doubt(f"the pod {each.demand.pod.key}", doubts)
+        return drain.outcomes
+
+    def _place_or_give_up(self, simulation: Simulation, outcome: Outcome, among: Mask) -> int:
+        self.work += 1
+        placed = place(simulation, outcome, among)
+        if outcome.missing and not outcome.may_relent:
+            raise _Stuck(outcome)
+        return placed
+
+    def _homeless(self, outcome: Outcome) -> Keep:
+        words = f"the pod {outcome.demand.pod.key} has nowhere to go: {outcome.reason}"
+        doubts = unchecked_of(self.simulation, outcome, self._keeps.assume)
+        aside = f"; that is in doubt: {', '.join(doubts)}" if doubts else ""
+        return Keep("a pod has nowhere to go", words.replace("no node takes more: ", "") + aside)
+
+    def _pool_of(self, node: int) -> str:
+        return self._keeps.kinds[self.simulation.table.names[node]].pool
