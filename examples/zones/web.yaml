@@ -1,0 +1,17 @@
+# The web service of cluster.yaml, with 4 CPUs for each pod where it had 2.
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: shop}
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      containers:
+        - name: web
+          image: registry.example/web:2
+          resources:
+            requests: {cpu: 4}
