@@ -35,11 +35,12 @@ KINDS = {
     "LimitRange": ("v1", "limitranges", True),
     "PriorityClass": ("scheduling.k8s.io/v1", "priorityclasses", False),
     "Node": ("v1", "nodes", False),
+    "Event": ("v1", "events", True),
     "Namespace": ("v1", "namespaces", False),
     "ClusterRole": ("rbac.authorization.k8s.io/v1", "clusterroles", False),
     "ClusterRoleBinding": ("rbac.authorization.k8s.io/v1", "clusterrolebindings", False),
 }
-LASTING = ("Namespace", "ClusterRole", "ClusterRoleBinding")
+LASTING = ("Event", "Namespace", "ClusterRole", "ClusterRoleBinding")
 
 
 def path_of(kind, namespace=None):
@@ -79,6 +80,7 @@ class ManagedPlane(ControlPlane):
             flags |= {"feature-gates": self.feature_gates, "pvclaimbinder-sync-period": "1s"}
             self._start("kube-controller-manager", flags)
             self._start_scheduler()
+            self.apply({"kind": "Namespace", "metadata": {"name": "shop"}})
             threading.Thread(target=self._be_the_kubelets, daemon=True).start()
         except BaseException:
             self.__exit__()
@@ -95,7 +97,16 @@ class ManagedPlane(ControlPlane):
             path = path_of(item["kind"], item["metadata"].get("namespace") or "default")
             stored = self.call("POST", path, item, may_fail=[409])
             stored = stored or self.call("PATCH", f"{path}/{item['metadata']['name']}", item)
+            if item["kind"] == "PersistentVolume":
+                self._wait_for_phase(f"{path}/{item['metadata']['name']}")
         return stored
+
+    def enforce(self, quota):
+        """Creates a quota, and waits until its controller has counted what is used."""
+        name, namespace = map(self.apply(quota)["metadata"].get, ("name", "namespace"))
+        hard = quota["spec"]["hard"].keys()
+        path = f"{path_of('ResourceQuota', namespace)}/{name}"
+        wait_for(lambda: self.call("GET", path)["status"].get("used", {}).keys() == hard)
 
     def get(self, kind, name, namespace="default"):
         return self.call("GET", f"{path_of(kind, namespace)}/{name}", may_fail=[404])
@@ -135,10 +146,35 @@ class ManagedPlane(ControlPlane):
 
         return {p["metadata"]["name"]: p["spec"].get("nodeName") for p in wait_for(all_judged)[0]}
 
+    def wait_for_event(self, stem, words):
+        """Until a controller has said so of an object whose name starts with `stem`."""
+        wait_for(
+            lambda: any(
+                each["involvedObject"]["name"].startswith(stem) and words in each["message"]
+                for each in self.items("Event")
+            )
+        )
+
+    def wait_for_budgets(self):
+        """Until each budget's status counts the pods that now run. Each selects by `app`."""
+
+        def is_current(budget):
+            app, status = budget["spec"]["selector"]["matchLabels"]["app"], budget["status"]
+            pods = self.call("GET", f"pods?labelSelector=app={app}")["items"]
+            running = sum(each["status"]["phase"] == "Running" for each in pods)
+            is_seen = status.get("observedGeneration") == budget["metadata"]["generation"]
+            return is_seen and status["currentHealthy"] == running and "disruptedPods" not in status
+
+        wait_for(lambda: all(map(is_current, self.items("PodDisruptionBudget"))))
+
     def clean(self):
         """Deletes everything but namespaces and roles."""
         wait_for(lambda: not sum(self._delete_all(kind) for kind in KINDS if kind not in LASTING))
         wait_for(lambda: not self.scheduler_totals())
+        self.call("DELETE", path_of("Event", "shop"))
+
+    def _wait_for_phase(self, path):
+        wait_for(lambda: self.call("GET", path)["status"]["phase"] != "Pending")
 
     def _delete_all(self, kind):
         found = [each["metadata"] for each in self.items(kind)]
