@@ -5,11 +5,12 @@ from kubeqty.cluster._decode._window import Window
 from kubeqty.cluster._schema._changes import Change
 from kubeqty.cluster._schema._kinds import Kind
 
-__all__ = ["FORMS", "Walker", "use_form"]
+__all__ = ["FORMS", "Walker", "step_through", "use_form"]
 
 FORMS: tuple[str, ...]
 
 def use_form(form: str) -> None: ...
+def step_through(entries: dict[Any, Any]) -> list[tuple[int, Any, Any]]: ...
 
 @final
 class Walker:

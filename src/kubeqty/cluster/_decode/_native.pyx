@@ -54,6 +54,8 @@ cdef extern from "_dicts.h":
     bint next_item(PyObject* entries, Py_ssize_t* position, PyObject** key, PyObject** value)
     PyObject* attributes_or_null(PyObject* model)
     void fetch_items(PyObject* entries)
+    void fetch_object(PyObject* value)
+    void fetch_dict_address(PyObject* model)
 
 cdef extern from "_skip.h" nogil:
     ctypedef const uint8_t* (*Skip)(const uint8_t* at, const uint8_t* end) noexcept
@@ -75,7 +77,7 @@ include "_envelopes.pxi"
 include "_walk_objects.pxi"
 include "_prefetch.pxi"
 
-__all__ = ["FORMS", "Walker", "use_form"]
+__all__ = ["FORMS", "Walker", "step_through", "use_form"]
 
 # The ways of skipping JSON that this machine has, fastest first.
 FORMS = tuple([
@@ -94,6 +96,19 @@ def use_form(str form not None):
 
 
 use_form(FORMS[0])
+
+
+def step_through(entries):
+    """For tests: each position, key and value that the walkers get from `next_item`."""
+    cdef Py_ssize_t position = 0
+    cdef PyObject* key
+    cdef PyObject* found
+    if not isinstance(entries, dict):
+        raise TypeError("expected a dict")
+    steps = []
+    while next_item(<PyObject*>entries, &position, &key, &found):
+        steps.append((position, <object>key, <object>found))
+    return steps
 
 
 cdef inline int checked(int outcome) except -1:

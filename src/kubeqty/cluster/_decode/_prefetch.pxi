@@ -75,7 +75,7 @@ cdef inline void prefetch_content(Objects* walk, Leads* leads, Lead lead) noexce
         for position in range(min(PyList_GET_SIZE(<object>lead.value), 16)):
             found = PyList_GET_ITEM(<object>lead.value, position)
             fetch_object(found)
-            prefetch(<char*>found - 32)  # Where a model has its dict.
+            fetch_dict_address(found)
             follow(leads, Lead(found, lead.level, AT_OBJECT, lead.first_only))
         return
     while position < 64 and next_item(lead.value, &position, &key, &found):
@@ -88,11 +88,5 @@ cdef inline void prefetch_content(Objects* walk, Leads* leads, Lead lead) noexce
             if not lead.first_only or known.step.slot == 0:
                 fetch_object(found)
             if LABELS <= known.step.form <= THROUGH and not known.step.is_map:
-                prefetch(<char*>found - 32)
+                fetch_dict_address(found)
                 follow(leads, Lead(found, known.step.inner, AT_OBJECT, known.step.text_count))
-
-
-cdef inline void fetch_object(PyObject* value) noexcept:
-    """Its header, and where a short text has its characters."""
-    prefetch(value)
-    prefetch(<char*>value + 60)
