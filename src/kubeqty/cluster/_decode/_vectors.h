@@ -3,20 +3,36 @@
 
 #pragma once
 
+#include "Python.h"
+
 #include <stdint.h>
 #include <string.h>
 
-#if defined(_MSC_VER) && !defined(__clang__)
+#define INLINE static inline Py_ALWAYS_INLINE
+
+/* Windows gets what MSVC can compile, from any compiler, so that `make test-windows` runs it. */
+#ifdef _WIN32
 #include <intrin.h>
-#define INLINE static __forceinline
-INLINE int first_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&at, bits); return at; }
-INLINE int count_bits(uint64_t bits) { int n = 0; for (; bits; bits &= bits - 1) n++; return n; }
-#define prefetch(at) ((void)0)
+INLINE int first_bit(uint64_t bits) { /* `bits` is never 0. */
+    unsigned long at;
+    _BitScanForward64(&at, bits);
+    return (int)at;
+}
+/* Not __popcnt64, which a CPU may lack. This sums pairs of bits, then nibbles, then bytes. */
+INLINE int count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return (int)(((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56);
+}
+#ifdef _M_X64
+#define prefetch(at) _mm_prefetch((const char *)(at), _MM_HINT_T0)
+#else
+#define prefetch(at) ((void)(at))
+#endif
 #define UNROLL
 #else
 /* Without the empty asm, gcc takes a function that only prefetches to do nothing, and drops it. */
 #define prefetch(at) ({ __builtin_prefetch(at); __asm__ volatile(""); })
-#define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 4")
 #define first_bit __builtin_ctzll
 #define count_bits __builtin_popcountll
@@ -72,7 +88,7 @@ INLINE uint64_t differences(const uint8_t *one, const uint8_t *other, int vector
 }
 #endif
 
-#if defined(HAS_SSE2) && defined(__GNUC__)
+#if defined(HAS_SSE2) && !defined(_WIN32)
 #define AVX2 __attribute__((target("avx2,bmi,popcnt")))
 #define AVX2_BITS(bytes) ((uint64_t)(uint32_t)_mm256_movemask_epi8(bytes) << at)
 #define AVX2_EQUAL(bytes, c) AVX2_BITS(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(c)))
