@@ -148,8 +148,8 @@ def _nanos_in(written: str) -> float:
     return sum(float(count) * _NANOS[unit] for count, unit in _DURATION.findall(written))
 
 
-def needed_by(pending: str) -> Keep:
-    return Keep("a pending pod needs its room", f"the pending pod {pending} needs its room")
+def needed_by(pending: str, room: str = "its room") -> Keep:
+    return Keep("a pending pod needs its room", f"the pending pod {pending} needs {room}")
 
 
 def _marked(pod: Pod, key: str, marks: dict[str, str]) -> Keep:

@@ -8,13 +8,17 @@ from typing import NamedTuple
 from kubeqty.cluster._questions._doubts import note_split_claims, unchecked_of
 from kubeqty.cluster._questions._drain import Drain
 from kubeqty.cluster._questions._outcome import Outcome, place
+from kubeqty.cluster._questions._planning._pools import NodeKind
 from kubeqty.cluster._questions._shrinking._keeps import Keep, Keeps, in_doubt, needed_by
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import Store
 
-MOST_CHECKS = 50_000  # Of groups of pending pods, for removals that are then undone
+MOST_IN_A_BATCH = 64
+# These two are amounts of `work`, and only large clusters reach them.
+MOST_WASTED = 3_000  # On the nodes of one kind that pending pods turn out to need
+MOST_SETTLING = 10_000
 
 
 class Removal(NamedTuple):
@@ -35,13 +39,14 @@ class Removals:
         self.work = 0  # How many pods were placed, for good or not
         self._since: dict[int, int] = {}  # How many nodes had gone when each was last tried
         self._lost = Counter[str]()  # By pool
-        self._failed_checks = 0
+        self._wasted = Counter[str]()  # By kind
+        self._needed: dict[str, Keep] = {}  # The kinds that are no longer tried
 
     def try_each(self, nodes: list[int]) -> None:
         """The pending pods are checked after a batch of removals, which grows while they pass."""
         index, batch = 0, 1
         while index < len(nodes):
-            start, first = index, len(self.done)
+            start, first, work = index, len(self.done), self.work
             while index < len(nodes) and len(self.done) < first + batch:
                 self._try(nodes[index])
                 index += 1
@@ -50,21 +55,25 @@ class Removals:
             squeezed, checks = self._pending.squeezed_out(self.simulation)
             self.work += checks
             if squeezed is None:
-                batch *= 2
+                batch = min(2 * batch, MOST_IN_A_BATCH)
                 continue
-            self._failed_checks += checks
-            undone = self.undo_from(first, needed_by(squeezed.pod.key))
-            if self._failed_checks > MOST_CHECKS:
-                self.kept |= dict.fromkeys(nodes[index:], needed_by(squeezed.pod.key))
-                return
-            index, batch = (start, undone // 2) if undone > 1 else (index, 1)
+            kind, key = self._kind_of(self.done[-1].node), squeezed.pod.key
+            if (undone := self.undo_from(first, needed_by(key))) > 1:
+                index, batch = start, undone // 4 or 1
+                continue
+            batch = 1
+            self._wasted[kind.name] += self.work - work
+            if self._wasted[kind.name] > MOST_WASTED:
+                self._needed[kind.name] = needed_by(key, "the room of nodes like it")
 
     def settle(self) -> None:
         """Try again each node that others have gone after, so that its reason holds at the end."""
-        while self._failed_checks <= MOST_CHECKS and (
-            stale := [node for node in self.kept if self._since[node] != len(self.done)]
-        ):
-            self.try_each(stale)
+        limit = self.work + MOST_SETTLING
+        while stale := [node for node in self.kept if self._since[node] != len(self.done)]:
+            for start in range(0, len(stale), MOST_IN_A_BATCH):
+                if self.work > limit:
+                    return
+                self.try_each(stale[start : start + MOST_IN_A_BATCH])
 
     def undo_from(self, first: int, why: Keep) -> int:
         """Returns how many removals that was."""
@@ -72,7 +81,7 @@ class Removals:
         self.simulation.undo(undone[0].mark)
         for each in undone:
             self.kept[each.node], self._since[each.node] = why, first
-            self._lost[self._pool_of(each.node)] -= 1
+            self._lost[self._kind_of(each.node).pool] -= 1
         return len(undone)
 
     def moves(self) -> list[Outcome]:
@@ -90,11 +99,11 @@ class Removals:
             simulation.remove_node(node)
             self.kept.pop(node, None)
             self.done.append(Removal(node, mark, found))
-            self._lost[self._pool_of(node)] += 1
+            self._lost[self._kind_of(node).pool] += 1
 
     def _pinned(self, node: int) -> Keep | None:
-        keeps = self._keeps
-        if keep := keeps.of_pool(self._pool_of(node), self._lost):
+        keeps, kind = self._keeps, self._kind_of(node)
+        if keep := keeps.of_pool(kind.pool, self._lost) or self._needed.get(kind.name):
             return keep
         pods = self.simulation.pods_on(node)
         return keeps.of_successors([pod for pod in pods if self.simulation.has_moved(pod)])
@@ -129,5 +138,5 @@ class Removals:
         aside = f"; that is in doubt: {', '.join(doubts)}" if doubts else ""
         return Keep("a pod has nowhere to go", words.replace("no node takes more: ", "") + aside)
 
-    def _pool_of(self, node: int) -> str:
-        return self._keeps.kinds[self.simulation.table.names[node]].pool
+    def _kind_of(self, node: int) -> NodeKind:
+        return self._keeps.kinds[self.simulation.table.names[node]]
