@@ -1,10 +1,12 @@
 """Small slices, classes and claims of Dynamic Resource Allocation."""
 
-from tests.cluster.objects import container, workload
-from tests.cluster.storage import made
+from tests.cluster.objects import container, unschedulable, workload
+from tests.cluster.storage import made, running
 
 DRIVER, GPU = "gpu.example.com", "example.com/gpu"
 OF_THE_CLASS = f"{DRIVER}.deviceclass.resource.k8s.io/devices"  # As a quota names them
+SMALL = f"device.capacity['{DRIVER}'].memory.compareTo(quantity('40Gi')) <= 0"
+LARGE = f"!({SMALL})"
 BROKEN = {"key": "broken", "effect": "NoSchedule"}
 
 
@@ -90,3 +92,25 @@ def asking(resource=GPU, count=1):
 
 def plain_trainer(replicas=1, resource=GPU, count=1, name="train"):
     return workload(name, replicas, namespace="shop", containers=asking(resource, count))
+
+
+def holder(name, node, *numbers, owner="ReplicaSet/train"):
+    """A running pod, and the claim that was made for it from the template."""
+    status = {"resourceClaimStatuses": [{"name": "gpu", "resourceClaimName": f"{name}-gpu"}]}
+    spec = {"resourceClaims": from_template(), "cpu": "100m", "status": status}
+    claim = allocated(f"{name}-gpu", node, *numbers, users=[name])
+    return [running(name, node, owner, app="train", **spec), claim]
+
+
+def plain_holder(name, node, *numbers, owner="ReplicaSet/train"):
+    """A running pod whose request a class serves, and the claim that the scheduler made."""
+    status = {"extendedResourceClaimStatus": {"resourceClaimName": f"{name}-extended"}}
+    spec = {"containers": asking(count=len(numbers)), "status": status}
+    claim = allocated(f"{name}-extended", node, *numbers, users=[name])
+    return [running(name, node, owner, app="train", **spec), claim]
+
+
+def waiting(count, name="gpu"):
+    """Pending pods whose claims have yet to be made from this template."""
+    spec = {"resourceClaims": from_template(name), "cpu": "100m"}
+    return [unschedulable(f"{name}-{number}", **spec) for number in range(count)]

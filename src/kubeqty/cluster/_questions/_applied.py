@@ -8,7 +8,7 @@ from typing import Any
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._manifests._kinds import count_key
 from kubeqty.cluster._rules._admission import _limit_range, _quota
-from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges
+from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges, extended_keys
 from kubeqty.cluster._rules._status import controller_of, workload_of
 from kubeqty.cluster._rules._volumes import CLAIM, VOLUME
 from kubeqty.cluster._scheduling._quotas import QUOTA, charge_claims, policies_in
@@ -17,6 +17,7 @@ from kubeqty.cluster._scheduling._volume_claims import as_admitted
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._devices import served_resources
 from kubeqty.cluster._store._groups import in_namespace
 from kubeqty.cluster._store._store import Store
 
@@ -54,7 +55,8 @@ def _is_new_claim(filed: Filed) -> bool:
 def _admit(simulation: Simulation, filed: Filed) -> str:
     namespace, _, name = filed.key.partition("/")
     if filed.kind == DEVICE_CLAIM:
-        claim, charges, refusal = filed.content, device_charges(filed.content.wanted), ""
+        claim, refusal = filed.content, ""
+        charges = device_charges(claim.wanted, served_resources(simulation.store))
     else:
         claim = as_admitted(simulation.store, filed.content)
         charges, ranges = (
@@ -79,8 +81,12 @@ def _enforced(store: Store, filed: Filed) -> Filed:
         quota = _quota.with_object(quota, count_key(owner.partition("/")[0]))
     for claim in filter(None, in_namespace(store, CLAIM, namespace).values()):
         quota = _quota.with_claims(quota, _quota.volume_charges(claim), 1)
-    for claim in filter(None, in_namespace(store, DEVICE_CLAIM, namespace).values()):
-        quota = _quota.with_claims(quota, device_charges(claim.wanted), 1)
+    served, owners = served_resources(store), {key: p for p in pods for key in extended_keys(p)}
+    for key, claim in in_namespace(store, DEVICE_CLAIM, namespace).items():
+        charges = device_charges(claim.wanted, served) if claim else {}
+        for name in owners[key].footprint.requests() if key in owners else ():
+            charges.pop(f"requests.{name}", None)  # Its pod has paid for that.
+        quota = _quota.with_claims(quota, charges, 1)
     return filed._replace(content=quota)
 
 

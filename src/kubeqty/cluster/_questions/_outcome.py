@@ -13,7 +13,7 @@ from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of, settle
 from kubeqty.cluster._scheduling._filters import node_filter
 from kubeqty.cluster._scheduling._filters._filter import Refusals
 from kubeqty.cluster._scheduling._placer import MANY, Placer
-from kubeqty.cluster._scheduling._quotas import Quotas
+from kubeqty.cluster._scheduling._quotas import PendingQuotas, Quotas
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.cluster._schema._pods import OwnFields
 from kubeqty.cluster._schema._records import Pod
@@ -61,14 +61,18 @@ class Outcome:
         return self.admitted - self.placed - self.evicted
 
 
-def _quotas(simulation: Simulation, demand: Demand) -> Quotas:
-    return Quotas(demand.question(simulation), demand.origin.get("objects", {}))
+def _quotas(simulation: Simulation, demand: Demand) -> Quotas | PendingQuotas | None:
+    if demand.is_new:
+        return Quotas(demand.question(simulation), demand.origin.get("objects", {}))
+    claims = demand.pod.claims
+    may_lack_claims = claims.data and claims.value().devices and not demand.pod.node
+    return PendingQuotas(demand.question(simulation)) if may_lack_claims else None
 
 
 def allowance(simulation: Simulation, demand: Demand) -> Allowance:
-    if demand.refusal or not demand.is_new:
+    if demand.refusal or not (quotas := _quotas(simulation, demand)):
         return Allowance(0 if demand.refusal else None, demand.refusal)
-    return _quotas(simulation, demand).allowance()
+    return quotas.allowance()
 
 
 def wanted_by(simulation: Simulation, demand: Demand) -> int:
@@ -82,8 +86,8 @@ def admit(simulation: Simulation, demand: Demand) -> Outcome:
     """Charge the quotas. The API server does so even for a pod that never finds a node."""
     wanted, (allowed, reason) = wanted_by(simulation, demand), allowance(simulation, demand)
     admitted = wanted if allowed is None else min(wanted, allowed)
-    if demand.is_new:
-        _quotas(simulation, demand).charge(admitted)
+    if quotas := _quotas(simulation, demand):
+        quotas.charge(admitted)
     return Outcome(demand, wanted, admitted, reason if admitted < wanted else "")
 
 

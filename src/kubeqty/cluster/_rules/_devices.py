@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty.cluster._schema._common import Amounts, Toleration
-from kubeqty.cluster._schema._devices import DeviceClaim, DeviceClass, DeviceRequest, DeviceSelector
+from kubeqty.cluster._schema._devices import (
+    DeviceClaim,
+    DeviceClass,
+    DeviceRequest,
+    DeviceSelector,
+    ExactRequest,
+)
 from kubeqty.cluster._schema._pods import PodClaim
 from kubeqty.cluster._schema._records import Pod
 
@@ -15,6 +22,8 @@ DEVICE_CLAIM, SLICE = "ResourceClaim", "ResourceSlice"
 BY_CLASS = "deviceclass.resource.kubernetes.io/"  # A pod may request this and a class's name.
 MOST_DEVICES = 32  # Of one claim
 MOST_USERS = 256
+
+_COUNT = "count/resourceclaims.resource.k8s.io"
 
 
 class Ask(NamedTuple):
@@ -48,16 +57,31 @@ def asks_of(request: DeviceRequest) -> list[Ask]:
     ]
 
 
-def device_charges(claim: DeviceClaim | None) -> Amounts:
-    """Of alternatives, each class is charged its most."""
-    counts = Counter({"count/resourceclaims.resource.k8s.io": 1})
+def device_charges(claim: DeviceClaim | None, served: dict[str, str]) -> Amounts:
+    """Of alternatives, each class is charged its most. So is each resource that it serves."""
+    counts = Counter({_COUNT: 1})
     for request in claim.requests if claim else ():
         most: Counter[str] = Counter()
         for ask in asks_of(request):
-            key = f"{ask.class_name}.deviceclass.resource.k8s.io/devices"
-            most[key] = max(most[key], ask.number or MOST_DEVICES)
+            keys = [f"requests.{name}" for name, by in served.items() if by == ask.class_name]
+            for key in f"{ask.class_name}.deviceclass.resource.k8s.io/devices", *keys:
+                most[key] = max(most[key], ask.number or MOST_DEVICES)
         counts += most
     return {key: count * NANOS_PER_UNIT for key, count in counts.items()}
+
+
+def extended_charges(pod: Pod, resources: Iterable[str], served: dict[str, str]) -> Amounts:
+    """Of the one claim that the scheduler makes for these. The pod pays for what it requests."""
+    charges = Counter(device_charges(None, served))
+    for name in resources:
+        own = device_charges(extended_claim(pod, name, served), served)
+        charges.update({key: own[key] for key in own.keys() - {_COUNT, f"requests.{name}"}})
+    return charges
+
+
+def extended_claim(pod: Pod, resource: str, served: dict[str, str]) -> DeviceClaim:
+    exactly = ExactRequest(served[resource], number=pod.footprint.request(resource))
+    return DeviceClaim((DeviceRequest(resource, exactly),))
 
 
 def device_key(pod: Pod, entry: PodClaim) -> str:
@@ -73,6 +97,12 @@ def device_keys(pod: Pod) -> list[str]:
 def extended_key(pod: Pod, resource: str) -> str:
     """Of the claim that the scheduler makes for a request that a class serves."""
     return f"{pod.key}:{resource.replace('/', ':')}"
+
+
+def extended_keys(pod: Pod) -> list[str]:
+    """All that such a claim may be called, whether the scheduler or a simulation made it."""
+    own = [extended_key(pod, name) for name in pod.footprint.other_requests or ()]
+    return [*own, f"{pod.namespace}/{pod.claims.value().extended}"] if own else []
 
 
 def classes_by_resource(classes: dict[str, DeviceClass]) -> dict[str, str]:

@@ -10,14 +10,18 @@ from kubeqty.cluster._rules._devices import (
     asks_of,
     device_key,
     device_keys,
+    extended_claim,
     extended_key,
+    extended_keys,
 )
 from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._schema._devices import DeviceClaim, DeviceRequest, ExactRequest, ResourceClaim
+from kubeqty.cluster._schema._devices import DeviceClaim, ResourceClaim
 from kubeqty.cluster._schema._pods import PodClaim
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._devices import Inventory, inventory_of, served_resources
+from kubeqty.cluster._store._kernel import Mask, kernel
+from kubeqty.cluster._store._table import ALLOCATABLE
 
 _TEMPLATE = "ResourceClaimTemplate"
 _ADMIN_LABEL = "resource.kubernetes.io/admin-access"
@@ -27,6 +31,7 @@ class Claim(NamedTuple):
     source: PodClaim | str  # An entry of the pod's spec, or a resource that a class serves
     held: ResourceClaim
     is_own: bool  # Each replica gets another like it.
+    exists: bool = False
 
     @property
     def name(self) -> str:
@@ -58,21 +63,28 @@ def device_claims(question: Question) -> list[Claim]:
 
 def extended_claims(question: Question) -> list[Claim]:
     """These are made only on a node that has none of the resource."""
-    served, footprint = served_resources(question.simulation.store), question.pod.footprint
+    served, pod = served_resources(question.simulation.store), question.pod
     return [
-        Claim(name, ResourceClaim(wanted=DeviceClaim((DeviceRequest(name, exactly),))), True)
-        for name, count in (footprint.other_requests or {}).items()
+        Claim(name, ResourceClaim(wanted=extended_claim(pod, name, served)), True)
+        for name in pod.footprint.other_requests or ()
         if name in served and not question.skips_scheduler
-        for exactly in [ExactRequest(served[name], number=count)]
     ]
+
+
+def lacking(simulation: Simulation, resource: str) -> Mask:
+    return kernel.below(simulation.table.column((ALLOCATABLE, resource)), 1, simulation.table.every)
+
+
+def release_extended(simulation: Simulation, pod: Pod) -> bool:
+    """Deletes the claim that the scheduler made for the pod. False if there is none."""
+    keys = [key for key in extended_keys(pod) if simulation.content(DEVICE_CLAIM, key)]
+    for key in keys:
+        simulation.put(DEVICE_CLAIM, key, None)
+    return bool(keys)
 
 
 def release_devices(simulation: Simulation, pod: Pod) -> None:
     """Of a pod that has left its node. A shared claim keeps its own until its last user goes."""
-    own = [extended_key(pod, name) for name in pod.footprint.other_requests or ()]
-    for key in [*own, f"{pod.namespace}/{pod.claims.value().extended}"]:
-        if simulation.content(DEVICE_CLAIM, key):
-            simulation.put(DEVICE_CLAIM, key, None)
     for key in device_keys(pod):
         claim = simulation.content(DEVICE_CLAIM, key)
         if claim and claim.allocation:
@@ -104,14 +116,16 @@ def _claim(question: Question, entry: PodClaim) -> Claim | None:
     key, is_made = device_key(pod, entry), entry.claim or not question.has_no_claims_yet
     held = simulation.content(DEVICE_CLAIM, key) if is_made else None
     if held is None and entry.template:
-        return _from_template(question, entry)
+        claim, made = _from_template(question, entry), pod.claims.value().made
+        exists = bool(is_made) and any(each.name == entry.name for each in made)
+        return claim and claim._replace(exists=exists)
     if held is None:
         if not entry.claim or simulation.store.cannot_tell(DEVICE_CLAIM, key):
             return None
         raise _unusable(f"the claim {entry.claim} does not exist")
     if held.terminating:
         raise _unusable(f"the claim {key.partition('/')[2]} is being deleted")
-    return Claim(entry, held, not (entry.claim or held.allocation))
+    return Claim(entry, held, not (entry.claim or held.allocation), True)
 
 
 def _from_template(question: Question, entry: PodClaim) -> Claim | None:

@@ -6,18 +6,21 @@ from kubeqty.cluster._rules._admission._quota import volume_charges
 from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges, device_key
 from kubeqty.cluster._rules._volumes import CLAIM, claim_key, claim_keys, uses_claims
 from kubeqty.cluster._scheduling._attachments import ATTACHMENT, attachments_on
-from kubeqty.cluster._scheduling._device_claims import release_devices
-from kubeqty.cluster._scheduling._quotas import charge_claims, charge_pods
+from kubeqty.cluster._scheduling._device_claims import release_devices, release_extended
+from kubeqty.cluster._scheduling._quotas import charge_claims, charge_extended, charge_pods
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volume_claims import as_admitted
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._storage import ClaimOwner
+from kubeqty.cluster._store._devices import served_resources
 
 
 def evict(simulation: Simulation, pod: Pod, node: int) -> None:
     """Its successor starts with new claims from its templates. Those that it names stay."""
     simulation.remove_pod(pod, node)
     if pod.footprint.other_requests or uses_claims(pod):
+        if release_extended(simulation, pod):
+            charge_extended(simulation, pod, node, -1)
         release_devices(simulation, pod)
     if not uses_claims(pod):
         return
@@ -53,4 +56,5 @@ def delete(simulation: Simulation, pod: Pod) -> None:
         key = device_key(pod, entry)
         if entry.template and (claim := simulation.content(DEVICE_CLAIM, key)):
             simulation.put(DEVICE_CLAIM, key, None)
-            charge_claims(simulation, pod.namespace, device_charges(claim.wanted), -1)
+            charges = device_charges(claim.wanted, served_resources(simulation.store))
+            charge_claims(simulation, pod.namespace, charges, -1)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from kubeqty.cluster._rules._admission import _limit_range, _quota
-from kubeqty.cluster._rules._devices import device_charges
+from kubeqty.cluster._rules._devices import device_charges, extended_charges
 from kubeqty.cluster._rules._volumes import CLAIM, uses_claims
 from kubeqty.cluster._scheduling._device_claims import device_claims
 from kubeqty.cluster._scheduling._question import Question, Unusable
@@ -17,6 +17,7 @@ from kubeqty.cluster._scheduling._volume_claims import VolumeClaim, volume_claim
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._policies import ResourceQuota
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._devices import served_resources
 from kubeqty.cluster._store._groups import in_namespace
 
 QUOTA = "ResourceQuota"
@@ -44,6 +45,39 @@ def charge_pods(simulation: Simulation, pod: Pod, count: int) -> None:
         simulation.put(QUOTA, f"{pod.namespace}/{name}", charged)
 
 
+def charge_extended(simulation: Simulation, pod: Pod, node: int, count: int) -> None:
+    """For the claim that the scheduler makes, where a class serves a request of the pod."""
+    served, offered = served_resources(simulation.store), simulation.table.nodes[node].allocatable
+    asked = served.keys() & (pod.footprint.other_requests or ())
+    if resources := [name for name in asked if not offered.get(name)]:
+        charge_claims(simulation, pod.namespace, extended_charges(pod, resources, served), count)
+
+
+def _charges_of_unmade(question: Question) -> Counter[str]:
+    """Of the claims on devices that are yet to be made from the pod's templates."""
+    charges, served = Counter[str](), served_resources(question.simulation.store)
+    for claim in device_claims(question):
+        charges.update({} if claim.exists else device_charges(claim.wanted, served))
+    return charges
+
+
+class PendingQuotas:
+    """For a stored pod, which waits for as long as a quota refuses its claims on devices."""
+
+    def __init__(self, question: Question) -> None:
+        self._simulation, self._namespace = question.simulation, question.pod.namespace
+        self._charges = Counter[str]()
+        with suppress(Unusable):  # The filters will say so.
+            self._charges = _charges_of_unmade(question)
+
+    def allowance(self) -> _quota.Allowance:
+        quotas = policies_in(self._simulation, QUOTA, self._namespace)
+        return _quota.allowance_of_claims(quotas, self._charges, "each pod")
+
+    def charge(self, count: int) -> None:
+        charge_claims(self._simulation, self._namespace, self._charges, count)
+
+
 class Quotas:
     """For one pod of a manifest."""
 
@@ -62,8 +96,7 @@ class Quotas:
         with suppress(Unusable):  # The filters will say so.
             if uses_claims(pod):
                 self._claims = [each for each in volume_claims(question) if not each.exists]
-                for claim in device_claims(question):
-                    self._own.update(device_charges(claim.wanted) if claim.is_own else {})
+                self._own = _charges_of_unmade(question)
         for each in self._claims:
             (self._own if each.is_own else self._shared).update(_quota.volume_charges(each.claim))
 

@@ -145,7 +145,8 @@ class PackingProblem:
             for name in amounts:
                 self._capacities[probe].setdefault(name, PLENTY)
         is_divided = any(map(is_wide, placer.filters))
-        return _Part(outcome, outcome.missing, able, amounts), capacities if is_divided else []
+        pods = min(outcome.missing, *[each.total_room(able) for each in placer.filters])
+        return _Part(outcome, pods, able, amounts), capacities if is_divided else []
 
     def _divided(
         self, whole: _Part, capacities: list[Capacity], usable: Mask, is_wary: bool

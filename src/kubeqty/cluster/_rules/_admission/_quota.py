@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty.cluster._rules._accounting import Accounts
 from kubeqty.cluster._rules._admission._common import STANDARD_RESOURCES, is_extended, named, shown
+from kubeqty.cluster._rules._devices import BY_CLASS
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import holds
 from kubeqty.cluster._rules._volumes import class_of, size_of
@@ -36,13 +37,23 @@ def allowance(
                 return Allowance(0, f"quota {name}: {lack}")
     charges = _charges(pod, release) if applying else {}
     found = [_times(name, quotas[name], charges, "each pod") for name in sorted(applying)]
-    found += [_times(name, each, claimed, "each pod") for name, each in _unscoped(quotas)]
-    return min(filter(None, found), default=Allowance(None, ""), key=lambda each: each.pods or 0)
+    # A pod's request and its claim may be charged to the same key.
+    both = {key: charges.get(key, 0) + amount for key, amount in claimed.items()}
+    return _least([*found, allowance_of_claims(quotas, both, "each pod")])
+
+
+def allowance_of_claims(quotas: dict[str, ResourceQuota], charges: Amounts, who: str) -> Allowance:
+    return _least([_times(name, each, charges, who) for name, each in _unscoped(quotas)])
 
 
 def refusal_of_claim(quotas: dict[str, ResourceQuota], charges: Amounts, name: str) -> str:
-    found = [_times(key, each, charges, f"the claim {name}") for key, each in _unscoped(quotas)]
-    return next((each.reason for each in found if each and not each.pods), "")
+    allowed, reason = allowance_of_claims(quotas, charges, f"the claim {name}")
+    return reason if allowed == 0 else ""
+
+
+def _least(found: list[Allowance | None]) -> Allowance:
+    limited = [each for each in found if each and each.pods is not None]
+    return min(limited, default=Allowance(None, ""), key=lambda each: each.pods or 0)
 
 
 def with_claims(quota: ResourceQuota, charges: Amounts, count: int) -> ResourceQuota:
@@ -127,7 +138,7 @@ def _is_for_pods(key: str) -> bool:
         return True
     if resource.startswith("hugepages-"):
         return not key.startswith("limits.")
-    return key.startswith("requests.") and is_extended(resource)
+    return key.startswith("requests.") and (is_extended(resource) or resource.startswith(BY_CLASS))
 
 
 def _charges(pod: Pod, release: Release) -> Amounts:

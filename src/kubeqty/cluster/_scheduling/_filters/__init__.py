@@ -5,6 +5,7 @@ from __future__ import annotations
 from kubeqty.cluster._rules._volumes import uses_claims
 from kubeqty.cluster._scheduling._device_claims import device_claims, extended_claims
 from kubeqty.cluster._scheduling._filters._anti_affinity import anti_affinity
+from kubeqty.cluster._scheduling._filters._claim_quota import claim_quota
 from kubeqty.cluster._scheduling._filters._cordon import cordon
 from kubeqty.cluster._scheduling._filters._devices import devices
 from kubeqty.cluster._scheduling._filters._filter import Filter, Fixed, Refusal
@@ -52,7 +53,8 @@ def _filters_for(question: Question, resources: ResourcesFit) -> list[Filter]:
     ]
     if has_claims or question.pod.footprint.other_requests:
         claims = device_claims(question) + extended_claims(question)
-        filters += devices(question, claims, filters) if claims else []
+        if claims:
+            filters += devices(question, claims, filters) + claim_quota(question, claims)
     return filters
 
 

@@ -24,7 +24,7 @@ from kubeqty.cluster._scheduling._allocator import (
     bits_in,
     left_after,
 )
-from kubeqty.cluster._scheduling._device_claims import Claim, inventory_in
+from kubeqty.cluster._scheduling._device_claims import Claim, inventory_in, lacking
 from kubeqty.cluster._scheduling._filters._filter import (
     NO_LIMIT,
     PLENTY,
@@ -44,7 +44,6 @@ from kubeqty.cluster._store._devices import Counters, Shelf, Stock
 from kubeqty.cluster._store._groups import may_hold_more
 from kubeqty.cluster._store._index import PodIndex, look_up
 from kubeqty.cluster._store._kernel import Mask, kernel
-from kubeqty.cluster._store._table import ALLOCATABLE
 
 _RULE = "DeviceTaintRule"
 _NO_DEVICES = Refusal("devices", "has too few free devices that its claims select")
@@ -84,7 +83,9 @@ def _has_unknown_devices(question: Question) -> bool:
 
 
 def _held_keys(pod: Pod) -> list[str]:
-    return device_keys(pod) if pod.node else []
+    extended = pod.claims.value().extended if pod.claims.data else ""
+    keys = device_keys(pod) + ([f"{pod.namespace}/{extended}"] if extended else [])
+    return keys if pod.node else []
 
 
 class ClaimUsers(Filter):
@@ -100,6 +101,9 @@ class ClaimUsers(Filter):
         return [(self._refusal, among)] if among and self._left <= 0 else []
 
     def room(self, node: int) -> int:
+        return self._left
+
+    def total_room(self, nodes: Mask) -> int:
         return self._left
 
     def count(self, pod: Pod, node: int, sign: int) -> None:
@@ -133,7 +137,7 @@ class Devices(Filter):
 
     def __init__(self, question: Question, claims: list[Claim]) -> None:
         self._question, self._simulation = question, question.simulation
-        table, self._stocks = self._simulation.table, inventory_in(self._simulation).stocks
+        self._stocks = inventory_in(self._simulation).stocks
         self._remote = [
             (reached_by(self._simulation, each.shelf.selector), each)
             for each in self._stocks.get("", ())
@@ -144,7 +148,7 @@ class Devices(Filter):
         self._out_of_reach: Refusals = []
         self._rooms: dict[object, tuple[View, int]] = {}
         self._lacking = {
-            each.source: kernel.below(table.column((ALLOCATABLE, each.source)), 1, table.every)
+            each.source: lacking(self._simulation, each.source)
             for each in claims
             if isinstance(each.source, str)
         }

@@ -72,6 +72,10 @@ class Filter:
             return most
         return {node: min(room, self.room(node)) for node, room in most.items()}
 
+    def total_room(self, nodes: Mask) -> int:
+        """How many replicas any number of nodes like these take together."""
+        return NO_LIMIT
+
     def count(self, pod: Pod, node: int, sign: int) -> None:
         """So many of a pod come to a node, or leave it. That is the asked pod, or any other."""
 
