@@ -147,8 +147,8 @@ class Shrink(LazyFields, Generic[State]):
     """Why each other node stays."""
     placement: Placement[State]
     """Where their pods would end up. Its `state` lacks the removed nodes."""
-    tally: dict[str, int]
-    """Each cause in a few words, with how many nodes it keeps. The commonest comes first."""
+    causes: dict[str, list[str]]
+    """Each cause in a few words, with the nodes that it keeps. The commonest comes first."""
     doubts: list[str]
     """The doubts that keep nodes whose pods have room elsewhere. No removal rests on one."""
 

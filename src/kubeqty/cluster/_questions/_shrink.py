@@ -45,12 +45,15 @@ def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
         _cut_until_no_more_is_bought(best, types_of(store, keeps.all_kinds, keeps.by), asker)
 
     kept = dict(sorted((pinned | best.kept).items()))
+    causes: dict[str, list[str]] = {}
+    for node, keep in kept.items():
+        causes.setdefault(keep.cause, []).append(table.names[node])
     return Shrink._reading(
         _Answer(best, asker),
         remove=[table.names[each.node] for each in best.done],
         saving=saving_of(best),
         kept={table.names[node]: keep.words for node, keep in kept.items()},
-        tally=dict(Counter(keep.cause for keep in kept.values()).most_common()),
+        causes=dict(sorted(causes.items(), key=lambda each: -len(each[1]))),
         doubts=sorted({name for keep in kept.values() for name in keep.doubts}),
     )
 
