@@ -91,7 +91,7 @@ def test_plan(kubeqty, saved):
     answer = json.loads(kubeqty("plan", "--types", types, "-o", "json", *state)[1])
     assert (answer["add"], answer["cost"], answer["fits"]) == ({"large": 1}, "0.1", True)
     status, out, _ = kubeqty("plan", "--by", "label:pool", "-f", saved(workload("web", 5)), *state)
-    assert status == 1 and "1 x p, at 5.00 each" in out and "not money" in out
+    assert status == 1 and out.startswith("Add 1 node.\n  1 x p, for:") and "--cost" in out
     assert "no node type takes it: 1 with insufficient cpu" in out
     assert kubeqty("plan", *state)[0] == kubeqty("plan", "--by", "label:team", *state)[0] == 2
 

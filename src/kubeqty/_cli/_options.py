@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 import click
@@ -13,6 +13,8 @@ from kubeqty._cli._terminal import NO_HEADERS
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(readable=False, allow_dash=True)  # So that a shell completes it
+
+BY_SIZE = "Nodes with no price are weighed by their size. --cost POOL=PRICE gives real prices."
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION = r"([0-9]*\.?[0-9]+)(ms|s|m|h)"
@@ -49,6 +51,14 @@ tolerate = click.option(
 )
 assume = click.option(
     "--assume", multiple=True, metavar="NAME", help="Take this doubt as harmless; may be repeated."
+)
+cost = click.option(
+    "--cost",
+    "costs",
+    multiple=True,
+    metavar="POOL=PRICE",
+    callback=lambda _, __, given: by_pool(given),
+    help="The price of one node of a pool; give one for each pool.",
 )
 usage = click.option("--usage", is_flag=True, help="Add what the metrics API measured.")
 watch = click.option("-w", "--watch", is_flag=True, help="Follow the live cluster until Ctrl-C.")
@@ -100,6 +110,18 @@ def access(command: Command) -> Command:
 def cluster(command: Command) -> Command:
     """These reach the command as `**source`, for `read_cluster`."""
     return kubernetes(access(command))
+
+
+def by_pool(given: Iterable[str]) -> dict[str, str]:
+    """From POOL=VALUE. A pool's name may be empty, as a label's value may."""
+    values: dict[str, str] = {}
+    for written in given:
+        pool, sign, value = written.rpartition("=")
+        if not sign:
+            raise click.BadParameter(f"expected a pool's name, = and a number, not {written!r}")
+        if values.setdefault(pool, value) != value:
+            raise click.BadParameter(f"the pool {pool!r} is given twice")
+    return values
 
 
 def seconds_in(written: str | None) -> float | None:

@@ -4,27 +4,33 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import click
 
 from kubeqty._cli import _data, _doubts, _inputs, _options, _placement
-from kubeqty._cli._terminal import (
-    counted,
-    show,
-    wrapped,
-)
-from kubeqty.cluster import Plan, read_node_types
+from kubeqty._cli._terminal import YES, complain, counted, listed, show, wrapped
+from kubeqty.cluster import ClusterState, Plan, read_node_types
+from kubeqty.cluster._questions._answers import MIN_PRIORITY
 from kubeqty.packing import NodeType
 
 MOST_NAMED = 8
-_NOT_MONEY = "Prices follow the nodes' size, and are not money. --types FILE takes real ones."
 
 
 @click.command()
 @click.option("--by", metavar="label:KEY", help="Copy a type from each pool that this label names.")
 @click.option(
     "--types", metavar="FILE", type=_options.PATH, help="A YAML or JSON list of node types."
+)
+@_options.cost
+@click.option("--print-types", is_flag=True, help="Print the node types, for --types to read.")
+@click.option(
+    "--min-priority",
+    default=MIN_PRIORITY,
+    show_default=True,
+    help="Buy no node for a pod of lower priority.",
 )
 @_options.manifests
 @_options.namespace
@@ -35,6 +41,9 @@ _NOT_MONEY = "Prices follow the nodes' size, and are not money. --types FILE tak
 def plan(
     by: str | None,
     types: str | None,
+    costs: dict[str, str],
+    print_types: bool,
+    min_priority: int,
     manifests: tuple[str, ...],
     namespace: str | None,
     assume: tuple[str, ...],
@@ -45,59 +54,94 @@ def plan(
     """Say which nodes to add for the pending pods, and for any manifests.
 
     With no --state, read the live cluster. Nothing in it is changed. The exit status is 1 if any
-    pod would stay pending.
+    pod would stay pending. With both --by and --types, the file's types win by name.
 
     \b
     kubeqty plan --by label:cloud.google.com/gke-nodepool
-    kubeqty plan --types node-types.yaml -f job.yaml
+    kubeqty plan --by label:pool --cost cpu=0.38 --cost gpu=32.77 --print-types > types.yaml
+    kubeqty plan --types types.yaml -f job.yaml
     """
-    if (by is None) == (types is None):
-        raise click.UsageError("give either --by label:KEY or --types FILE")
+    if by is None and types is None:
+        raise click.UsageError("give --by label:KEY, --types FILE or both")
     _inputs.check_one_reads_standard_input(*manifests, *files, types)
     workloads = _inputs.workloads_in(manifests)
-    node_types = [] if types is None else read_node_types(_inputs.source_of(types))
+    saved = [] if types is None else read_node_types(_inputs.source_of(types))
     policies = _doubts.policies_for(workloads) | {"namespaces", "storage", "devices"}
     state = _inputs.read_cluster(files, source, policies=policies)
-    if by is not None and not (node_types := state.node_types(by)):
-        raise ValueError("there is no node type to add; a label's key includes its prefix")
-    made = state.plan(node_types, *workloads, namespace=namespace, assume=assume)
+    node_types, prices = _node_types(state, by, saved, costs)
+    if print_types:
+        if len(prices) < len(node_types):
+            complain(_options.BY_SIZE)
+        entries = [each.to_dict() for each in node_types]
+        show([_data.text_of(entries, "json" if output == "json" else "yaml")])
+        return YES
+
+    def plan_assuming(*names: str) -> Plan:
+        return state.plan(
+            node_types, *workloads, namespace=namespace, assume=names, min_priority=min_priority
+        )
+
+    made = plan_assuming(*assume)
+    is_priced = bool(prices) and made.add.keys() <= prices.keys()
+    note = _options.BY_SIZE if len(prices) < len(node_types) else ""
     short = [each for each in made.placement.workloads if each.placed < each.wanted]
     _inputs.mention_unknown_resources(state, [each.requests for each in short])
     if output in _data.FORMS:
-        entry = {"add": made.add, "cost": f"{made.cost:f}", "nodes": made.nodes}
-        entry["cost_note"] = _NOT_MONEY if by else ""
+        entry = {"add": made.add, "cost": f"{made.cost:f}" if is_priced else None}
+        entry |= {"nodes": made.nodes, "cost_note": note}
         show([_data.text_of(entry | _placement.as_data(made.placement, workloads), output)])
     else:
-        lines = [*_purchases(made, node_types), *[_NOT_MONEY] * bool(by and made.add), ""]
         show(
             [
-                *lines,
+                *_purchases(made, prices if is_priced else {}),
+                *wrapped(note if made.add else ""),
+                "",
                 *_placement.verdict(made.placement),
                 *_placement.table(short),
                 *_placement.remarks(made.placement, workloads),
             ]
         )
-    doubts = made.placement.unchecked
-    if doubts:
-        made = state.plan(node_types, *workloads, namespace=namespace, assume=[*assume, *doubts])
+    if doubts := made.placement.unchecked:
+        made = plan_assuming(*assume, *doubts)
     return _doubts.status(
         all(each.placed == each.wanted for each in made.placement.workloads), doubts
     )
 
 
-def _purchases(made: Plan, node_types: list[NodeType]) -> Iterator[str]:
+def _node_types(
+    state: ClusterState, by: str | None, saved: list[NodeType], costs: dict[str, str]
+) -> tuple[list[NodeType], dict[str, Decimal]]:
+    """The types, and those of their prices that are money. --cost overrides the file's."""
+    saved = [
+        replace(each, cost=price) if (price := costs.get(each.name, costs.get(each.pool))) else each
+        for each in saved
+    ]
+    prices = {each.name: each.cost for each in saved}
+    known = {each.name: each for each in saved}
+    if by is not None:
+        copied = state.node_types(by, cost=prices | costs if costs else None)
+        known = {each.name: each for each in copied} | known
+    if not known:
+        raise ValueError("there is no node type to add; a label's key includes its prefix")
+    if unused := costs.keys() - known.keys() - {each.pool for each in known.values()}:
+        complain(f"--cost: no node type is of the pool {listed(sorted(unused))}")
+    return [*known.values()], {n: e.cost for n, e in known.items() if costs or n in prices}
+
+
+def _purchases(made: Plan, prices: dict[str, Decimal]) -> Iterator[str]:
     if not made.add:
         yield "Add no nodes."
         return
-    yield f"Add {counted(len(made.nodes), 'node')}, at a cost of {made.cost:,f}."
+    total = f", at a cost of {made.cost:,f}" if prices else ""
+    yield f"Add {counted(len(made.nodes), 'node')}{total}."
     takes: dict[str, Counter[str]] = {name: Counter() for name in made.add}
     for workload in made.placement.workloads:
         for node, count in workload.nodes.items():
             if node in made.nodes:
                 takes[made.nodes[node]][workload.name] += count
-    prices = {each.name: each.cost for each in node_types}
     for name, count in made.add.items():
-        yield from wrapped(f"{count:,} x {name}, at {prices[name]:,f} each, for:", "  ")
+        price = f", at {prices[name]:,f} each" if prices else ""
+        yield from wrapped(f"{count:,} x {name}{price}, for:", "  ")
         for workload_name, pods in takes[name].most_common(MOST_NAMED):
             yield from wrapped(f"{counted(pods, 'pod')} of {workload_name}", "      ")
         if len(takes[name]) > MOST_NAMED:

@@ -1,0 +1,118 @@
+"""kubeqty shrink"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from kubeqty._cli import _data, _doubts, _inputs, _options, _placement
+from kubeqty._cli._terminal import counted, listed, printable, show, wrapped
+from kubeqty.cluster import Shrink
+
+MOST_NAMED = 12
+MOST_REASONS = 10
+
+
+def _least_sizes(_: object, __: object, given: tuple[str, ...]) -> dict[str, int]:
+    return {pool: click.IntRange(0)(least) for pool, least in _options.by_pool(given).items()}
+
+
+@click.command()
+@click.option("--by", metavar="label:KEY", required=True, help="The label that names each pool.")
+@_options.cost
+@click.option(
+    "--min-nodes",
+    multiple=True,
+    metavar="POOL=N",
+    callback=_least_sizes,
+    help="Leave so many nodes in a pool; may be repeated.",
+)
+@click.option("--keep", multiple=True, metavar="NODE", help="Leave this node; may be repeated.")
+@click.option(
+    "--delete-emptydir-data", is_flag=True, help="Let pods go that keep data in an emptyDir."
+)
+@_options.assume
+@_options.state
+@_options.output("name")
+@_options.cluster
+def shrink(
+    by: str,
+    costs: dict[str, str],
+    min_nodes: dict[str, int],
+    keep: tuple[str, ...],
+    delete_emptydir_data: bool,
+    assume: tuple[str, ...],
+    files: tuple[str, ...],
+    output: str,
+    **source: Any,
+) -> int:
+    """Say which nodes can go, and what keeps the others.
+
+    With no --state, read the live cluster. Nothing in it is changed. Drain and delete the nodes one
+    at a time, in the order given. The exit status is 1 if no node can go.
+
+    \b
+    kubeqty shrink --by label:cloud.google.com/gke-nodepool
+    kubeqty shrink --by label:pool --cost cpu=0.38 --cost gpu=32.77 --min-nodes cpu=3
+    """
+    _inputs.check_one_reads_standard_input(*files)
+    policies = {"budgets", "namespaces", "storage", "devices", "admission"}
+    state = _inputs.read_cluster(files, source, policies=policies)
+    # Here a name that matches nothing is a typo, which would leave unguarded what was meant.
+    for name in sorted(set(keep) - state.nodes.keys()):
+        raise ValueError(f"--keep: the state has no node {name!r}")
+    found = state.shrink(
+        by,
+        cost=costs or None,
+        min_nodes=min_nodes,
+        keep=keep,
+        delete_emptydir_data=delete_emptydir_data,
+        assume=assume,
+    )
+    if output in _data.FORMS:
+        entry = {"remove": found.remove, "saving": f"{found.saving:f}" if costs else None}
+        entry |= {"kept": found.kept, "causes": found.causes, "doubts": found.doubts}
+        moves = _placement.as_data(found.placement, [])["workloads"]
+        show([_data.text_of(entry | {"workloads": moves}, output)])
+    elif output == "name":
+        show(map(printable, found.remove))
+    else:
+        notes = [*_inputs.note_on_budgets(state, files), *[_options.BY_SIZE] * (not costs)]
+        show(
+            [
+                *_removals(found, bool(costs)),
+                *_reasons(found),
+                *_doubts.lines(found.doubts),
+                *(line for note in notes if found for line in wrapped(note)),
+            ]
+        )
+    return _doubts.status(bool(found or found.doubts), not found)
+
+
+def _removals(found: Shrink, is_priced: bool) -> Iterator[str]:
+    if not found:
+        yield "No node can go."
+        return
+    nodes = f"{len(found.remove):,} of {counted(len(found.remove) + len(found.kept), 'node')}"
+    saving = f", which saves {found.saving:,f}" if is_priced else ""
+    moved = sum(each.placed for each in found.placement.workloads)
+    yield from wrapped(f"Remove {nodes}{saving}. {counted(moved, 'pod')} would move. In order:")
+    yield from wrapped(listed(found.remove, MOST_NAMED), "  ")
+    if len(found.remove) > MOST_NAMED:
+        yield "  -o name lists them all."
+
+
+def _reasons(found: Shrink) -> Iterator[str]:
+    """Each cause has an example, and the room that is left goes to more of them."""
+    if not found.kept:
+        return
+    yield f"\nWhat keeps {counted(len(found.kept), 'node')}:"
+    examples = max(MOST_REASONS // len(found.causes), 1)
+    for cause, nodes in found.causes.items():
+        yield from wrapped(f"{len(nodes):,}: {cause}", "  ")
+        for node in nodes[:examples]:
+            yield from wrapped(f"{node}: {found.kept[node]}", "      ")
+    if any(len(nodes) > examples for nodes in found.causes.values()):
+        yield "  -o yaml gives each node's reason."
