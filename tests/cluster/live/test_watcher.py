@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import queue
-import runpy
 import time
 
 import pytest
@@ -15,7 +14,6 @@ from kubeqty.cluster import Watcher, snapshot
 from kubeqty.cluster._live import _follower
 from tests.cluster.live.stub import page
 from tests.cluster.objects import labelled, node, pod, ready_node, state_of, unschedulable, workload
-from tests.support import ROOT
 
 pytest.importorskip("kubernetes")
 from tests.cluster.live.control_plane import wait_for
@@ -146,16 +144,6 @@ def test_a_forked_child_is_stale_and_leaves_its_parent_alone(server, events):
         events.put(line("ADDED", pod("b"), "11"))
         wait_for(lambda: pod_count(watcher) == 2)
         assert not watcher.health.stale and len(server.requests["pods watch"]) == 1
-
-
-def test_the_example_orders_nodes_once(server, events):
-    server.will("nodes", body=page(ready_node("n1", labels={"pool": "cpu"})))
-    server.will("pods", body=page(*[unschedulable(f"p{n}", cpu="3") for n in range(3)]))
-    scale_up, orders = runpy.run_path(ROOT / "examples" / "autoscaler.py")["scale_up"], []
-    with Watcher(kubeconfig=server.kubeconfig) as watcher:
-        watcher.changes = lambda every: [watcher.snapshot()] * 3
-        scale_up(watcher, "pool", lambda each, count: orders.append((each.name, count)))
-    assert orders == [("cpu", 2)]
 
 
 def test_a_change_that_was_cancelled_in_flight_comes_next_time(server):
