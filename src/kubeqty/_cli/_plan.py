@@ -87,7 +87,7 @@ def plan(
     short = [each for each in made.placement.workloads if each.placed < each.wanted]
     _inputs.mention_unknown_resources(state, [each.requests for each in short])
     if output in _data.FORMS:
-        entry = {"add": made.add, "cost": f"{made.cost:f}" if is_priced else None}
+        entry: dict[str, Any] = {"add": made.add, "cost": f"{made.cost:f}" if is_priced else None}
         entry |= {"nodes": made.nodes, "cost_note": note}
         show([_data.text_of(entry | _placement.as_data(made.placement, workloads), output)])
     else:
@@ -109,7 +109,7 @@ def plan(
 
 
 def _node_types(
-    state: ClusterState, by: str | None, saved: list[NodeType], costs: dict[str, str]
+    state: ClusterState, by: str | None, saved: list[NodeType], costs: dict[str, Any]
 ) -> tuple[list[NodeType], dict[str, Decimal]]:
     """The types, and those of their prices that are money. --cost overrides the file's."""
     saved = [

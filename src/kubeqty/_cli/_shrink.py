@@ -72,7 +72,8 @@ def shrink(
         assume=assume,
     )
     if output in _data.FORMS:
-        entry = {"remove": found.remove, "saving": f"{found.saving:f}" if costs else None}
+        saving = f"{found.saving:f}" if costs else None
+        entry: dict[str, Any] = {"remove": found.remove, "saving": saving}
         entry |= {"kept": found.kept, "causes": found.causes, "doubts": found.doubts}
         moves = _placement.as_data(found.placement, [])["workloads"]
         show([_data.text_of(entry | {"workloads": moves}, output)])

@@ -26,6 +26,8 @@ from tests.support import DATA
 BY = "label:pool"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+SAFE_VOLUMES = f"{SAFE_TO_EVICT}-local-volumes"
+SEEDS = range(100)
 SCRATCH = [{"name": "tmp", "emptyDir": {}}]
 INSTANCES = read_json(DATA / "shrink" / "index.json")
 
@@ -98,7 +100,7 @@ def test_the_dearest_nodes_go_and_the_state_is_not_changed():
         ([running("p", volumes=[{"name": "log", "hostPath": {"path": "/l"}}])], "hostPath volume"),
         ([marked(running("p", volumes=SCRATCH), **{SAFE_TO_EVICT: "true"})], None),
         (
-            [marked(running("p", volumes=SCRATCH), **{f"{SAFE_TO_EVICT}-local-volumes": "tmp"})],
+            [marked(running("p", volumes=SCRATCH), **{SAFE_VOLUMES: "tmp"})],
             None,
         ),
         ([running("p"), budget(minAvailable=1)], "the budget shop/web needs 1 healthy, and has 1"),
@@ -199,9 +201,9 @@ def random_cluster(rng):
 
 
 @pytest.mark.filterwarnings("ignore:the pool .* has no healthy node")
-def test_each_removal_is_a_true_drain_and_no_plan_undoes_it(seeds=range(100)):
+def test_each_removal_is_a_true_drain_and_no_plan_undoes_it():
     removed = 0
-    for seed in seeds:
+    for seed in SEEDS:
         state = random_cluster(random.Random(seed))
         found, types = state.shrink(BY), state.node_types(BY)
         assert sorted([*found.remove, *found.kept]) == sorted(state.nodes), seed
@@ -212,7 +214,7 @@ def test_each_removal_is_a_true_drain_and_no_plan_undoes_it(seeds=range(100)):
         }, seed
         assert Counter(after.plan(types).add) <= Counter(state.plan(types).add), seed
         removed += len(found.remove)
-    assert removed > len(seeds)
+    assert removed > len(SEEDS)
 
 
 def test_the_saving_is_near_the_best_known():
