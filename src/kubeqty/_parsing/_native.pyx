@@ -43,7 +43,7 @@ cdef type Scanned = _exact.Scanned
 def plain_nanos(text):
     """The value in nano-units of usual text that needs no rounding, sign or cap; else None."""
     cdef Number number
-    if type(text) is str and read_object(text, &number):
+    if type(text) is str and read_object(text, &number) and number.form != SCIENTIFIC:
         return nanos_or_none(&number)
     return None
 
@@ -147,7 +147,7 @@ def scan_quantity(value, *, scale=0):
 
 cdef object scanned(value, exact, saturated):
     """Filled in place, since a named tuple's own constructor is Python."""
-    made = PyType_GenericAlloc(<PyTypeObject*>Scanned, 3)
+    made = new_record(<PyTypeObject*>Scanned, 3)
     for field in (value, exact, saturated):
         Py_INCREF(field)
     PyTuple_SET_ITEM(made, 0, value)

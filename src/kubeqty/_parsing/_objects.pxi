@@ -7,7 +7,21 @@ cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object text)
     const uint8_t* PyUnicode_1BYTE_DATA(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
-    object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t count)
+
+cdef extern from *:
+    """
+    /* A named tuple to be filled in. It is part of no cycle, so the collector need not see it. */
+    static inline PyObject *new_record(PyTypeObject *kind, Py_ssize_t count) {
+        PyObject *record = PyType_GenericAlloc(kind, count);
+        if (!record) return NULL;
+        PyObject_GC_UnTrack(record);
+    #if PY_VERSION_HEX >= 0x030E0000
+        ((PyTupleObject *)record)->ob_hash = -1; /* A tuple keeps its hash, and 0 would be one. */
+    #endif
+        return record;
+    }
+    """
+    object new_record(PyTypeObject* kind, Py_ssize_t count)
 
 cdef object NANOS_PER_MILLI = _units.NANOS_PER_UNIT // 1000
 
@@ -34,7 +48,7 @@ cdef inline Rules rules_for(int scale, unit, rounding) except *:
 
 cdef inline object nanos_or_none(const Number* number):
     cdef int64_t value
-    if number.negative or number.form == SCIENTIFIC:
+    if number.negative:
         return None
     if to_int64(number, -9, False, &value) == EXACT:
         return value

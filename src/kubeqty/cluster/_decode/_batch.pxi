@@ -27,7 +27,7 @@ cdef struct Batch:
     int section_count  # The most that any kind has
     Buffer* outs  # One for each section
     uint64_t* hashes  # Of the sections that the memo will be asked for
-    const Tree** trees  # The first is that of an object with no kind, and the last is NULL.
+    const Tree** trees  # Of the kinds met so far, and then NULL. The first is for no kind.
 
 cdef Py_ssize_t LARGEST = MAX_OBJECT_SIZE
 cdef Span USUAL_EVENTS[4]
@@ -35,13 +35,11 @@ for _place, _name in enumerate(["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]):
     USUAL_EVENTS[_place] = lasting_text(_name)
 
 
-cdef Batch* new_batch(list kinds, Arena owner) except NULL:
+cdef Batch* new_batch(dict kinds, Arena owner) except NULL:
     cdef Batch* batch = <Batch*>lasting(sizeof(Batch), owner)
     cdef Py_ssize_t n
     batch.trees = <const Tree**>lasting((len(kinds) + 1) * sizeof(Tree*), owner)
-    for n in range(len(kinds)):
-        batch.trees[n] = &(<KindSteps>kinds[n]).tree
-        batch.section_count = max(batch.section_count, batch.trees[n].section_count)
+    batch.section_count = max([len(section_classes(kind)) for kind in kinds])
     cdef Py_ssize_t part_count = BATCH_ITEMS * batch.section_count
     cdef Part* parts = <Part*>lasting(part_count * sizeof(Part), owner)
     for n in range(BATCH_ITEMS):

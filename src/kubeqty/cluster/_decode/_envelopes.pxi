@@ -235,6 +235,8 @@ cdef Py_ssize_t read_frames(Walker walker, bytes data, Py_ssize_t start, list ch
     if outcome != DONE:
         raise too_large() if outcome == UNUSUAL else corrupt("an event is malformed")
     kind = decoded(frame.kind)
+    if walker.meet(KINDS.get(kind)):
+        return read_frames(walker, data, start, changes)
     change = as_unread(kind, decoded(frame.api_version)) or read_alone(walker, kind, frame.message)
     add_event(changes, decoded(frame.event), change, "")
     return rest.at - whole.at

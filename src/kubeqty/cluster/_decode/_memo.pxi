@@ -13,23 +13,20 @@ cdef inline uint64_t mixed(uint64_t total, uint64_t word) noexcept nogil:
     return total ^ total >> 32
 
 
-cdef inline uint64_t last_word(Span data) noexcept nogil:
-    """One to seven bytes. The read goes on into the Buffer's slack."""
-    return word_at(data.at) << (64 - 8 * size_of(data))
-
-
 cdef inline uint64_t hashed(Span data, uint64_t salt) noexcept nogil:
     """Two chains, which the processor works on side by side."""
     cdef uint64_t first = SEED ^ salt, second = SEED + size_of(data)
-    while size_of(data) >= 16:
+    if size_of(data) < 8:
+        while data.at != data.end:
+            first, data.at = mixed(first, data.at[0]), data.at + 1
+        return mixed(first, second)
+    while size_of(data) > 16:
         first, second = mixed(first, word_at(data.at)), mixed(second, word_at(data.at + 8))
         data.at += 16
-    if size_of(data) >= 8:
+    if size_of(data) > 8:
         first = mixed(first, word_at(data.at))
-        data.at += 8
-    if size_of(data):
-        second = mixed(second, last_word(data))
-    return mixed(first, mixed(second, 0))
+    # The last word may overlap the one before, so that nothing past the end is read.
+    return mixed(first, mixed(mixed(second, word_at(data.end - 8)), 0))
 
 
 cdef inline bint holds(Lazy lazy, Layout layout, Span data) noexcept:

@@ -41,7 +41,6 @@ include "../../_parsing/_objects.pxi"
 cdef extern from "Python.h":
     void* PyMem_RawRealloc(void* memory, size_t size) nogil
     void PyMem_RawFree(void* memory) nogil
-    void PyObject_GC_UnTrack(PyObject* value)
     object PyUnicode_New(Py_ssize_t size, Py_UCS4 highest)
     object PyObject_GenericGetDict(value, void* context)
     int PyGC_Disable()
@@ -68,7 +67,9 @@ cdef extern from "_skip.h" nogil:
 
 include "_steps.pxi"
 include "_flat.pxi"
+include "_unfold.pxi"
 include "_memo.pxi"
+include "_recent.pxi"
 include "_repeats.pxi"
 include "_batch.pxi"
 include "_walk_json.pxi"
@@ -125,7 +126,9 @@ cdef class Walker:
     One thread at a time may use it. Its memo keeps up to `keep` sections that nothing else holds.
     """
 
-    cdef list kinds, kind_steps, builders
+    cdef list kinds, kind_steps, builders  # Of the kinds met so far
+    cdef dict unmet
+    cdef tuple annotations
     cdef Arena memory
     cdef tuple last
     cdef Memo memo
@@ -135,12 +138,13 @@ cdef class Walker:
     cdef object pure
 
     def __cinit__(self, builders, Py_ssize_t keep=0, tuple annotations not None=()):
-        self.kinds, self.builders, self.memory = list(builders), list(builders.values()), Arena()
-        if not self.kinds:
+        if not builders:
             raise ValueError("a walker needs a kind")
-        self.kind_steps = [steps_of_kind(kind, annotations) for kind in self.kinds]
+        self.kinds, self.kind_steps, self.builders = [], [], []
+        self.unmet, self.annotations, self.memory = dict(builders), annotations, Arena()
         self.memo, self.pure = Memo(keep), _pure.Walker(builders, keep, annotations)
-        self.batch = new_batch(self.kind_steps, self.memory)
+        self.batch = new_batch(self.unmet, self.memory)
+        self.meet(next(iter(builders)))
         self.objects = <Objects*>lasting(sizeof(Objects), self.memory)
         cdef int count = self.batch.section_count
         self.arguments = <PyObject**>lasting((count + 1) * sizeof(PyObject*), self.memory)
@@ -230,12 +234,23 @@ cdef class Walker:
         if window.unused:
             raise cut_off(window)
 
-    cdef const Tree* tree_of(self, kind) noexcept:
+    cdef bint meet(self, kind) except -1:
+        """Whether the kind is new. Most inputs have few kinds, so steps are made when needed."""
+        if kind not in self.unmet:
+            return False
+        cdef KindSteps steps = steps_of_kind(kind, self.annotations)
+        self.builders.append(self.unmet.pop(kind))
+        self.kind_steps.append(steps)
+        self.kinds.append(kind)
+        self.batch.trees[len(self.kinds) - 1] = &steps.tree
+        return True
+
+    cdef const Tree* tree_of(self, kind) except? NULL:
         cdef Py_ssize_t place
         for place in range(len(self.kinds)):
             if self.kinds[place] is kind:
                 return self.batch.trees[place]
-        return NULL
+        return self.batch.trees[len(self.kinds) - 1] if self.meet(kind) else NULL
 
     cdef int build_all(self, list found, list guessed) except -1:
         cdef Py_ssize_t n
@@ -278,8 +293,8 @@ cdef class Walker:
     cdef object build(self, Py_ssize_t item):
         cdef Py_ssize_t place = self.place_of(item)
         cdef KindSteps steps = <KindSteps>self.kind_steps[place]
-        cdef Span first = flat_in(self.batch, item, 0), named = first_field(first)
-        name, own = decoded(named), without_entry(first, named)
+        cdef Span first = flat_in(self.batch, item, 0), named = first_entry(first)
+        name, own = text_in(named), without_entry(first, named)
         cdef PyObject** arguments = self.arguments
         arguments[0], arguments[1] = <PyObject*>name, <PyObject*>own
         arguments[2] = PyTuple_GET_ITEM(steps.layouts, 0)
@@ -300,4 +315,4 @@ cdef class Walker:
 
     cdef str version(self, Py_ssize_t item):
         cdef int section = self.batch.items[item].tree.section_count - 1
-        return decoded(first_field(flat_in(self.batch, item, section)))
+        return text_in(first_entry(flat_in(self.batch, item, section)))

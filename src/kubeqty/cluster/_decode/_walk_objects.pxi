@@ -28,12 +28,9 @@ cdef inline Outcome put_text(Buffer* out, uint8_t slot, value) noexcept:
     if not is_ascii_text(value) or PyUnicode_GET_LENGTH(value) > LARGEST - out.size:
         return UNUSUAL
     cdef Span text = span_in(value)
-    cdef Py_ssize_t start = open_entry(out, slot, size_of(text))
-    if not start:
-        return NO_MEMORY
-    copy_exactly(out.data + start, text.at, size_of(text))
-    out.size = start + size_of(text)
-    close_entry(out, start)
+    if size_of(text) > SHORT or out.size > out.capacity:
+        return put_long(out, slot, text)
+    copy_exactly(short_entry(out, slot, size_of(text)), text.at, size_of(text))
     return DONE
 
 
