@@ -14,7 +14,7 @@ cdef class Accounts:
     cdef dict _statuses
     cdef public dict peaks
     cdef tuple _containers, _init_containers
-    cdef bint _infeasible, assumes_requests
+    cdef bint _compares_totals, _infeasible, assumes_requests
 
     @cython.locals(total=dict, stated=dict, pod_level=dict)
     cpdef dict total(self, bint limits)

@@ -36,7 +36,7 @@ class Accounts:
 
     def __init__(self, pod: PodResources, release: Release) -> None:
         self._pod = pod
-        self._release = release
+        self._release, self._compares_totals = release, release.compares_totals
         self._containers, self._init_containers = pod.containers, pod.init_containers
         # For its score alone, the scheduler takes a container with no request to have a small one.
         self.assumes_requests = False
@@ -57,10 +57,10 @@ class Accounts:
         for container in self._containers + self._init_containers:
             status = self._statuses.get(container.name)
             if status is None or status.applied is None:
-                if self._release.compares_totals:
+                if self._compares_totals:
                     return False
             elif status.applied != (container.requests, container.limits) or (
-                self._release.compares_totals and status.allocated != container.requests
+                self._compares_totals and status.allocated != container.requests
             ):
                 return False
         return True
@@ -83,7 +83,7 @@ class Accounts:
 
     def views(self, limits: bool) -> tuple[str, ...]:
         """The pod counts for the highest of its totals under these."""
-        if not self._release.compares_totals:
+        if not self._compares_totals:
             return (IN_EFFECT,)
         return (SPEC, APPLIED) if limits else (SPEC, ALLOCATED, APPLIED)
 
@@ -152,7 +152,7 @@ class Accounts:
             return written
         status = pod.applied.limits if limits else _highest(pod.applied.requests, pod.allocated)
         highest = status if self._infeasible else _highest(written, status)
-        if self._release.compares_totals:
+        if self._compares_totals:
             applies = written or (limits and _pod_level_part(pod.requests))
             return _pod_level_part(highest) if applies else _NOTHING
         if limits and not status:
@@ -170,11 +170,12 @@ def footprint_of(release: Release, pod: PodResources) -> Footprint:
         footprint.set_request(name, _rounded_up(name, nanos))
     for name, nanos in accounts.total(True).items():
         footprint.set_limit(name, _rounded_up(name, nanos))
-    for container in pod.containers:
+    for container in accounts._containers:
         footprint.ports += container.ports
-    for container in filter(is_sidecar, pod.init_containers):
-        footprint.ports += container.ports
-    for container in pod.containers + pod.init_containers:
+    for container in accounts._init_containers:
+        if is_sidecar(container):
+            footprint.ports += container.ports
+    for container in accounts._containers + accounts._init_containers:
         requests = container.requests
         if "cpu" not in requests or "memory" not in requests:
             _assume_requests(footprint, accounts)
