@@ -31,6 +31,7 @@ cdef class Store:
     cdef readonly dict nodes, pods_by_node, namespaces, bad_pods, filed
     cdef readonly dict cache, lasting
     cdef readonly PodsByKey pods
+    cdef readonly bint had_bad_objects
     cdef object _token
     cdef dict _own_namespaces
     cdef set _own_kinds

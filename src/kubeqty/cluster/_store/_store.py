@@ -81,6 +81,7 @@ class Store:
         self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
         self.partial: frozenset[str] = frozenset()  # Those of which only a question added some
         self.unfiled_problems: frozenset[Problem] = frozenset()
+        self.had_bad_objects = False  # Besides pods. Until it has, nobody need look for them.
         self.skipped: dict[str, int] = {}
         self.pages = Pages()
         self.notices: dict[str, str] = {}  # Warnings from live access, by their subject
@@ -148,6 +149,7 @@ class Store:
     def with_kind(self, kind: str, listed: Store, has_none: bool) -> Store:
         """A copy with all objects of one kind from another store, or known to have none."""
         twin = self.copy()
+        twin.had_bad_objects |= listed.had_bad_objects
         if kind == "Node":
             twin.nodes = listed.nodes
         elif kind == "Pod":
@@ -179,6 +181,7 @@ class Store:
                 if not number % _PODS_BETWEEN_SIGNALS:
                     answer_signals()
         for (kind, key), record in transaction.others.items():
+            self.had_bad_objects |= record.problem is not None
             self._of(kind)[key] = record
         for page in transaction.pages:
             if page.kind in FILED_KINDS:
@@ -188,7 +191,7 @@ class Store:
         twin = Store(self.reading)
         twin.nodes, twin.filed, twin.lasting = self.nodes, self.filed.copy(), self.lasting
         twin.unfiled_problems, twin.skipped = self.unfiled_problems, self.skipped
-        twin.partial = self.partial
+        twin.partial, twin.had_bad_objects = self.partial, self.had_bad_objects
         twin.pages, twin.notices, twin.placements = self.pages, self.notices, self.placements
         return twin
 

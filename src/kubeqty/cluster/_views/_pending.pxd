@@ -1,0 +1,20 @@
+cimport cython
+
+from kubeqty.cluster._schema._records cimport Pod
+
+
+@cython.final
+cdef class Group:
+    cdef str status
+    cdef dict requests
+    cdef tuple wishes, key
+
+    cdef dict entry(self, list pods)
+
+
+@cython.locals(pod=Pod, group=Group, groups=dict, keys=list)
+cpdef list pending_entries(store)
+
+
+@cython.locals(pod=Pod, group=Group)
+cdef dict _groups(dict by_shape, dict known)
