@@ -65,10 +65,26 @@ REFERENCE = { printf '\# API reference\n\n`make reference` writes this page from
 reference: $(VENV)/.group-lint
 	$(REFERENCE) > docs/api.md
 
-bench: $(BUILT) $(VENV)/.group-bench
-	KUBEQTY_PURE=1 $(PYTEST) benchmarks/test_scalars.py
-	POLARS_MAX_THREADS=1 $(PYTEST) benchmarks $(if $(CLUSTER),--cluster=$(CLUSTER))
+SIMDJSON ?= .tools/simdjson
+PEER = build/benchmarks/simdjson_peer.so
+
+bench: $(BUILT) $(VENV)/.group-bench $(PEER)
+ifdef CLUSTER
+	$(PYTEST) benchmarks/test_ingest.py --cluster=$(CLUSTER)
+else
+	KUBEQTY_PURE=1 $(PYTEST) -q benchmarks/test_scalars.py
+	POLARS_MAX_THREADS=1 $(PYTEST) -q benchmarks
+	$(BIN)/python -m benchmarks.table
 	$(BIN)/python -m benchmarks.pictures
+endif
+
+$(PEER): benchmarks/simdjson_peer.cpp | $(SIMDJSON)
+	mkdir -p $(@D)
+	$(CXX) -std=c++17 -O3 -march=native -DNDEBUG -fPIC -shared -I$(SIMDJSON)/include $< -o $@ \
+		-L$(SIMDJSON)/lib -Wl,-rpath,$(abspath $(SIMDJSON))/lib -lsimdjson
+
+.tools/simdjson:
+	micromamba create -qy -p $(abspath $@) -c conda-forge 'simdjson>=4'
 
 bench-live: $(BUILT) $(VENV)/.group-bench
 	$(PYTEST) -m live benchmarks/test_live.py

@@ -1,4 +1,4 @@
-"""Races kubeqty against its peers, a round of each in turn, and prints the ratios."""
+"""Races kubeqty against its peers, a round of each in turn, and prints one table."""
 
 import gc
 import json
@@ -10,10 +10,13 @@ import pytest
 
 import kubeqty
 from benchmarks import generate
-from tests.support import ROOT
+from benchmarks.table import RESULTS, Row, duration, table
+from kubeqty.cluster import ClusterState
 
-RESULTS = ROOT / "build" / "benchmarks"
-_races, _figures = [], []
+LEAST_ROUNDS = 2
+ENOUGH_SECONDS = 2  # A contestant that has run for this long sits out the other rounds.
+
+_rows = []
 
 
 def pytest_addoption(parser):
@@ -41,55 +44,63 @@ def huge(tmp_path_factory):
     shutil.rmtree(folder)
 
 
+@pytest.fixture(scope="module")
+def huge_state(huge):
+    return ClusterState.load(huge / "nodes.pb", huge / "pods.pb")
+
+
 @pytest.fixture
-def race():
-    """Each contestant's figure is the CPU time of its best round, since noise only adds."""
+def figure(request):
+    """Add a row to the table. The first line of its module's docstring is its section."""
+    section = request.module.__doc__.splitlines()[0].rstrip(".")
 
-    def run(
-        title, ours, peers, *, floor=None, per=1, rounds=40, clock=time.process_time, chart=None
-    ):
-        contestants = {**peers, **({f"floor: {floor[0]}": floor[1]} if floor else {})}
-        times = {name: [] for name in ["kubeqty", *contestants]}
+    def add(work, ours="", peer="", theirs="", ratio=None, is_charted=False):
+        if kubeqty.BACKEND != "native":
+            work, is_charted = f"{work}, on the pure backend", False
+        _rows.append(Row(section, work, ours, peer, theirs, ratio, is_charted))
 
+    return add
+
+
+@pytest.fixture
+def race(figure):
+    """Each contestant's figure is the CPU time of its best round, since noise only adds.
+
+    A contestant is a function, or a pair of them. The first of a pair prepares each round, untimed.
+    """
+
+    def run(title, ours, peers=None, *, per=1, rounds=40, clock=time.process_time, chart=None):
+        contestants = {**(peers or {}), "kubeqty": ours}
+        times = {name: [] for name in contestants}
         gc.collect()
         gc.freeze()  # Else every collection walks the inputs of earlier races.
-        for _ in range(rounds):
-            for name, function in {**contestants, "kubeqty": ours}.items():
-                if sum(times[name]) * per < 15:  # A very slow one needs no more rounds.
-                    gc.collect()
-                    start = clock()
-                    result = function()  # Held, so that freeing it is not timed.
-                    times[name].append((clock() - start) / per)
-                    del result
+        for number in range(rounds):
+            for name, contestant in contestants.items():
+                if number < LEAST_ROUNDS or sum(times[name]) < ENOUGH_SECONDS:
+                    times[name].append(timed(contestant, clock))
         gc.unfreeze()
-        best = {name: min(seconds) for name, seconds in times.items()}
-        _races.append({"title": title, "seconds": best, "chart": chart})
+        best = {name: min(seconds) / per for name, seconds in times.items()}
+        own = best.pop("kubeqty")
+        for name, seconds in best.items():
+            figure(title, duration(own), name, duration(seconds), seconds / own, name == chart)
+        if not best:
+            figure(title, duration(own))
 
     return run
 
 
-@pytest.fixture
-def figure():
-    """Report a measurement that is no race."""
-    return _figures.append
-
-
-def duration(seconds):
-    unit, size = next(
-        pair for pair in [("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)] if seconds >= pair[1]
-    )
-    return f"{seconds / (size or 1e-9):.1f} {unit}"
+def timed(contestant, clock):
+    *preparations, function = contestant if isinstance(contestant, tuple) else [contestant]
+    for prepare in preparations:
+        prepare()
+    gc.collect()
+    start = clock()
+    _result = function()  # Held, so that freeing it is not timed.
+    return clock() - start
 
 
 def pytest_terminal_summary(terminalreporter):
-    write = terminalreporter.write_line
-    terminalreporter.section(f"kubeqty, {kubeqty.BACKEND} backend: a peer's time over kubeqty's")
-    for each in _races:
-        ours = each["seconds"]["kubeqty"]
-        write(f"{each['title']:<66}{duration(ours):>10}")
-        for name, seconds in list(each["seconds"].items())[1:]:
-            write(f"    {name:<62}{duration(seconds):>10}{seconds / ours:>9.2f}x")
-    for line in _figures:
-        write(line)
     RESULTS.mkdir(parents=True, exist_ok=True)
-    (RESULTS / f"{kubeqty.BACKEND}.json").write_text(json.dumps(_races, indent=1))
+    (RESULTS / f"{kubeqty.BACKEND}.json").write_text(json.dumps(_rows, indent=1))
+    if terminalreporter.verbosity > -2:  # `make bench` is quieter, and prints both backends' rows.
+        terminalreporter.write_line(table(_rows))

@@ -3,9 +3,22 @@
 The loops sum only the app containers' requests, which is less work than the scheduler's rules.
 """
 
+import ctypes
 from collections import defaultdict
+from functools import partial
 
 from kubernetes.utils import parse_quantity
+
+from benchmarks.table import RESULTS
+
+
+def with_simdjson(pods):
+    """A call of simdjson_peer.cpp, which `make bench` compiles. The padding is added beforehand."""
+    function = ctypes.CDLL(str(RESULTS / "simdjson_peer.so")).requested_by_node
+    function.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_size_t
+    function.restype = ctypes.c_char_p
+    padded = pods + bytes(64)
+    return partial(function, padded, len(pods), len(padded))
 
 
 def of_dict(pod, total):

@@ -1,7 +1,6 @@
 """Draws the README's two pictures: the last benchmark run, and the example cluster's report."""
 
 import itertools
-import json
 import math
 import os
 from html import escape
@@ -10,13 +9,14 @@ from unittest import mock
 from rich.console import Console
 from rich.text import Text
 
+from benchmarks.table import last_run, rounded
 from kubeqty._cli import _report_text
 from kubeqty._cli._views import Wish, view_of
 from kubeqty.cluster import ClusterState
 from tests.support import ROOT
 
 COLOURS = {1: "#f47067", 2: "#57ab5a", 3: "#daaa3f"}  # By ANSI number
-PLAIN, DIM = "#d1d7e0", "#3d444d"
+PLAIN, GREY, DIM = "#d1d7e0", "#9198a1", "#3d444d"
 CELL, LINE = 8, 18
 
 
@@ -36,16 +36,15 @@ def bar(x, y, width, colour):
     return f'<rect x="{x}" y="{y - 11}" width="{width}" height="12" fill="{colour}"/>\n'
 
 
-def chart(races):
+def chart(figures):
     shapes = [words(16, 26, "Times as fast as the peer (logarithmic)")]
-    charted = [race for race in races if race["chart"]]
-    ratios = [race["seconds"][race["chart"]] / race["seconds"]["kubeqty"] for race in charted]
-    rows = sorted(zip(ratios, charted, strict=True), key=lambda row: -row[0])
-    for index, (ratio, race) in enumerate(rows):
-        y = 60 + 40 * index
-        width = max(round(290 * math.log(ratio) / math.log(max(ratios))), 1)
-        shapes += [words(16, y, race["title"]), words(16, y + 16, f"vs {race['chart']}", "#9198a1")]
-        shapes += [bar(310, y + 6, width, COLOURS[2]), words(318 + width, y + 6, f"{ratio:.1f}x")]
+    rows = sorted((row for row in figures if row.is_charted), key=lambda row: -row.ratio)
+    for index, row in enumerate(rows):
+        y, work, peer = 60 + 40 * index, row.work.replace("`", ""), row.peer.replace("`", "")
+        width = max(round(290 * math.log(row.ratio) / math.log(rows[0].ratio)), 1)
+        shapes += [words(16, y, work), words(16, y + 16, f"vs {peer[0].lower()}{peer[1:]}", GREY)]
+        shapes += [bar(310, y + 6, width, COLOURS[2])]
+        shapes += [words(318 + width, y + 6, f"{rounded(row.ratio)}x")]
     return svg(672, 56 + 40 * len(rows), shapes)
 
 
@@ -72,6 +71,5 @@ def report():
 
 
 if __name__ == "__main__":
-    races = json.loads((ROOT / "build" / "benchmarks" / "native.json").read_text())
-    (ROOT / "docs" / "speed.svg").write_text(chart(races), encoding="utf-8")
+    (ROOT / "docs" / "speed.svg").write_text(chart(last_run()), encoding="utf-8")
     (ROOT / "docs" / "report.svg").write_text(report(), encoding="utf-8")

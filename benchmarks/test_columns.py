@@ -1,9 +1,9 @@
+"""One row of a column of a million."""
+
 import random
 import time
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -46,20 +46,12 @@ def test_arrow(race, texts):
     digits = expected.cast(pa.string())
     assert frame.collect().to_series().to_list() == expected.to_pylist()
     name = "pyarrow's cast of plain digits"
-    peers = {name: lambda: digits.cast(pa.int64()), "a Polars expression": frame.collect}
-    floor = "a copy of the result", np.asarray(expected).copy
-    race(
-        "Arrow column",
-        lambda: parse_bytes_column(column),
-        peers,
-        floor=floor,
-        per=COUNT,
-        chart=name,
-    )
+    peers = {name: lambda: digits.cast(pa.int64()), "A Polars expression, in floats": frame.collect}
+    race("Arrow column", lambda: parse_bytes_column(column), peers, per=COUNT, chart=name)
 
 
 def test_list(race, texts):
-    peers = {"a loop over the client's parser": lambda: [int(client_parse(each)) for each in texts]}
+    peers = {"A loop over the client's parser": lambda: [int(client_parse(each)) for each in texts]}
     race("Python list", lambda: parse_bytes_column(texts), peers, per=COUNT, rounds=7)
 
 
@@ -67,7 +59,7 @@ def test_two_threads(race, texts):
     column = pa.array(texts)
     halves = column[: COUNT // 2], column[COUNT // 2 :]
     with ThreadPoolExecutor(2) as pool:
-        peers = {"one thread": lambda: parse_bytes_column(column)}
+        peers = {"One thread": lambda: parse_bytes_column(column)}
         race(
             "Two threads on two halves, in wall time",
             lambda: list(pool.map(parse_bytes_column, halves)),
@@ -76,15 +68,3 @@ def test_two_threads(race, texts):
             rounds=60,
             clock=time.perf_counter,
         )
-
-
-def test_ten_million_rows(race, figure, texts):
-    column = pa.array(texts)
-    long = pa.concat_arrays([column] * 10)
-    peers = {"ten columns of a million": lambda: [parse_bytes_column(column) for _ in range(10)]}
-    race("Ten million rows", lambda: parse_bytes_column(long), peers, per=len(long), rounds=7)
-    tracemalloc.start()
-    parse_bytes_column(long)
-    peak = tracemalloc.get_traced_memory()[1]
-    figure(f"Ten million rows: heap peak of {peak / len(long):.2f} bytes a row")
-    tracemalloc.stop()

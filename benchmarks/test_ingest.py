@@ -1,12 +1,10 @@
-"""Loading a cluster, from each form that users hold it in."""
+"""Loading 500 nodes and 15,000 pods."""
 
-import gzip
 import json
-import shutil
-import subprocess
 import tracemalloc
 from functools import partial
 
+import msgspec
 import pytest
 import yaml
 from kubernetes import client, watch
@@ -18,8 +16,8 @@ from tests.cluster import wire
 from tests.cluster.objects import nonzero
 
 ENCODINGS = {"json": "JSON", "pb": "Protobuf"}
-SCRIPT = "the msgspec script, on JSON"
-LOOP = "a loop that sums containers' requests"
+SCRIPT, SIMDJSON = "The msgspec script, on JSON", "The simdjson program, on JSON"
+LOOP = "A loop over containers"
 
 
 def files(folder, suffix):
@@ -38,7 +36,12 @@ def load(*sources):
 def test_totals_are_right(cluster):
     report = load(*files(cluster, "json"))[1]
     assert report == load(*files(cluster, "pb"))[1]
-    for name, requested in requested_by_node(contents(cluster, "json")[1]).items():
+    pods = contents(cluster, "json")[1]
+    by_script, by_simdjson = requested_by_node(pods), {}
+    for name, resource, amount in map(str.split, peers.with_simdjson(pods)().decode().splitlines()):
+        by_simdjson.setdefault(name, {})[resource] = int(amount)
+    assert by_script and by_script.keys() == by_simdjson.keys()
+    for name, requested in [*by_script.items(), *by_simdjson.items()]:
         assert nonzero(report["nodes"][name]["requested"] | {"pods": 0}) == nonzero(requested)
     if (cluster / "expected.json").exists():
         for name, scheduler in json.loads((cluster / "expected.json").read_text())["nodes"].items():
@@ -46,108 +49,88 @@ def test_totals_are_right(cluster):
                 assert nonzero(report["nodes"][name][column]) == nonzero(amounts)
 
 
+def rivals_on(pods):
+    return {SCRIPT: partial(requested_by_node, pods), SIMDJSON: peers.with_simdjson(pods)}
+
+
 @pytest.mark.parametrize("suffix", ENCODINGS)
 def test_load(race, cluster, suffix):
-    rivals = {SCRIPT: partial(requested_by_node, contents(cluster, "json")[1])}
-    ours = partial(load, *contents(cluster, suffix))
-    race(f"{ENCODINGS[suffix]} load and report", ours, rivals, rounds=25, chart=SCRIPT)
+    ours, rivals = (
+        partial(load, *contents(cluster, suffix)),
+        rivals_on(contents(cluster, "json")[1]),
+    )
+    race(f"{ENCODINGS[suffix]}, load and report", ours, rivals, rounds=20, chart=SCRIPT)
 
 
 def test_indented(race, cluster):
     nodes, pods = contents(cluster, "json")
-    pods = json.dumps(json.loads(pods), indent=4).encode()
-    rivals = {SCRIPT: partial(requested_by_node, pods)}
-    race("Indented JSON load and report", partial(load, nodes, pods), rivals, rounds=9)
+    pods = msgspec.json.format(pods, indent=4)
+    race("Indented JSON", partial(load, nodes, pods), rivals_on(pods), rounds=7)
 
 
-def test_yaml(race, cluster):
-    pods = {"kind": "PodList", "items": json.loads(contents(cluster, "json")[1])["items"][:500]}
+def test_all_different(race, tmp_path):
+    nodes, pods = contents(generate.write_cluster(tmp_path, all_different=True), "json")
+    title = "JSON in which no two pods have the same requests"
+    race(title, partial(load, nodes, pods), rivals_on(pods), rounds=9)
+
+
+@pytest.fixture(scope="module")
+def dicts(cluster):
+    return json.loads(contents(cluster, "json")[1])["items"]
+
+
+def test_dicts(race, dicts):
+    rivals = {LOOP: partial(peers.dicts_by_node, dicts)}
+    race("Dicts, load", partial(ClusterState.load, dicts), rivals, rounds=15, chart=LOOP)
+    rivals = {LOOP: lambda: [peers.of_dict(each, {}) for each in dicts]}
+    title = "`pod_requests` of one dict"
+    race(title, lambda: list(map(pod_requests, dicts)), rivals, per=len(dicts), rounds=9)
+
+
+def test_models(race, dicts):
+    pods = list(map(client.V1Pod.from_dict, dicts[:3000]))
+    rivals = {LOOP: partial(peers.models_by_node, pods)}
+    race("3,000 of the client's models, load", partial(ClusterState.load, pods), rivals, rounds=15)
+
+
+def test_yaml(race, dicts):
+    pods = {"kind": "PodList", "items": dicts[:300]}
     text = yaml.dump(pods, Dumper=yaml.CSafeDumper).encode()
     rivals = {
-        "PyYAML's C loader and a loop": lambda: peers.dicts_by_node(
+        "PyYAML's C loader and that loop": lambda: peers.dicts_by_node(
             yaml.load(text, yaml.CSafeLoader)["items"]
         ),
         SCRIPT: partial(requested_by_node, generate.compact(pods)),
     }
-    race("YAML load and report, 500 pods", partial(load, text), rivals, rounds=3)
-
-
-def test_dicts(race, cluster):
-    pods = json.loads(contents(cluster, "json")[1])["items"]
-    rivals = {LOOP: partial(peers.dicts_by_node, pods)}
-    race("Dicts, load", partial(ClusterState.load, pods), rivals, rounds=15, chart=LOOP)
-    rivals = {LOOP: lambda: [peers.of_dict(each, {}) for each in pods]}
-    race(
-        "pod_requests of a dict",
-        lambda: list(map(pod_requests, pods)),
-        rivals,
-        per=len(pods),
-        rounds=9,
-    )
-
-
-def test_models(race, cluster):
-    pods = list(
-        map(client.V1Pod.from_dict, json.loads(contents(cluster, "json")[1])["items"][:3000])
-    )
-    rivals = {LOOP: partial(peers.models_by_node, pods)}
-    race("3,000 of the client's models, load", partial(ClusterState.load, pods), rivals, rounds=15)
-    rivals = {LOOP: lambda: [peers.of_model(each, {}) for each in pods]}
-    race(
-        "pod_requests of a model",
-        lambda: list(map(pod_requests, pods)),
-        rivals,
-        per=len(pods),
-        rounds=15,
-    )
-
-
-@pytest.fixture(scope="module")
-def all_different(tmp_path_factory):
-    return generate.write_cluster(tmp_path_factory.mktemp("different"), all_different=True)
-
-
-@pytest.mark.parametrize("suffix", ENCODINGS)
-def test_all_different(race, all_different, suffix):
-    rivals = {SCRIPT: partial(requested_by_node, contents(all_different, "json")[1])}
-    ours = partial(load, *contents(all_different, suffix))
-    race(f"{ENCODINGS[suffix]}, every pod a different shape", ours, rivals, rounds=7)
+    race("300 pods of YAML", partial(load, text), rivals, rounds=3)
 
 
 @pytest.mark.parametrize("suffix", ENCODINGS)
 def test_ten_times_the_size(race, usual, huge, suffix):
     # Rounds of equal length, since a short one more often escapes the noise.
     race(
-        f"{ENCODINGS[suffix]} files, 5,000 nodes and 150,000 pods",
+        f"{ENCODINGS[suffix]} files of 5,000 nodes and 150,000 pods",
         partial(load, *files(huge, suffix)),
-        {"ten loads of a tenth of that": lambda: [load(*files(usual, suffix)) for _ in range(10)]},
-        rounds=5,
+        {"Ten loads of a tenth of that": lambda: [load(*files(usual, suffix)) for _ in range(10)]},
+        rounds=3,
     )
 
 
-@pytest.mark.parametrize("suffix", ENCODINGS)
-def test_memory(figure, huge, suffix):
-    path, packed = huge / f"pods.{suffix}", huge / f"pods.{suffix}.gz"
-    with open(path, "rb") as plain, gzip.open(packed, "wb", 1) as out:
-        shutil.copyfileobj(plain, out)
-    with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
-        for name, source in {"a file": path, "a pipe": cat.stdout, "gzip": packed}.items():
-            tracemalloc.start()
-            state = ClusterState.load(huge / f"nodes.{suffix}", source)
-            kept = tracemalloc.get_traced_memory()[0]
-            state.report()
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            figure(
-                f"150,000 pods, {ENCODINGS[suffix]} from {name}: "
-                f"{kept / 150_000:.0f} bytes kept a pod, heap peak {peak / 1e6:.0f} MB"
-            )
+def test_memory(figure, huge):
+    tracemalloc.start()
+    state = ClusterState.load(*files(huge, "json"))
+    kept = tracemalloc.get_traced_memory()[0]
+    state.report()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    figure("The heap that those keep, for each pod", f"{kept / 150_000:.0f} bytes")
+    figure("The heap's peak, with a report", f"{peak / 1e6:.0f} MB")
 
 
 @pytest.mark.parametrize("suffix", ENCODINGS)
 def test_watch_events(race, usual, suffix):
-    pods = list(generate.pods(10_000, 500))
-    types = ["MODIFIED", "MODIFIED", "DELETED", "ADDED"] * 2500
+    pods = list(generate.pods(2000, 500))
+    types = ["MODIFIED", "MODIFIED", "DELETED", "ADDED"] * 500
     pods = list(zip(types, pods, strict=True))
     lines = [
         b'{"type":"%b","object":{"kind":"Pod",%b}\n' % (kind.encode(), pod[0][1:])
@@ -159,9 +142,9 @@ def test_watch_events(race, usual, suffix):
     lots = [b"".join(events[start : start + 20]) for start in range(0, len(events), 20)]
     state, decoder = load(*files(usual, suffix))[0], watch.Watch()
     rivals = {
-        "the client's decoding": lambda: [
+        "The client's decoding of JSON": lambda: [
             decoder.unmarshal_event(line.decode(), "V1Pod") for line in lines
         ]
     }
-    title = f"{ENCODINGS[suffix]} watch event, 20 to a call"
-    race(title, lambda: list(map(state.ingest, lots)), rivals, per=len(events), rounds=3)
+    title = f"{ENCODINGS[suffix]}, one watch event of 20 in a call"
+    race(title, lambda: list(map(state.ingest, lots)), rivals, per=len(events), rounds=9)

@@ -1,4 +1,4 @@
-"""Against a real API server on loopback, in the client's CPU time."""
+"""A live snapshot of 170 nodes and 5,000 pods."""
 
 import json
 import time
@@ -33,12 +33,13 @@ def api_client(tmp_path_factory):
             status = pod["status"] | {"phase": "Running"}  # So that every peer reads every pod.
             plane.call("PATCH", f"{path}/{metadata['name']}/status", {"status": status})
 
-        for number in range(40):
-            plane.call("POST", "namespaces", {"metadata": {"name": f"team-{number:02}"}})
+        pods = list(generate.pods(POD_COUNT, NODE_COUNT))
+        for name in {json.loads(text)["metadata"]["namespace"] for text, _ in pods}:
+            plane.call("POST", "namespaces", {"metadata": {"name": name}})
         for number in range(NODE_COUNT):
             plane.call("POST", "nodes", generate.node(number))
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(create, generate.pods(POD_COUNT, NODE_COUNT)))
+            list(pool.map(create, pods))
         yield config.new_client_from_config(str(plane.kubeconfig))
 
 
@@ -56,12 +57,7 @@ def test_snapshot(race, figure, api_client, monkeypatch):
         ),
     }
     ours, *rivals = contestants.items()
-    race(
-        "Live snapshot of 5,000 pods, CPU time",
-        ours[1],
-        dict(rivals),
-        rounds=9,
-    )
+    race("CPU time", ours[1], dict(rivals), rounds=9)
 
     received = []
     read_body = urllib3.HTTPResponse._fp_read
@@ -82,6 +78,5 @@ def test_snapshot(race, figure, api_client, monkeypatch):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         figure(
-            f"Live, {name}: {wall:.2f} s wall, {size / 1e6:.1f} MB of bodies, "
-            f"heap peak {peak / 1e6:.1f} MB"
+            name, f"{wall:.2f} s wall, {size / 1e6:.1f} MB received, {peak / 1e6:.1f} MB of heap"
         )

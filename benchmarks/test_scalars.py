@@ -1,3 +1,5 @@
+"""One string."""
+
 import functools
 import os
 import random
@@ -10,7 +12,7 @@ from kubernetes.utils import parse_quantity as client_parse
 from benchmarks.generate import CPUS, MEMORIES
 from kubeqty import parse_bytes, parse_quantity
 
-COUNT = 100_000
+COUNT, CLIENT = 100_000, "The client's parser"
 randomly = random.Random(1)
 COMMON = (
     CPUS
@@ -31,44 +33,25 @@ def calling(function, texts):
     return lambda: deque(map(function, texts), 0)
 
 
-def floor(texts):
-    return "an empty compiled call", calling(callable, texts)
-
-
 def test_parse_quantity_repeated(race):
     peers = {
-        "the client": calling(client_parse, REPEATED),
-        "the client under lru_cache": calling(functools.lru_cache(4096)(client_parse), REPEATED),
+        CLIENT: calling(client_parse, REPEATED),
+        "That under `lru_cache`": calling(functools.lru_cache(4096)(client_parse), REPEATED),
     }
     ours = calling(parse_quantity, REPEATED)
-    race(
-        "parse_quantity, repeated",
-        ours,
-        peers,
-        floor=floor(REPEATED),
-        per=COUNT,
-        chart="the client",
-    )
+    race("`parse_quantity`, repeated", ours, peers, per=COUNT, rounds=15, chart=CLIENT)
 
 
 def test_parse_quantity_distinct(race):
-    peers = {"the client": calling(client_parse, DISTINCT)}
-    ours = calling(parse_quantity, DISTINCT)
-    race(
-        "parse_quantity, distinct",
-        ours,
-        peers,
-        floor=floor(DISTINCT),
-        per=COUNT,
-        chart="the client",
-    )
+    ours, peers = calling(parse_quantity, DISTINCT), {CLIENT: calling(client_parse, DISTINCT)}
+    race("`parse_quantity`, distinct", ours, peers, per=COUNT, rounds=15, chart=CLIENT)
 
 
 def test_parse_bytes_distinct(race):
-    name = "int() of the client's parser"
+    name = "`int()` of the client's parser"
     peers = {name: lambda: deque(map(int, map(client_parse, DISTINCT_BYTES)), 0)}
     ours = calling(parse_bytes, DISTINCT_BYTES)
-    race("parse_bytes, distinct", ours, peers, floor=floor(DISTINCT_BYTES), per=COUNT, chart=name)
+    race("`parse_bytes`, distinct", ours, peers, per=COUNT, rounds=15, chart=name)
 
 
 def test_import(race):
@@ -80,5 +63,7 @@ def test_import(race):
         command = [sys.executable, "-c", code]
         return lambda: spent.append(float(subprocess.check_output(command, env=environment)))
 
-    peers = {"the client's function": importing("from kubernetes.utils import parse_quantity")}
-    race("import", importing("import kubeqty"), peers, rounds=5, clock=lambda: sum(spent))
+    peers = {
+        "Importing the client's parser": importing("from kubernetes.utils import parse_quantity")
+    }
+    race("`import kubeqty`", importing("import kubeqty"), peers, rounds=5, clock=lambda: sum(spent))

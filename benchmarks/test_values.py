@@ -1,4 +1,4 @@
-"""Each operation on values, beside the same work on the Decimals of the client's parser."""
+"""Values, beside the client's parser and its `Decimal`s."""
 
 import random
 from collections import Counter, deque
@@ -11,7 +11,7 @@ from kubernetes.utils import parse_quantity as client_parse
 from kubernetes.utils.quantity import format_quantity as client_format
 
 from benchmarks.generate import CPUS, MEMORIES
-from kubeqty import Quantity, Resources, fits, format_quantity, parse_bytes, scan_quantity
+from kubeqty import Quantity, Resources, fits, format_quantity, scan_quantity
 from kubeqty.integrations import ray
 
 COUNT = 20_000
@@ -57,29 +57,29 @@ def all_fit(demand, capacity):
     )
 
 
+def kept(function):
+    return lambda: list(map(function, TEXTS))
+
+
+SAME = "The same on `Decimal`s"
 ROWS = {
-    "Quantity(text)": (calling(Quantity, TEXTS), "one parse", calling(client_parse, TEXTS)),
-    "scan_quantity": (calling(scan_quantity, TEXTS), "one parse", calling(client_parse, TEXTS)),
-    'parse_bytes(rounding="up")': (
-        lambda: [parse_bytes(text, rounding="up") for text in TEXTS],
-        "int() of a parse",
-        lambda: [int(client_parse(text)) for text in TEXTS],
-    ),
-    "sum": (partial(sum, QUANTITIES), "the same on Decimals", partial(sum, DECIMALS)),
-    "sorted": (partial(sorted, QUANTITIES), "the same on Decimals", partial(sorted, DECIMALS)),
-    "str(quantity)": (calling(str, QUANTITIES), "str of a Decimal", calling(str, DECIMALS)),
-    "format_quantity": (
+    "`Quantity(text)`": (kept(Quantity), "One parse", kept(client_parse)),
+    "`scan_quantity`": (kept(scan_quantity), "One parse", kept(client_parse)),
+    "`sum`, for each item": (partial(sum, QUANTITIES), SAME, partial(sum, DECIMALS)),
+    "`sorted`, for each item": (partial(sorted, QUANTITIES), SAME, partial(sorted, DECIMALS)),
+    "`str(quantity)`": (calling(str, QUANTITIES), SAME, calling(str, DECIMALS)),
+    "`format_quantity`": (
         lambda: [format_quantity(each, "Mi") for each in DECIMALS],
-        "the client's",
+        "The client's",
         lambda: [client_format(each, "Mi") for each in DECIMALS],
     ),
-    "Resources(block)": (calling(Resources, BLOCKS), "a dict of parses", calling(parsed, BLOCKS)),
-    "Resources + Resources": (
+    "`Resources(block)`": (calling(Resources, BLOCKS), "A dict of parses", calling(parsed, BLOCKS)),
+    "`Resources + Resources`": (
         on_pairs(add, list(map(Resources, BLOCKS))),
-        "merging two dicts of Decimals",
+        "Merging two dicts",
         on_pairs(merged, list(map(parsed, BLOCKS))),
     ),
-    "fits": (on_pairs(fits, BLOCKS), "all() over parses", on_pairs(all_fit, BLOCKS)),
+    "`fits`": (on_pairs(fits, BLOCKS), "`all()` over parses", on_pairs(all_fit, BLOCKS)),
 }
 
 
@@ -89,9 +89,9 @@ def test_values(race, title):
     race(title, ours, {name: peer}, per=COUNT, rounds=20)
 
 
-def ray_state(nodes, is_distinct):
+def ray_state(nodes):
     amounts = {"CPU": 16.0, "GPU": 0.5, "memory": 2.0**36, f"CPU_group_{'ab' * 18}": 4.0}
-    memories = range(10 * nodes) if is_distinct else randomly.choices(range(50), k=10 * nodes)
+    memories = randomly.choices(range(50), k=10 * nodes)
     return {
         "nodeStates": [
             {"nodeId": f"{n:056x}", "totalResources": amounts, "availableResources": amounts}
@@ -118,9 +118,8 @@ def ray_in_floats(state):
     )
 
 
-@pytest.mark.parametrize("shapes", ["50 shapes", "all different"])
-def test_ray_report(race, shapes):
-    state = ray_state(2000, shapes == "all different")
-    peers = {"a script that totals and groups in floats": partial(ray_in_floats, state)}
-    title = f"Ray report, 2,000 nodes and 20,000 demands, {shapes}"
+def test_ray_report(race):
+    state = ray_state(2000)
+    peers = {"A script in floats": partial(ray_in_floats, state)}
+    title = "`ray.cluster_report` of 2,000 nodes and 20,000 demands"
     race(title, partial(ray.cluster_report, state), peers, rounds=15)

@@ -1,0 +1,39 @@
+"""An autoscaler's loop, as under `Watcher.changes()`: a few events, and then a fresh copy."""
+
+import random
+from functools import cache
+
+from benchmarks import generate
+from tests.cluster import wire
+
+EVENTS = 100
+
+
+@cache
+def running_pods(node_count):
+    return [pod for text, pod in generate.pods(15_000, node_count) if b'"Running"' in text]
+
+
+def pod_events(node_count):
+    """Yield lots of watch events. A quarter of each delete pods, which the next lot brings back."""
+    randomly, gone = random.Random(1), []
+    while True:
+        some = randomly.sample(running_pods(node_count), EVENTS - len(gone))
+        kinds = {"ADDED": gone, "MODIFIED": some[EVENTS // 4 :], "DELETED": some[: EVENTS // 4]}
+        gone = kinds["DELETED"]
+        yield b"".join(wire.frame(kind, "Pod", pod) for kind in kinds for pod in kinds[kind])
+
+
+class Loop:
+    def __init__(self, state, events=None):
+        self.state = self.now = state.copy()
+        self.events = events or pod_events(len(state.nodes))
+
+    def turn(self):
+        self.state.ingest(next(self.events))
+        self.now = self.state.copy()
+
+    def asking(self, question):
+        """A contestant for a race. It has asked once, since the first time builds indexes."""
+        question(self.now)
+        return self.turn, lambda: question(self.now)
