@@ -62,8 +62,10 @@ def requested_and_limits(total: Footprint) -> dict[str, SchedulerUnits]:
 
 def _problems(store: Store) -> list[Problem]:
     holders: list[Any] = [*store.bad_pods.values()]
-    for objects in (store.nodes, *store.filed.values()) if store.had_bad_objects else ():
-        holders += objects.values()
+    if store.had_bad_objects:
+        holders += store.nodes.values()
+        for objects in store.filed.values():
+            holders += objects.values()
     return [*store.unfiled_problems, *[each.problem for each in holders if each.problem]]
 
 
