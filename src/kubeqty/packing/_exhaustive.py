@@ -6,8 +6,7 @@ import itertools
 import math
 import operator
 
-from kubeqty._values._shares import Devices
-from kubeqty.packing._problem import Machine, Shape, Stock
+from kubeqty.packing._problem import Machine, Shape
 from kubeqty.packing._rounds import Purchase
 
 _MOST_STEPS = 60_000
@@ -57,39 +56,56 @@ def _on_one_type(
 ) -> dict[int, list[Purchase]]:
     """For each part that this type can take, the fewest nodes that do, in whole groups."""
     asked = [{need.stock: need.amount for need in shape.needs} for shape in shapes]
-    columns = [
-        ([each.get(stock, 0) for each in asked], most) for stock, most in machine.capacity.items()
-    ]
-    shared = [stock for stock in machine.capacity if stock.device_size]
+    fitting = set(range(1, len(parts)))
+    for stock, most in machine.capacity.items():
+        column = [each.get(stock, 0) for each in asked]
+        fitting = {n for n in fitting if sum(map(operator.mul, parts[n], column)) <= most}
+        if stock.device_size:
+            fitting &= _on_devices(most, stock.device_size, column, parts, within)
     one_node = {
-        number: Purchase(machine, {shape: n for shape, n in zip(shapes, part, strict=True) if n}, 1)
-        for number, part in enumerate(parts)
-        if number and all(sum(map(operator.mul, part, column)) <= most for column, most in columns)
-        if all(_holds_shares(stock, machine, asked, part) for stock in shared)
+        number: Purchase(
+            machine, {s: n for s, n in zip(shapes, parts[number], strict=True) if n}, 1
+        )
+        for number in fitting
     }
-    fewest: dict[int, list[Purchase]] = {0: []}
-    for whole, inner in enumerate(within):
-        for own in inner:
-            if own in one_node and whole - own in fewest:
-                rest = fewest[whole - own]
-                if whole not in fewest or len(rest) + 1 < len(fewest[whole]):
-                    fewest[whole] = [one_node[own], *rest]
-    for nodes in fewest.values():
+    found = {}
+    for number, pieces in _fewest_pieces(fitting, within).items():
+        nodes = [one_node[each] for each in pieces]
         if lacking := -len(nodes) % machine.group:
             nodes.append(Purchase(machine, {}, lacking))
-    return {number: each for number, each in fewest.items() if _count(each) <= machine.limit}
+        if _count(nodes) <= machine.limit:
+            found[number] = nodes
+    return found
 
 
-def _holds_shares(
-    stock: Stock, machine: Machine, asked: list[dict[Stock, int]], part: Part
-) -> bool:
-    devices = Devices(machine.capacity[stock], stock.device_size)
-    amounts = [(each[stock], n) for each, n in zip(asked, part, strict=True) if n and stock in each]
-    for amount, count in sorted(amounts, key=lambda each: -(each[0] % stock.device_size)):
-        if devices.room(amount) < count:
-            return False
-        devices.take(amount, count)
-    return True
+def _fewest_pieces(pieces: set[int], within: list[list[int]]) -> dict[int, list[int]]:
+    """For each part that can be made of these, the fewest that make it."""
+    fewest: dict[int, list[int]] = {0: []}
+    for whole, inner in enumerate(within):
+        for own in inner:
+            if own in pieces and whole - own in fewest:
+                rest = fewest[whole - own]
+                if whole not in fewest or len(rest) + 1 < len(fewest[whole]):
+                    fewest[whole] = [own, *rest]
+    return fewest
+
+
+def _on_devices(
+    capacity: int, size: int, amounts: list[int], parts: list[Part], within: list[list[int]]
+) -> set[int]:
+    """The parts whose shares can each have a device. The capacity may end in a piece of one."""
+    devices, piece = divmod(capacity, size)
+    wholes, shares = (
+        [sum(map(operator.mul, part, column)) for part in parts]
+        for column in ([each // size for each in amounts], [each % size for each in amounts])
+    )
+    fewest = _fewest_pieces({n for n in range(1, len(parts)) if shares[n] <= size}, within)
+    return {
+        number
+        for number, inner in enumerate(within)
+        for own in inner
+        if shares[own] <= piece and wholes[number] + len(fewest[number - own]) <= devices
+    }
 
 
 def _count(purchases: list[Purchase]) -> int:
