@@ -10,6 +10,8 @@ import sysconfig
 import pytest
 
 from kubeqty import integrations
+from kubeqty.cluster._schema._kinds import KINDS
+from tests.cluster.live import roles
 from tests.support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -88,3 +90,11 @@ def test_links_lead_somewhere():
                 headings = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.M)
                 slugs = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
                 assert anchor in slugs, f"{page.name}: {path}#{anchor}"
+
+
+def test_the_documented_role_grants_just_what_the_registry_of_kinds_needs():
+    assert roles.grants(roles.documented("ClusterRole")) == {
+        (kind.group, kind.plural, verb)
+        for kind in KINDS.values()
+        for verb in (["list"] if kind.option == "usage" else ["list", "watch"])
+    }

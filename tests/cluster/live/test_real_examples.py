@@ -1,16 +1,14 @@
 """The examples that report a state, against kube-apiserver. Run by `make test-live`."""
 
 import json
-import re
 from datetime import UTC, datetime
 
 import pytest
-import yaml
 
 from examples import free_gpus, ray_instances
 from kubeqty._cli._commands import run
 from kubeqty.cluster import IngestError, snapshot
-from tests.support import ROOT
+from tests.cluster.live.roles import documented
 
 pytest.importorskip("kubernetes")
 from tests.cluster.live.control_plane import wait_for
@@ -19,13 +17,6 @@ pytestmark = pytest.mark.live
 
 GPU = "nvidia.com/gpu"
 RAY = "namespaces/ray/pods"
-
-
-def documented(kind):
-    blocks = re.findall(
-        r"```yaml\n(apiVersion.*?)```", (ROOT / "docs/live.md").read_text("utf-8"), re.S
-    )
-    return next(each for each in map(yaml.safe_load, blocks) if each["kind"] == kind)
 
 
 def add_pod(plane, path, name, labels=None, state=None, gpus=0, **spec):

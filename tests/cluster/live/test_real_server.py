@@ -2,19 +2,17 @@
 
 import json
 import random
-import re
 import signal
 import subprocess
 import sys
 import time
 
 import pytest
-import yaml
 
 from kubeqty.cluster import IngestError, Watcher, pod_limits, pod_requests, snapshot
 from kubeqty.cluster._live import _follower, _listing
+from tests.cluster.live.roles import documented
 from tests.cluster.objects import nonzero
-from tests.support import ROOT
 
 pytest.importorskip("kubernetes")
 from tests.cluster.live.control_plane import wait_for, write_kubeconfig
@@ -149,7 +147,7 @@ def test_after_churn_watchers_snapshots_and_the_scheduler_agree(plane, monkeypat
     monkeypatch.setattr(_listing, "PAGE_SIZE", 7)
     monkeypatch.setattr(_follower, "WATCH_SECONDS", 2)
     usual, in_json = Watcher(kubeconfig=plane.kubeconfig), Watcher(kubeconfig=plane.kubeconfig)
-    in_json._api.accept = "application/json"
+    in_json._followers._api.accept = "application/json"
 
     def scheduler_agrees():
         report = assert_in_step(plane, usual, in_json)
@@ -173,7 +171,7 @@ def test_fit_agrees_with_the_scheduler(plane):
     placed = 0
     for n in range(120):
         manifest = random_pod(randomly, f"p{n}", **random_placement(randomly))
-        found = snapshot(kubeconfig=plane.kubeconfig).fit(manifest)
+        found = snapshot(kubeconfig=plane.kubeconfig, policies=False).fit(manifest)
         stored = plane.call("POST", PODS, manifest)
         assert (pod_requests(manifest), pod_limits(manifest)) == (
             pod_requests(stored),
@@ -185,11 +183,11 @@ def test_fit_agrees_with_the_scheduler(plane):
             return current["status"].get("conditions") and current
 
         chosen = wait_for(decided)["spec"].get("nodeName")
-        assert chosen in found.nodes if chosen else not found, (manifest, found)
+        assert chosen in found.nodes if chosen else not found.nodes, (manifest, found)
         placed += bool(chosen)
         if not chosen or n % 4:
             plane.call("DELETE", f"{PODS}/p{n}?gracePeriodSeconds=0")
-            count = snapshot(kubeconfig=plane.kubeconfig).report()["totals"]["requested"]["pods"]
+            count = len(plane.call("GET", PODS)["items"])
             wait_for(
                 lambda count=count: (
                     sum(each.get("pods", 0) for each in plane.scheduler_totals().values()) == count
@@ -200,8 +198,7 @@ def test_fit_agrees_with_the_scheduler(plane):
 
 
 def test_the_documented_role_is_enough_and_no_less(plane):
-    text = (ROOT / "docs" / "live.md").read_text(encoding="utf-8")
-    role = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.S)[1])
+    role = documented("ClusterRole")
     rbac = "/apis/rbac.authorization.k8s.io/v1"
     plane.call("POST", f"{rbac}/clusterroles", role)
     binding = {"metadata": {"name": "reader"}, "subjects": [{"kind": "User", "name": "reader"}]}
@@ -222,11 +219,12 @@ def test_the_documented_role_is_enough_and_no_less(plane):
     }
     with Watcher(kubeconfig=plane.kubeconfig_for("plugin", {"exec": plugin})) as watcher:
         plane.call("POST", "nodes", random_node(random.Random(1), "n1"))
+        plane.call("POST", PODS, random_pod(random.Random(1), "p1", nodeName="n1"))
         assert list(assert_in_step(plane, watcher)["nodes"]) == ["n1"]
-    everything = {"policies": True, "usage": True}
-    with Watcher(kubeconfig=plane.folder / "plugin.kubeconfig", **everything) as watcher:
+    with Watcher(kubeconfig=plane.folder / "plugin.kubeconfig", usage=True) as watcher:
         report = watcher.report()
-        assert sum("403" in each or "404" in each for each in report["warnings"]) == 7
+        of_nodes, of_pods = report["warnings"]  # No metrics server runs.
+        assert all("Metrics" in each and "404" in each for each in (of_nodes, of_pods))
         assert report["kubernetes"] == "1.34" and not watcher.health.stale
 
     with pytest.raises(IngestError, match=r'403.*User "nobody"'):
