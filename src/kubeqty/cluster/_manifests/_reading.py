@@ -30,6 +30,7 @@ from kubeqty.cluster._manifests._workload import (
     unknown_workload,
     workloads_of,
 )
+from kubeqty.cluster._rules._admission._policy_fields import check_policy
 from kubeqty.cluster._schema._kinds import POLICIES
 
 MOST_TEMPLATES = 20_000
@@ -168,7 +169,7 @@ class ManifestSet:
         elif kind in POLICIES and group in ("", POLICIES[kind].group):
             with errors_named(title_of(kind, document)):
                 check_object(document, POLICIES[kind])
-                read_sections(document, POLICIES[kind])
+                check_policy(read_sections(document, POLICIES[kind])[1])
             policy = as_kubectl_reads(document) | {"kind": kind}
             self.policies[id(policy)] = policy
         elif group == _train_job.GROUP and kind == "TrainJob":

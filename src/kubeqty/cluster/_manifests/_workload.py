@@ -26,6 +26,7 @@ from kubeqty.cluster._manifests._template import (
 from kubeqty.cluster._manifests._tracked import TrackedMapping
 from kubeqty.cluster._manifests._typos import check_object
 from kubeqty.cluster._rules._admission._placement_fields import check_words
+from kubeqty.cluster._rules._admission._policy_fields import check_policy
 from kubeqty.cluster._schema._kinds import KINDS, POD
 from kubeqty.cluster._schema._pods import REQUIRED, PodSections, PodStatus, is_stored
 from kubeqty.cluster._schema._storage import PersistentVolumeClaim
@@ -146,6 +147,11 @@ def _read_pod(pod: Any) -> PodSections:
     if dig(pod, "spec", "containers") is None:
         raise BadField("spec.containers", "is missing")
     check_words(sections)
+    for volume in sections.claims.volumes:
+        try:
+            check_policy(volume.template)
+        except BadField as bad:
+            raise bad.within(f"spec.volumes.{volume.name}.ephemeral.volumeClaimTemplate") from None
     return sections
 
 
@@ -168,7 +174,7 @@ def _overlaid(old: Any, new: Any) -> Any:
 def _claim_template(written: TrackedMapping) -> dict[str, Any]:
     try:
         check_object(written.value, KINDS["PersistentVolumeClaim"])
-        claim_of(written.value)
+        check_policy(claim_of(written.value))
     except BadField as bad:
         raise bad.within(written.path) from None
     plain: dict[str, Any] = as_kubectl_reads(written.value | {"status": {}})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
+from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._manifests._kinds import count_key
 from kubeqty.cluster._rules._admission import _limit_range, _quota
@@ -15,7 +16,7 @@ from kubeqty.cluster._scheduling._quotas import QUOTA, charge_claims, policies_i
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volume_claims import as_admitted
 from kubeqty.cluster._schema._changes import Filed
-from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._schema._records import Pod, Problem
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._devices import served_resources
 from kubeqty.cluster._store._groups import in_namespace
@@ -34,7 +35,7 @@ def applied(
         each | {"metadata": {"namespace": namespace} | each.get("metadata", {})}
         for each in manifests
     ]
-    filed = [each for each in Reader(store.release).read(homed) if isinstance(each, Filed)]
+    filed = list(map(_readable, Reader(store.release).read(homed)))
     filed = [each for each in filed if not (each.kind in _KEPT and store.get(each.kind, each.key))]
     claims = list(filter(_is_new_claim, filed))
     others = [each for each in filed if not _is_new_claim(each)]
@@ -44,6 +45,14 @@ def applied(
     simulation = Simulation(store)
     refusals = {(each.kind, each.key): _admit(simulation, each) for each in claims}
     return simulation.store_after([]), refusals
+
+
+def _readable(change: Any) -> Filed:
+    """A policy that was passed over could only turn a no into a yes."""
+    if problem := change if isinstance(change, Problem) else change.problem:
+        raise IngestError(problem.message, "", problem.object, problem.field)
+    filed: Filed = change
+    return filed
 
 
 def _is_new_claim(filed: Filed) -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from kubeqty._errors import quote
 from kubeqty._values._resources import amount_of, describe
+from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._schema._pods import Container
 
 STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage")
@@ -10,6 +12,12 @@ STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 
 class Refused(Exception):
     """The API server would not create the pod. The text says why."""
+
+
+def check_known(path: str, word: str, known: tuple[str, ...]) -> None:
+    """With a word that is not known, its object cannot be understood at all."""
+    if word and word not in known:
+        raise BadField(path, f"{quote(word)} is none of {', '.join(known)}")
 
 
 def is_extended(resource: str) -> bool:

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from kubeqty._errors import quote
-from kubeqty.cluster._errors import BadField
-from kubeqty.cluster._rules._admission._common import Refused, named
+from kubeqty.cluster._rules._admission._common import Refused, check_known, named
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._selectors import (
     LABEL_KEY,
@@ -25,7 +24,7 @@ _HIGHEST_PORT = 65_535
 
 
 def check_words(pod: PodSections) -> None:
-    """With a word that is not known, the pod cannot be understood at all. This raises BadField."""
+    """Each field that has one of a few fixed words. This raises BadField."""
     constraints, affinity = pod.constraints, pod.constraints.node_affinity
     words: list[tuple[str, str, tuple[str, ...]]] = [
         ("affinity.nodeAffinity", each.operator or "none", NODE_OPERATORS)
@@ -43,8 +42,7 @@ def check_words(pod: PodSections) -> None:
     for container in pod.resources.init_containers:
         words.append(("initContainers", container.restart_policy, ("Always", "OnFailure", "Never")))
     for where, word, known in words:
-        if word and word not in known:
-            raise BadField(f"spec.{where}", f"{quote(word)} is none of {', '.join(known)}")
+        check_known(f"spec.{where}", word, known)
 
 
 def _operators(where: str, *selectors: Selector | None) -> list[tuple[str, str, tuple[str, ...]]]:
