@@ -158,10 +158,11 @@ def read_devices(where: str, written: Any) -> list[dict[str, Any]]:
         raise TypeError(f"{where} must be a list of mappings, not {quote(written)}")
     devices: list[dict[str, Any]] = []
     for each in written:
-        keys = {"driver", "count", "attributes", "capacity"}
-        if not (isinstance(each, Mapping) and each.keys() <= keys and each.get("driver")):
-            form = "needs a driver, and may have a count, attributes and a capacity"
+        form = "needs a driver, and may have a count, attributes and a capacity"
+        if not (isinstance(each, Mapping) and each.get("driver")):
             raise ValueError(f"{where}: {quote(each)} {form}")
+        for key in each.keys() - {"driver", "count", "attributes", "capacity"}:
+            raise ValueError(f"{where}: {quote(key)} is no key; an entry {form}")
         attributes, capacity = each.get("attributes") or {}, each.get("capacity") or {}
         if not isinstance(attributes, Mapping):
             raise TypeError(f"{where}: attributes must be a mapping, not {quote(attributes)}")

@@ -106,6 +106,7 @@ def test_selectors_and_constraints_hold_on_the_devices_of_new_nodes():
     [
         ("{driver: a}", "must be a list of mappings"),
         ("[{count: 1}]", "needs a driver"),
+        ("[{driver: d, cout: 1}]", "'cout' is no key"),
         ("[{driver: a, cuont: 1}]", "may have a count"),
         ("[{driver: a, count: -1}]", "is negative"),
         ("[{driver: a, count: 4097}]", "limit of 4,096"),
