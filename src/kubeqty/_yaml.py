@@ -97,7 +97,7 @@ def bounded_events(source: str | Readable) -> Iterator[yaml.Event]:
         yield event
 
 
-class Builder:
+class YamlBuilder:
     """Builds values one at a time, so that a long list need not be held whole."""
 
     merge_overrides = True  # As for kubectl, where << replaces the keys written before it.

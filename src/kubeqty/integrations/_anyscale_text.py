@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from kubeqty._yaml import Builder, describe
+from kubeqty._yaml import YamlBuilder, describe
 from kubeqty.integrations._anyscale_paths import BadValues, map_memories
 
 MAX_LENGTH = 4 * 1024 * 1024
@@ -29,7 +29,7 @@ class _Site:
     origin: _Site | None = None
 
 
-class _SiteBuilder(Builder):
+class _SiteBuilder(YamlBuilder):
     merge_overrides = False  # Anyscale reads with PyYAML, where a written key always wins.
 
     def __init__(self, text: str) -> None:

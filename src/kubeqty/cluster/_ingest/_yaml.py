@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from kubeqty._errors import quote
-from kubeqty._yaml import Builder, describe
+from kubeqty._yaml import YamlBuilder, describe
 from kubeqty.cluster._decode._window import CHUNK_SIZE, MAX_OBJECT_SIZE, Window, too_large
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest._documents import ListReader, Reader
@@ -27,7 +27,7 @@ def read(window: Window, reader: Reader) -> Iterator[list[Change]]:
 
 
 def read_plain(window: Window) -> list[Any]:
-    builder = Builder(window)
+    builder = YamlBuilder(window)
     with _errors_translated(window.data):
         return [builder.build(start) for start in builder.documents()]
 
@@ -45,7 +45,7 @@ class _YamlReader:
     def __init__(self, window: Window, reader: Reader) -> None:
         self._window = window
         self._object_start = 0
-        self._builder = Builder(self)
+        self._builder = YamlBuilder(self)
         self._reader = reader
 
     def read(self, size: int = CHUNK_SIZE) -> bytes:
