@@ -28,6 +28,7 @@ _PROTOBUF_WATCH = re.compile(rb".{4}\n[\5-\10](ADDED|MODIFIED|DELETED|BOOKMARK|E
 
 
 def read_source(source: object, reader: Reader) -> Batches:
+    """Each batch is a list of records, deletions and ends of pages, for a transaction to take."""
     if _folders.is_folder(source):
         yield from _read_folder(Path(source), reader)  # type: ignore[arg-type]
     elif is_encoded(source):

@@ -90,10 +90,10 @@ class ListReader:
 
     def __init__(self, reader: Reader, list_kind: object, api_version: object = None) -> None:
         self._reader = reader
-        self._is_open = not list_kind or not isinstance(list_kind, str)
-        self._item_kind = "" if self._is_open else str(list_kind).removesuffix("List")
+        self._kind_comes_later = not list_kind or not isinstance(list_kind, str)
+        self._item_kind = "" if self._kind_comes_later else str(list_kind).removesuffix("List")
         kind = KINDS.get(self._item_kind)
-        self._is_unread = bool(kind and unread_version(kind, str(api_version or "")))
+        self._has_other_version = bool(kind and unread_version(kind, str(api_version or "")))
         self._guessed: list[Change] = []  # These two wait until the list's kind is known.
         self._unguessed: list[object] = []
         self._size = 0
@@ -101,9 +101,9 @@ class ListReader:
     def read(self, items: Sequence[object]) -> list[Change]:
         changes: list[Change] = []
         walker, kind = self._reader.walker, KINDS.get(self._item_kind)
-        in_bulk = kind or not (self._is_open or self._item_kind)
+        in_bulk = kind or not (self._kind_comes_later or self._item_kind)
         at = 0
-        while at < len(items) and not self._is_unread:
+        while at < len(items) and not self._has_other_version:
             at = walker.read_objects(items, at, kind, changes) if in_bulk else at
             if at < len(items):
                 changes += self._item(items[at])
@@ -114,9 +114,9 @@ class ListReader:
     def read_json(self, data: bytes, at: int, changes: list[Change]) -> tuple[int, bool]:
         """As Walker.read_json. `changes` must be empty on entry."""
         kind = KINDS.get(self._item_kind)
-        if self._is_unread or (self._item_kind and not kind):
+        if self._has_other_version or (self._item_kind and not kind):
             return at, False
-        guessed = self._guessed if self._is_open else changes
+        guessed = self._guessed if self._kind_comes_later else changes
         before = len(self._guessed)
         stopped = self._reader.walker.read_json(data, at, True, kind, changes, guessed)
         self._size += len(changes) + len(self._guessed) - before
@@ -151,7 +151,7 @@ class ListReader:
         if item is None or _written_kind(item) or _is_event(item) or dig(item, "items") is not None:
             return self._reader.document(value)
         kind = self._item_kind or kind_of(value)
-        if not self._is_open:
+        if not self._kind_comes_later:
             return [self._reader.record(value, kind)[0]]
         if kind:
             self._guessed.append(self._reader.record(value, kind)[0])

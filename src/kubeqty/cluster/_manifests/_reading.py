@@ -61,7 +61,7 @@ def read_workloads(
 
 
 def only_workload(manifest: object) -> tuple[Workload, ManifestSet]:
-    """With all that was read beside it."""
+    """The one pod template of a manifest, and all that was read beside it."""
     found = ManifestSet([manifest])
     if not found.workloads and len(found.hooks) == 1:  # Then that hook is what is asked about.
         del found.hooks[0]["metadata"]["annotations"][_HELM_HOOK]
@@ -79,17 +79,17 @@ def only_workload(manifest: object) -> tuple[Workload, ManifestSet]:
 
 
 class ManifestSet:
-    """All that some manifests hold."""
+    """Some manifests, sorted into workloads, policies and what is passed over."""
 
-    def __init__(self, manifests: Iterable[object], kept: type | tuple[()] = ()) -> None:
-        """A manifest of the class `kept` takes its place among the workloads as it is."""
-        self.workloads: list[Any] = []
+    def __init__(self, manifests: Iterable[object], unread: type | tuple[()] = ()) -> None:
+        """An instance of `unread`, such as a PodState, stands among the workloads as it is."""
+        self.workloads: list[Any] = []  # Until the end, a TrainJob stands here as a dict.
         self.unknown: list[Workload] = []  # One for each object whose operator may make pods
         self.hooks: list[dict[str, Any]] = []  # Those that no install or upgrade runs
-        self._kept = kept
-        self._runtimes: dict[tuple[str, str], dict[str, Any]] = {}
+        self._unread = unread
+        self._runtimes: dict[tuple[str, str], dict[str, Any]] = {}  # Of TrainJobs
         self.policies: dict[int, dict[str, Any]] = {}  # By id, as workloads share theirs.
-        self.skipped: list[str] = []
+        self.skipped: list[str] = []  # The kind of each object that makes no pods
         for manifest in manifests:
             self._add(manifest)
         # A TrainJob waits until here, since its runtime may come after it.
@@ -101,7 +101,7 @@ class ManifestSet:
         ]
 
     def _add(self, manifest: Any) -> None:
-        if isinstance(manifest, self._kept):
+        if isinstance(manifest, self._unread):
             self.workloads.append(manifest)
         elif isinstance(manifest, Workload):
             self.workloads.append(manifest)
@@ -223,21 +223,24 @@ def _is_kubernetes_own(group: str) -> bool:
     return "." not in group or group.endswith(".k8s.io")
 
 
-def _asks_for_room(value: Any) -> bool:
-    if isinstance(value, list):
-        return any(map(_asks_for_room, value))
-    if not isinstance(value, dict):
-        return False
-    is_sized = any(dig(value, "resources", side) is not None for side in ("requests", "limits"))
-    return is_sized or "replicas" in value or any(map(_asks_for_room, value.values()))
+def _asks_for_room(spec: Any) -> bool:
+    return any(
+        "replicas" in each
+        or dig(each, "resources", "requests") is not None
+        or dig(each, "resources", "limits") is not None
+        for each in _mappings_in(spec)
+    )
 
 
-def _holds_a_pod_template(value: Any) -> bool:
-    if isinstance(value, list):
-        return any(map(_holds_a_pod_template, value))
-    if not isinstance(value, dict):
-        return False
-    containers = value.get("containers")
-    if isinstance(containers, list) and any(isinstance(each, dict) for each in containers):
-        return True
-    return any(map(_holds_a_pod_template, value.values()))
+def _holds_a_pod_template(spec: Any) -> bool:
+    lists = [each.get("containers") for each in _mappings_in(spec)]
+    return any(isinstance(item, dict) for each in lists if isinstance(each, list) for item in each)
+
+
+def _mappings_in(value: Any) -> Iterator[dict[str, Any]]:
+    """At any depth."""
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _mappings_in(item)

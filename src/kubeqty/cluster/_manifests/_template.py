@@ -50,10 +50,12 @@ class Claimed(NamedTuple):
 
 
 class Template(NamedTuple):
-    holder: TrackedMapping
-    key: str  # Of the template in its holder
+    """Where a pod template stands in its workload, and what the controller adds to each pod."""
+
+    holder: TrackedMapping  # The template is holder[key].
+    key: str
     replicas: int | None  # None is one on each node.
-    role: str = ""
+    role: str = ""  # Such as "head", if the workload has several templates
     notes: tuple[str, ...] = ()
     labels: Mapping[str, str] = {}
     added: Mapping[str, list[Any]] = {}  # To lists in the pod's spec
@@ -123,7 +125,7 @@ def stateful_claims(holder: TrackedMapping, pod_name: str) -> list[Claimed]:
 
 
 def numbered(written: str, origin: Origin, index: int) -> str:
-    """A value as it is for one pod."""
+    """A label's value or a claim's name, with GROUP and MEMBER filled in for one pod."""
     group, member = divmod(index, origin.get("group_size") or 1)
     written = written.replace(GROUP, str(origin.get("first_group", 0) + group))
     return written.replace(MEMBER, str(origin.get("first_member", 0) + member))

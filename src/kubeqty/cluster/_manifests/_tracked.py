@@ -1,4 +1,4 @@
-"""One mapping of a workload, which notes the keys that are read of it, to check the others."""
+"""One mapping in a manifest. It notes which keys are read, so that a typo of one can be refused."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 class TrackedMapping:
     def __init__(
-        self, value: Any, path: str = "", family: dict[str, TrackedMapping] | None = None
+        self, value: Any, path: str = "", parts: dict[str, TrackedMapping] | None = None
     ) -> None:
         if value is not None and not isinstance(value, dict):
             raise expected("object", value).within(path)
@@ -25,12 +25,12 @@ class TrackedMapping:
         self._read: set[str] = set()
         self._valid: set[str] = set()
         self._checked_inside: tuple[str, ...] = ()
-        self._family = {} if family is None else family  # The workload's parts, by path
-        self._family[path] = self
+        self._parts = {} if parts is None else parts  # All of the workload's, by path
+        self._parts[path] = self
 
     def __getitem__(self, key: str) -> TrackedMapping:
         path = self.path_of(key)
-        return self._family.get(path) or TrackedMapping(self.get(key), path, self._family)
+        return self._parts.get(path) or TrackedMapping(self.get(key), path, self._parts)
 
     def get(self, key: str) -> Any:
         self._read.add(key)
@@ -44,7 +44,7 @@ class TrackedMapping:
         if not isinstance(items, list):
             raise expected("array", items).within(self.path_of(key))
         for index, item in enumerate(items):
-            yield TrackedMapping(item, f"{self.path_of(key)}[{index}]", self._family)
+            yield TrackedMapping(item, f"{self.path_of(key)}[{index}]", self._parts)
 
     def count(self, key: str, default: int) -> int:
         return self._typed(key, as_count, default)
@@ -56,6 +56,7 @@ class TrackedMapping:
         return self._typed(key, as_text, default)
 
     def share(self, key: str, default: str) -> str:
+        """A count or a percentage, such as "1" or "25%"."""
         return self._typed(key, _as_share, default)
 
     def texts(self, key: str) -> dict[str, str]:
@@ -82,12 +83,12 @@ class TrackedMapping:
 
     def keys_read(self) -> set[str]:
         """In the whole workload."""
-        return {key for part in self._family.values() for key in part._read}
+        return {key for part in self._parts.values() for key in part._read}
 
     def check_typos(self) -> None:
         """Of the whole workload, once all of it has been read."""
         elsewhere = self.keys_read()
-        for part in self._family.values():
+        for part in self._parts.values():
             try:
                 check_keys(part.value, part._read, part._valid, elsewhere)
                 inside = {key: part.value.get(key) for key in part._checked_inside}

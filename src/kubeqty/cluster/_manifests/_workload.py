@@ -69,6 +69,7 @@ def pod_workload(document: dict[str, Any]) -> Workload:
 
 
 def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[Workload]:
+    """`read` is the kind's entry in WORKLOAD_KINDS."""
     title = title_of(kind, document)
     with errors_named(title):
         root = TrackedMapping(document)
@@ -105,7 +106,7 @@ def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[
                 for each in template.claims
                 if each.template
             }
-            origin["objects"] = _objects(document, kind, name, template)
+            origin["objects"] = _counted_objects(document, kind, name, template)
             note = "; ".join(template.notes)
             workload = Workload(role, template.replicas, pod, note, (), origin)
             workloads.append(_with_sections(workload, sections))
@@ -193,8 +194,10 @@ def unknown_workload(document: dict[str, Any], kind: str) -> Workload:
     return Workload(title_of(kind, document), 0, pod, note, (), {"doubts": ["unknownKind"]})
 
 
-def _objects(document: dict[str, Any], kind: str, name: str, template: Template) -> dict[str, str]:
-    """The workload, and what it makes to own its pods."""
+def _counted_objects(
+    document: dict[str, Any], kind: str, name: str, template: Template
+) -> dict[str, str]:
+    """What a quota counts besides pods: the workload, and what it makes to own its pods."""
     objects = {count_key(kind, str(document.get("apiVersion", "")).rpartition("/")[0]): name}
     if template.owner:
         objects[count_key(template.owner[0])] = template.owner[1]
@@ -204,12 +207,12 @@ def _objects(document: dict[str, Any], kind: str, name: str, template: Template)
 def _made_pod(
     source: Any, template: Template, owner: tuple[str, str], namespace: str
 ) -> dict[str, Any]:
-    """The first of its pods."""
+    """A Pod manifest of the workload's first pod, with all that its controller adds."""
     written = as_kubectl_reads(source)
     spec = dict(template.settings) | written["spec"]
     for key, items in template.added.items():
         if items:
-            spec[key] = [*spec.get(key, ()), *_as_of_the_first(items, template.origin)]
+            spec[key] = [*spec.get(key, ()), *_for_first_pod(items, template.origin)]
     if template.claims:
         claims = {each.volume: numbered(each.claim, template.origin, 0) for each in template.claims}
         volumes = [each for each in spec.get("volumes", ()) if each.get("name") not in claims]
@@ -226,16 +229,16 @@ def _made_pod(
     metadata |= {"namespace": namespace} if namespace else {}
     metadata |= {"annotations": held["annotations"]} if "annotations" in held else {}
     labels = {**template.default_labels, **held.get("labels", {})}
-    metadata["labels"] = labels | _as_of_the_first(dict(template.labels), template.origin)
+    metadata["labels"] = labels | _for_first_pod(dict(template.labels), template.origin)
     metadata["ownerReferences"] = [{"kind": owner[0], "name": owner[1], "controller": True}]
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
-def _as_of_the_first(value: Any, origin: Origin) -> Any:
+def _for_first_pod(value: Any, origin: Origin) -> Any:
     if isinstance(value, dict):
-        return {key: _as_of_the_first(item, origin) for key, item in value.items()}
+        return {key: _for_first_pod(item, origin) for key, item in value.items()}
     if isinstance(value, list):
-        return [_as_of_the_first(item, origin) for item in value]
+        return [_for_first_pod(item, origin) for item in value]
     return numbered(str(value), origin, 0) if isinstance(value, str) else value
 
 

@@ -25,7 +25,8 @@ Derived = TypeVar("Derived")
 
 DEFAULT_NAMESPACE = "default"
 
-# An amount from here on is kept as a Python int. So MOST_PODS smaller ones cannot overflow a lane.
+# A lane is one of a Footprint's int64 fields. MOST_PODS amounts below this limit cannot overflow
+# one, and a larger amount is kept as a Python int.
 LANE_LIMIT = 2**38
 MOST_PODS = 2**24
 
@@ -239,7 +240,7 @@ class Pod:
     footprint: Footprint
     problem: Problem | None
     binding: Lazy[Binding] | None  # Held so that the walker remembers it, for the node's next pod.
-    _own: Any  # With the next, what a Lazy would hold. That would take 56 bytes more.
+    _own: Any  # This and _unfold_own stand for a Lazy, which would take 56 bytes more.
     _unfold_own: Callable[[Any], OwnFields]
     resources: Lazy[PodResources]
     labels: Lazy[Labels]
@@ -260,7 +261,7 @@ class Pod:
         return self._unfold_own(self._own)
 
     def set_status(self, status: PodStatus) -> None:
-        """As are the next, it is only for a pod that is being made."""
+        """This and `set_own` are only for a pod that is not yet in a store."""
         self.status, self.priority = status, status.priority or 0
         self.namespace = status.namespace or DEFAULT_NAMESPACE
 
