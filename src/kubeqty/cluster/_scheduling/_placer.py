@@ -12,12 +12,13 @@ from kubeqty.cluster._scheduling._filters._per_node_limit import PerNodeLimit
 from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
 from kubeqty.cluster._scheduling._filters._spread import TopologySpread, topology_spread
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._score import ByScore, Emptiest, Tiers, score_terms
+from kubeqty.cluster._scheduling._score import ByScore, BySearch, Emptiest, Ranking, score_terms
 from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._scheduling._verdicts import Verdicts
 from kubeqty.cluster._store._kernel import Mask, kernel
 
 MOST_STEPS = 5_000_000
+FEW = 4
 MANY = 10_000  # Up to so many replicas, placing each by itself takes no time worth saving.
 
 _FULL = Refusal("full", "takes no more")
@@ -76,6 +77,10 @@ class Placer:
                 del rooms[node]
         return rooms
 
+    def may_have_room(self) -> bool:
+        """By the nodes themselves and their resources, whatever pods are elsewhere."""
+        return bool(self.resources.passing(self.filters[0].passing(self.among)))
+
     def fill(self) -> None:
         """Place all that fit, a node's worth at a time where the order makes no difference."""
         if any(each.couples_nodes and each.follows_first for each in self.filters):
@@ -104,10 +109,13 @@ class Placer:
             if self._is_sure() or self.verdicts.admits(node):
                 self.add({node: 1})
                 return
+        elif wanted <= FEW and not self.counts and self._is_sure():
+            self.place_in(BySearch(self.resources.needs, terms, evens_out=evens_out), wanted)
+            return
         among = self.resources.passing(self.filters[0].passing(self.among))
         self.place_in(ByScore(terms, among, self.counts, evens_out=evens_out), wanted)
 
-    def place_in(self, tiers: Tiers, wanted: int) -> None:
+    def place_in(self, ranking: Ranking, wanted: int) -> None:
         """Place up to so many more, each on the best node that passes."""
         goal, spreads = self.placed + wanted, self._spreads()
         cycles = _Cycles(spreads) if spreads and wanted > MANY else None
@@ -116,25 +124,25 @@ class Placer:
             if self.placed >= goal:
                 return
             verdicts = self.verdicts
-            node = tiers.best(self._roughly_passing(among))
+            node = ranking.best(self._roughly_passing(among))
             if node < 0:
                 return
             if not verdicts.admits(node):
                 if spreads and verdicts.admits(node, self._besides_spreads()):
                     among ^= 1 << node  # With its nominees, a spread may refuse it only for now.
                 else:
-                    tiers.drop(node)
+                    ranking.drop(node)
                 continue
             # Only for more pods than real nodes hold does it take several at a step.
             count, among = (goal - self.placed) // (256 * node_count), self.among
             count = min(count, (verdicts.room(node, self.filters) + 1) // 2) if count else 1
             self.add({node: count})
-            tiers.update(node, self.counts[node])
+            ranking.update(node, self.counts[node])
             if cycles and self.verdicts and (cycle := cycles.after(node, count)):
-                self._repeat(cycle, goal, tiers)
+                self._repeat(cycle, goal, ranking)
         raise ValueError(f"placing these pods takes more than the limit of {MOST_STEPS:,} steps")
 
-    def _repeat(self, cycle: Counts, goal: int, tiers: Tiers) -> None:
+    def _repeat(self, cycle: Counts, goal: int, ranking: Ranking) -> None:
         """If it leaves nodes out, take half of the room that is left, so that all fill evenly."""
         others = self._besides_spreads()
         if any(each.couples_nodes for each in others):
@@ -146,8 +154,8 @@ class Placer:
             times = min(times, verdicts.room(node, others) // count // parts if is_open else 0)
         for node, count in cycle.items() if times > 0 else ():
             self.add({node: count * times})
-            tiers.best(1 << node)
-            tiers.update(node, self.counts[node])
+            ranking.best(1 << node)
+            ranking.update(node, self.counts[node])
 
     def _fill_level(self, spread: TopologySpread) -> None:
         """Fill each domain up to the skew above the one that runs out of room first.

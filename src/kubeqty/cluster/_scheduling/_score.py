@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 from bisect import insort
+from typing import Protocol
 
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._store._kernel import Mask, Term, first_in, kernel
+from kubeqty.cluster._store._kernel import Mask, Need, Term, first_in, kernel
 from kubeqty.cluster._store._table import ALLOCATABLE, SCORED, taken_by
 
 Rank = tuple[int, int]  # Sorts best first
+
+_SCORED = [((SCORED, name), (ALLOCATABLE, name)) for name in ("cpu", "memory")]
 
 
 def score_terms(question: Question) -> list[Term]:
     simulation, footprint = question.simulation, question.pod.footprint
     return [
-        (
-            simulation.column((SCORED, name)),
-            taken_by(footprint, (SCORED, name)),
-            simulation.table.column((ALLOCATABLE, name)),
-        )
-        for name in ("cpu", "memory")
+        (simulation.column(scored), taken_by(footprint, scored), simulation.table.column(whole))
+        for scored, whole in _SCORED
     ]
 
 
-class Tiers:
+class Ranking(Protocol):
+    def best(self, among: Mask) -> int:
+        """With none, it is -1."""
+
+    def update(self, node: int, replicas: int) -> None:
+        """The node that `best` gave now has so many replicas."""
+
+    def drop(self, node: int) -> None:
+        """The node that `best` gave takes no more."""
+
+
+class Tiers(Ranking):
     """Sets of nodes, best first. Within a tier, the first node wins."""
 
     def __init__(self, tiers: dict[Rank, Mask]) -> None:
@@ -38,10 +48,9 @@ class Tiers:
         return -1
 
     def update(self, node: int, replicas: int) -> None:
-        """The node that `best` gave now has so many replicas."""
+        """It stays in its tier."""
 
     def drop(self, node: int) -> None:
-        """The node that `best` gave takes no more."""
         self._tiers[self._found] ^= 1 << node
         if not self._tiers[self._found]:
             del self._tiers[self._found]
@@ -65,14 +74,39 @@ class ByScore(Tiers):
         )
         self._terms, self._evens_out = terms, evens_out
         for node, replicas in counts.items():
-            self._put(node, self._rank(node, replicas))
+            self._put(node, _rank(terms, node, replicas, evens_out))
 
     def update(self, node: int, replicas: int) -> None:
         self.drop(node)
-        self._put(node, self._rank(node, replicas))
+        self._put(node, _rank(self._terms, node, replicas, self._evens_out))
 
-    def _rank(self, node: int, replicas: int) -> Rank:
-        return -kernel.score(self._terms, node, replicas + 1), replicas if self._evens_out else 0
+
+class BySearch(Ranking):
+    """It chooses as ByScore does. For a few replicas, a search for each is quicker than a sort."""
+
+    def __init__(self, needs: list[Need], terms: list[Term], *, evens_out: bool) -> None:
+        self._needs, self._terms, self._evens_out = needs, terms, evens_out
+        self._ranks: dict[int, Rank] = {}  # Of the nodes that have a replica
+        self._used = 0
+
+    def best(self, among: Mask) -> int:
+        ranked = [(rank, node) for node, rank in self._ranks.items() if among >> node & 1]
+        node = kernel.best(self._needs, self._terms, among ^ among & self._used)
+        if ranked and node >= 0:
+            ranked.append((_rank(self._terms, node, 0, self._evens_out), node))
+        return min(ranked)[1] if ranked else node
+
+    def update(self, node: int, replicas: int) -> None:
+        self._ranks[node] = _rank(self._terms, node, replicas, self._evens_out)
+        self._used |= 1 << node
+
+    def drop(self, node: int) -> None:
+        self._ranks.pop(node, None)
+        self._used |= 1 << node
+
+
+def _rank(terms: list[Term], node: int, replicas: int, evens_out: bool) -> Rank:
+    return -kernel.score(terms, node, replicas + 1), replicas if evens_out else 0
 
 
 class Emptiest(Tiers):

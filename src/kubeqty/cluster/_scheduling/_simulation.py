@@ -9,7 +9,7 @@ from kubeqty.cluster._rules._taints import CORDON
 from kubeqty.cluster._rules._volumes import uses_claims
 from kubeqty.cluster._schema._changes import Change, Deletion, Filed
 from kubeqty.cluster._schema._kinds import KINDS
-from kubeqty.cluster._schema._records import Node, Pod
+from kubeqty.cluster._schema._records import Footprint, Node, Pod
 from kubeqty.cluster._store._index import PodIndex, look_up
 from kubeqty.cluster._store._kernel import Column, Mask, changed, kernel
 from kubeqty.cluster._store._store import Store
@@ -37,11 +37,10 @@ class Simulation:
         self._store_rows = self.table.rows
         self.cache: dict[Any, Any] = {}  # Of what follows from the table's nodes alone
         self.trackers: dict[Any, Any] = {}  # Each catches up with `touched` when it is asked.
-        self.touched: list[
-            tuple[str, str]
-        ] = []  # Each object put, and each node whose claims changed
+        self.touched: list[tuple[str, str]] = []  # Objects put, and nodes whose claims changed
         self._lowest_added = 2**32  # Priority
         self._columns: dict[ColumnName, Column] = {}
+        self._taken: dict[Footprint, list[tuple[ColumnName, int]]] = {}  # From those columns
         self._places: dict[Pod, Counts] = {}  # Of each pod that has come or gone
         self._changes: dict[int, dict[Pod, int]] = {}  # The same by node, beside the store's pods
         self._new_pods = PodIndex()
@@ -58,7 +57,7 @@ class Simulation:
             for node, pods in self._changes.items():
                 taken = sum([count * taken_by(pod.footprint, name) for pod, count in pods.items()])
                 column = changed(column, node, column[node] - taken)
-            self._columns[name] = column
+            self._columns[name], self._taken = column, {}
         return column
 
     def pods_on(self, node: int) -> dict[Pod, int]:
@@ -69,6 +68,9 @@ class Simulation:
                 del pods[pod]
         return pods
 
+    def arrivals_on(self, node: int) -> list[Pod]:
+        return [pod for pod, count in self._changes.get(node, {}).items() if count > 0]
+
     def places(self, pod: Pod) -> Counts:
         """Where a pod that `find` gave is now."""
         counts = self._places.get(pod)
@@ -76,6 +78,18 @@ class Simulation:
             return counts
         node = self._store_rows.get(pod.node)
         return {} if node is None else {node: 1}
+
+    def nodes_of(self, pods: Iterable[Pod]) -> Counts:
+        """The sum of their `places`."""
+        found: Counts = {}
+        moved, rows = self._places, self._store_rows
+        for pod in pods:
+            if pod in moved:
+                for node, count in moved[pod].items():
+                    found[node] = found.get(node, 0) + count
+            elif (row := rows.get(pod.node)) is not None:
+                found[row] = found.get(row, 0) + 1
+        return found
 
     def find(self, ask: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
         """What `ask` finds in the index of the store's pods, and in that of the others."""
@@ -93,11 +107,7 @@ class Simulation:
 
     def users_of(self, keys_of: Callable[[Pod], list[str]], key: str) -> Counts:
         """The nodes of the pods that name one claim."""
-        found: Counts = {}
-        for pod in set(self.find(PodIndex.naming, keys_of, key)):
-            for node, count in self.places(pod).items():
-                _add(found, node, count)
-        return found
+        return self.nodes_of(set(self.find(PodIndex.naming, keys_of, key)))
 
     def content(self, kind: str, key: str) -> Any:
         held = self._objects.get((kind, key), _ABSENT)
@@ -108,23 +118,24 @@ class Simulation:
     def add_nodes(self, nodes: list[Node]) -> list[int]:
         """Filters that were made before this know nothing of them."""
         start = len(self.table.nodes)
-        self._log.append((self._use_table, self.table, self.nodes))
+        self._log.append((Simulation._use_table, self.table, self.nodes))
         self._use_table(self.table.with_nodes(nodes), self.nodes | (1 << len(nodes)) - 1 << start)
         return list(range(start, start + len(nodes)))
 
     def remove_node(self, node: int) -> None:
         for pod, count in self.pods_on(node).items():
             self.remove_pod(pod, node, count)
-        self._log.append((setattr, self, "nodes", self.nodes))
+        self._log.append((setattr, "nodes", self.nodes))
         self.nodes ^= self.nodes & 1 << node
 
     def cordon(self, node: int) -> None:
-        self._log.append((setattr, self, "draining", self.draining))
+        self._log.append((setattr, "draining", self.draining))
         self.draining |= 1 << node
 
     def add_pods(self, pod: Pod, node: int, count: int = 1) -> None:
-        self.introduce(pod)
-        self._log.append((self._count, pod, node, -count))
+        if pod not in self._places:
+            self.introduce(pod)
+        self._log.append((Simulation._count, pod, node, -count))
         self._count(pod, node, count)
 
     def remove_pod(self, pod: Pod, node: int, count: int = 1) -> None:
@@ -134,14 +145,14 @@ class Simulation:
         """Have `find` know a pod that is on no node. One of the store's no longer waits for one."""
         if pod not in self._places:
             is_stored = self.store.pods.get(pod.key) is pod
-            self._log.append((self._forget, pod, is_stored))
+            self._log.append((Simulation._forget, pod, is_stored))
             self._places[pod] = self.places(pod) if is_stored else {}
             if not is_stored:
                 self._new_pods.count(pod, 1)
 
     def put(self, kind: str, key: str, content: Any) -> None:
         """Replace a policy, or delete it with None. A tracker's notes are a kind of their own."""
-        self._log.append((self._put, (kind, key), self._objects.get((kind, key), _ABSENT)))
+        self._log.append((Simulation._put, (kind, key), self._objects.get((kind, key), _ABSENT)))
         self._put((kind, key), content)
 
     def mark(self) -> int:
@@ -150,7 +161,7 @@ class Simulation:
     def undo(self, mark: int) -> None:
         while len(self._log) > mark:
             step, *arguments = self._log.pop()
-            step(*arguments)
+            step(self, *arguments)
 
     def store_after(self, pods: Iterable[Pod]) -> Store:
         """The caller gives each pod that came or moved as it is to be stored, under its name."""
@@ -182,15 +193,20 @@ class Simulation:
 
     def _count(self, pod: Pod, node: int, count: int) -> None:
         _add(self._places[pod], node, count)
-        self._lowest_added = min(self._lowest_added, pod.priority)
-        if uses_claims(pod):
-            self.touched.append(("Node", self.table.names[node]))
-        _add(self._changes.setdefault(node, {}), pod, count)
-        if not self._changes[node]:
+        _add(changes := self._changes.setdefault(node, {}), pod, count)
+        if not changes:
             del self._changes[node]
-        for name, column in self._columns.items():
-            if taken := taken_by(pod.footprint, name):
-                self._columns[name] = changed(column, node, column[node] - count * taken)
+        if pod.priority < self._lowest_added:
+            self._lowest_added = pod.priority
+        if pod.claims.data and uses_claims(pod):
+            self.touched.append(("Node", self.table.names[node]))
+        columns, footprint = self._columns, pod.footprint
+        if footprint not in self._taken:
+            amounts = [(name, taken_by(footprint, name)) for name in columns]
+            self._taken[footprint] = [each for each in amounts if each[1]]
+        for name, taken in self._taken[footprint]:
+            column = columns[name]
+            columns[name] = changed(column, node, column[node] - count * taken)
 
     def _put(self, key: tuple[str, str], content: Any) -> None:
         self.touched.append(key)
@@ -200,7 +216,8 @@ class Simulation:
             self._objects[key] = content
 
     def _use_table(self, table: NodeTable, nodes: Mask) -> None:
-        self.table, self.nodes, self.cache, self._columns = table, nodes, {}, {}
+        self.table, self.nodes = table, nodes
+        self.cache, self._columns, self._taken = {}, {}, {}
 
 
 def cordoned(node: Node) -> Node:

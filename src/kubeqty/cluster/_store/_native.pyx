@@ -79,9 +79,16 @@ cdef inline void mark(bytes bits, Py_ssize_t node, bint is_set) noexcept:
 
 
 def nodes_in(mask):
-    cdef Py_ssize_t node, size = mask.bit_length()
-    cdef bytes bits = bits_of(mask, size)
-    return [node for node in range(size) if has(bits, node)]
+    cdef Py_ssize_t first, node, size = mask.bit_length()
+    cdef bytes held = bits_of(mask, size)
+    cdef const uint8_t* bits = held
+    cdef list found = []
+    for first in range(0, size, 8):
+        if bits[first >> 3]:
+            for node in range(first, first + 8):
+                if has(bits, node):
+                    found.append(node)
+    return found
 
 
 def mask_of(nodes):

@@ -46,6 +46,15 @@ class Domains:
             self._masks[value] = kernel.mask_of(nodes)
         return self._masks[value]
 
+    def around(self, nodes: Iterable[int]) -> Mask:
+        """These nodes' whole domains."""
+        if self.is_per_node:
+            return kernel.mask_of(nodes) & self.labelled
+        found = 0
+        for value in {self.values[node] for node in nodes}:
+            found |= 0 if value is None else self.mask(value)
+        return found
+
     def count(self, among: Mask) -> int:
         """How many domains have one of these nodes."""
         if self.is_per_node:

@@ -87,9 +87,12 @@ class ExistingAntiAffinity(Filter):
         self._counts: dict[str, DomainCounts] = {}
         self._repelling: dict[Hashable, list[PodTerm]] = {}
         self._shares: dict[Hashable, Share] = {}
+        groups: dict[Hashable, list[Pod]] = {}
         for pod in set(repellers):
-            for term in self._terms_of(pod):
-                self._counts_of(term).count_where_they_are(question.simulation, [pod])
+            groups.setdefault((pod.anti_affinity, pod.labels, pod.namespace), []).append(pod)
+        for pods in groups.values():
+            for term in self._terms_of(pod := pods[0]):
+                self._counts_of(term).count_where_they_are(question.simulation, pods)
                 if term.topology_key == HOSTNAME:
                     self._shares[pod.namespace, term] = Share(1, PLENTY)
         self.topology_keys = tuple(self._counts)

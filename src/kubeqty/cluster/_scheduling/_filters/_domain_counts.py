@@ -27,6 +27,8 @@ class DomainCounts:
                 self.held ^= self.domains.mask(domain)
 
     def count_where_they_are(self, simulation: Simulation, pods: Iterable[Pod]) -> None:
-        for pod in pods:
-            for node, count in simulation.places(pod).items():
-                self.count(node, count)
+        counts, values, nodes = self._counts, self.domains.values, simulation.nodes_of(pods)
+        for node, count in nodes.items():
+            if (domain := values[node]) is not None:
+                counts[domain] = counts.get(domain, 0) + count
+        self.held |= self.domains.around(nodes)

@@ -45,13 +45,10 @@ def host_ports(question: Question) -> list[Filter]:
 
 class HostPorts(Filter):
     def __init__(self, simulation: Simulation, wanted: list[HostPort]) -> None:
-        self._holders: dict[HostPort, Counts] = {port: {} for port in wanted}
-        self._taken = dict.fromkeys(wanted, 0)
-        for port, holders in self._holders.items():
-            for pod in set(simulation.find(_holding, port)):
-                for node, count in simulation.places(pod).items():
-                    holders[node] = holders.get(node, 0) + count
-            self._taken[port] = kernel.mask_of(holders)
+        self._holders = {
+            port: simulation.nodes_of(set(simulation.find(_holding, port))) for port in wanted
+        }
+        self._taken = {port: kernel.mask_of(nodes) for port, nodes in self._holders.items()}
 
     def refusals(self, among: Mask) -> Refusals:
         refusals = [

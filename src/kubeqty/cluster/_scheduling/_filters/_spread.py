@@ -24,7 +24,6 @@ from kubeqty.cluster._scheduling._filters._filter import (
 from kubeqty.cluster._scheduling._filters._node_affinity import node_affinity
 from kubeqty.cluster._scheduling._filters._taints import taints
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._schema._pods import Spread
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._kernel import Mask, kernel
@@ -78,10 +77,8 @@ class TopologySpread(Filter):
         counts_any = selector is not None and (any(selector) or counts_all) and not is_alone
         self.counts_itself = counts_any and bool(self._own)
         self.couples_nodes = self.counts_itself
-        residents: Counts = {}
-        for pod in question.selected(self._pod.namespace, selector) if counts_any else ():
-            for node, count in () if pod.status.terminating else simulation.places(pod).items():
-                residents[node] = residents.get(node, 0) + count
+        pods = question.selected(self._pod.namespace, selector) if counts_any else []
+        residents = simulation.nodes_of([pod for pod in pods if not pod.status.terminating])
         by_domain: dict[Any, int] = {}
         for node in kernel.nodes_in(kernel.mask_of(residents) & eligible) if residents else ():
             domain = self.domains.values[node]
