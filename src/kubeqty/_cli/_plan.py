@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from inspect import signature
 from typing import Any
 
 import click
@@ -13,7 +14,6 @@ import click
 from kubeqty._cli import _data, _doubts, _inputs, _options, _placement
 from kubeqty._cli._terminal import YES, complain, counted, listed, show, wrapped
 from kubeqty.cluster import ClusterState, Plan, read_node_types
-from kubeqty.cluster._questions._answers import MIN_PRIORITY
 from kubeqty.packing import NodeType
 
 MOST_NAMED = 8
@@ -28,7 +28,7 @@ MOST_NAMED = 8
 @click.option("--print-types", is_flag=True, help="Print the node types, for --types to read.")
 @click.option(
     "--min-priority",
-    default=MIN_PRIORITY,
+    default=signature(ClusterState.plan).parameters["min_priority"].default,
     show_default=True,
     help="Buy no node for a pod of lower priority.",
 )

@@ -50,8 +50,7 @@ class Drain:
 
         for node in nodes:
             simulation.cordon(node)
-        pods = [(pod, node) for node in nodes for pod in simulation.pods_on(node)]
-        pods = [each for each in pods if not stays_on_its_node(each[0].labels.value())]
+        pods = [(pod, node) for node in nodes for pod in to_evict(simulation, node)]
         wave = self._sort_out(sorted(pods, key=lambda each: each[0].key))
         changed: Iterable[str] = self._budgets
         while wave := wave + self._allowed(changed):
@@ -65,6 +64,8 @@ class Drain:
     def _sort_out(self, pods: list[tuple[Pod, int]]) -> list[tuple[Pod, int]]:
         """Returns those that no budget holds. Of the others, the unready ones will go first."""
         simulation, free = self._simulation, []
+        if not simulation.store.filed.get(BUDGET):
+            return pods
         for each in pods:
             pod, keys = each[0], budgets_of(simulation, each[0])
             for key in keys:
@@ -93,13 +94,13 @@ class Drain:
     def _move(self, wave: list[tuple[Pod, int]]) -> Iterable[str]:
         """Returns the budgets that were counted again."""
         simulation, change, successors = self._simulation, Counter[str](), []
+        namespaces = {pod.namespace for pod, _ in wave}
+        unsure = {each for each in namespaces if may_hold_more(simulation.store, BUDGET, each)}
         for pod, node in wave:
             for key in budgets_of(simulation, pod) if self._budgets else ():
                 change[key] -= is_healthy(simulation, pod)
             outcome = Outcome(Demand("", pod, 1, [pod]), 1, 1)
-            if may_hold_more(simulation.store, BUDGET, pod.namespace) and not _is_exempt(
-                simulation, pod
-            ):
+            if pod.namespace in unsure and not _is_exempt(simulation, pod):
                 outcome.doubts["disruptionBudgets"] = None
             evict(simulation, pod, node)
             if pod.status.terminating:  # Its controller has already made its successor.
@@ -118,6 +119,10 @@ class Drain:
         for key, count in change.items():
             self._budgets[key].count(count)
         return change
+
+
+def to_evict(simulation: Simulation, node: int) -> list[Pod]:
+    return [pod for pod in simulation.pods_on(node) if not stays_on_its_node(pod.labels.value())]
 
 
 def _is_exempt(simulation: Simulation, pod: Pod) -> bool:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 from typing import Any
 
 from kubeqty._values._resources import is_bytes
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
 from kubeqty.cluster._schema._records import Footprint, Problem
+from kubeqty.cluster._store._garbage import collector_paused
 from kubeqty.cluster._store._store import FORBIDDEN, PENDING, Store
 from kubeqty.cluster._views._node_rows import rows_of
 from kubeqty.cluster._views._pending import pending_entries
@@ -16,14 +16,8 @@ VERSION = 1
 
 
 def build_report(store: Store) -> dict[str, Any]:
-    # Left on, the collector would walk these many new dicts again and again, and free none.
-    collects = gc.isenabled()
-    gc.disable()
-    try:
+    with collector_paused():
         return report_without_nodes(store) | {"nodes": rows_of(store).entries()}
-    finally:
-        if collects:
-            gc.enable()
 
 
 def report_without_nodes(store: Store) -> dict[str, Any]:

@@ -30,7 +30,8 @@ class Keep(NamedTuple):
 
 def in_doubt(subject: str, doubts: Iterable[str]) -> Keep:
     names = tuple(doubts)
-    return Keep(f"in doubt: {', '.join(names)}", f"{subject} is in doubt: {', '.join(names)}", names)
+    cause = f"in doubt: {', '.join(names)}"
+    return Keep(cause, f"{subject} is {cause}", names)
 
 
 class Keeps:

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
+from kubeqty.cluster._questions._demand import Demand, Sizes
 from kubeqty.cluster._questions._doubts import note_split_claims, unchecked_of
-from kubeqty.cluster._questions._drain import Drain
+from kubeqty.cluster._questions._drain import Drain, to_evict
 from kubeqty.cluster._questions._outcome import Outcome, place
 from kubeqty.cluster._questions._planning._pools import NodeKind
 from kubeqty.cluster._questions._shrinking._keeps import Keep, Keeps, in_doubt, needed_by
 from kubeqty.cluster._questions._shrinking._pending import Pending
+from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import Store
 
 MOST_IN_A_BATCH = 64
 # These two are amounts of `work`, and only large clusters reach them.
-MOST_WASTED = 3_000  # On the nodes of one kind that pending pods turn out to need
+MOST_WASTED = 1_500  # On the nodes of one kind that pending pods turn out to need
 MOST_SETTLING = 10_000
 
 
@@ -38,6 +41,7 @@ class Removals:
         self.kept: dict[int, Keep] = {}
         self.work = 0  # How many pods were placed, for good or not
         self._since: dict[int, int] = {}  # How many nodes had gone when each was last tried
+        self._largest: dict[int, Pod] = {}  # Of each node's pods, when it was first tried
         self._lost = Counter[str]()  # By pool
         self._wasted = Counter[str]()  # By kind
         self._needed: dict[str, Keep] = {}  # The kinds that are no longer tried
@@ -91,7 +95,7 @@ class Removals:
     def _try(self, node: int) -> None:
         simulation, mark = self.simulation, self.simulation.mark()
         self._since[node] = len(self.done)
-        found = self._pinned(node) or self._drained(node)
+        found = self._pinned(node) or self._too_large(node) or self._drained(node)
         if isinstance(found, Keep):
             simulation.undo(mark)
             self.kept[node] = found
@@ -105,8 +109,23 @@ class Removals:
         keeps, kind = self._keeps, self._kind_of(node)
         if keep := keeps.of_pool(kind.pool, self._lost) or self._needed.get(kind.name):
             return keep
-        pods = self.simulation.pods_on(node)
-        return keeps.of_successors([pod for pod in pods if self.simulation.has_moved(pod)])
+        return keeps.of_successors(self.simulation.arrivals_on(node))
+
+    def _too_large(self, node: int) -> Keep | None:
+        """No eviction makes room on another node, so this needs none to be tried."""
+        simulation, pod = self.simulation, self._largest.get(node)
+        if pod is None or node not in simulation.places(pod):
+            sizes = Sizes([simulation.table.nodes[node].allocatable])
+            pods = [pod for pod in to_evict(simulation, node) if not pod.status.terminating]
+            if not pods:
+                return None
+            pod = self._largest[node] = min(pods, key=lambda pod: (sizes.of(pod)[1], pod.key))
+        outcome, others = Outcome(Demand("", pod, 1, [pod]), 1, 1), simulation.nodes ^ 1 << node
+        if Placer(outcome.demand.question(simulation), others).may_have_room():
+            return None
+        self.work += 1
+        place(simulation, outcome, others & ~simulation.draining)
+        return self._homeless(outcome)
 
     def _drained(self, node: int) -> Keep | list[Outcome]:
         simulation = self.simulation
