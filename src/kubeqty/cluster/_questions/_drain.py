@@ -50,7 +50,8 @@ class Drain:
 
         for node in nodes:
             simulation.cordon(node)
-        pods = [(pod, node) for node in nodes for pod in to_evict(simulation, node)]
+        pods = [(pod, node) for node in nodes for pod in simulation.pods_on(node)]
+        pods = [each for each in pods if not stays_on_its_node(each[0].labels.value())]
         wave = self._sort_out(sorted(pods, key=lambda each: each[0].key))
         changed: Iterable[str] = self._budgets
         while wave := wave + self._allowed(changed):
@@ -119,10 +120,6 @@ class Drain:
         for key, count in change.items():
             self._budgets[key].count(count)
         return change
-
-
-def to_evict(simulation: Simulation, node: int) -> list[Pod]:
-    return [pod for pod in simulation.pods_on(node) if not stays_on_its_node(pod.labels.value())]
 
 
 def _is_exempt(simulation: Simulation, pod: Pod) -> bool:

@@ -77,10 +77,6 @@ class Placer:
                 del rooms[node]
         return rooms
 
-    def may_have_room(self) -> bool:
-        """By the nodes themselves and their resources, whatever pods are elsewhere."""
-        return bool(self.resources.passing(self.filters[0].passing(self.among)))
-
     def fill(self) -> None:
         """Place all that fit, a node's worth at a time where the order makes no difference."""
         if any(each.couples_nodes and each.follows_first for each in self.filters):

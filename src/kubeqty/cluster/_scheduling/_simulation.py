@@ -177,7 +177,7 @@ class Simulation:
         for pod, counts in self._places.items():
             is_at_home = [self.table.names[node] for node in counts] == [pod.node]
             if pod.node and store.pods.get(pod.key) is pod and not is_at_home:
-                changes.append(Deletion(pod))
+                changes.append(Deletion(Filed("Pod", pod.key, "", None)))  # Its uid stays unread.
         for (kind, key), content in self._objects.items():
             if kind not in KINDS:
                 continue

@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from kubeqty.cluster._questions._demand import Demand, Sizes
 from kubeqty.cluster._questions._doubts import note_split_claims, unchecked_of
-from kubeqty.cluster._questions._drain import Drain, to_evict
+from kubeqty.cluster._questions._drain import Drain
 from kubeqty.cluster._questions._outcome import Outcome, place
 from kubeqty.cluster._questions._planning._pools import NodeKind
 from kubeqty.cluster._questions._shrinking._keeps import Keep, Keeps, in_doubt, needed_by
 from kubeqty.cluster._questions._shrinking._pending import Pending
-from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import Store
 
@@ -40,8 +37,7 @@ class Removals:
         self.done: list[Removal] = []
         self.kept: dict[int, Keep] = {}
         self.work = 0  # How many pods were placed, for good or not
-        self._since: dict[int, int] = {}  # How many nodes had gone when each was last tried
-        self._largest: dict[int, Pod] = {}  # Of each node's pods, when it was first tried
+        self._tried_after: dict[int, Removal | None] = {}
         self._lost = Counter[str]()  # By pool
         self._wasted = Counter[str]()  # By kind
         self._needed: dict[str, Keep] = {}  # The kinds that are no longer tried
@@ -51,11 +47,12 @@ class Removals:
         index, batch = 0, 1
         while index < len(nodes):
             start, first, work = index, len(self.done), self.work
-            while index < len(nodes) and len(self.done) < first + batch:
+            end = min(start + MOST_IN_A_BATCH, len(nodes))
+            while index < end and len(self.done) < first + batch:
                 self._try(nodes[index])
                 index += 1
             if len(self.done) == first:
-                return
+                continue
             squeezed, checks = self._pending.squeezed_out(self.simulation)
             self.work += checks
             if squeezed is None:
@@ -73,7 +70,7 @@ class Removals:
     def settle(self) -> None:
         """Try again each node that others have gone after, so that its reason holds at the end."""
         limit = self.work + MOST_SETTLING
-        while stale := [node for node in self.kept if self._since[node] != len(self.done)]:
+        while stale := [node for node in self.kept if self._tried_after[node] is not self._last]:
             for start in range(0, len(stale), MOST_IN_A_BATCH):
                 if self.work > limit:
                     return
@@ -84,7 +81,7 @@ class Removals:
         undone, self.done = self.done[first:], self.done[:first]
         self.simulation.undo(undone[0].mark)
         for each in undone:
-            self.kept[each.node], self._since[each.node] = why, first
+            self.kept[each.node], self._tried_after[each.node] = why, self._last
             self._lost[self._kind_of(each.node).pool] -= 1
         return len(undone)
 
@@ -92,10 +89,14 @@ class Removals:
         """The last of each pod, since one may land on a node that goes later."""
         return [*{move.demand.pod: move for each in self.done for move in each.moves}.values()]
 
+    @property
+    def _last(self) -> Removal | None:
+        return self.done[-1] if self.done else None
+
     def _try(self, node: int) -> None:
         simulation, mark = self.simulation, self.simulation.mark()
-        self._since[node] = len(self.done)
-        found = self._pinned(node) or self._too_large(node) or self._drained(node)
+        self._tried_after[node] = self._last
+        found = self._pinned(node) or self._drained(node)
         if isinstance(found, Keep):
             simulation.undo(mark)
             self.kept[node] = found
@@ -110,22 +111,6 @@ class Removals:
         if keep := keeps.of_pool(kind.pool, self._lost) or self._needed.get(kind.name):
             return keep
         return keeps.of_successors(self.simulation.arrivals_on(node))
-
-    def _too_large(self, node: int) -> Keep | None:
-        """No eviction makes room on another node, so this needs none to be tried."""
-        simulation, pod = self.simulation, self._largest.get(node)
-        if pod is None or node not in simulation.places(pod):
-            sizes = Sizes([simulation.table.nodes[node].allocatable])
-            pods = [pod for pod in to_evict(simulation, node) if not pod.status.terminating]
-            if not pods:
-                return None
-            pod = self._largest[node] = min(pods, key=lambda pod: (sizes.of(pod)[1], pod.key))
-        outcome, others = Outcome(Demand("", pod, 1, [pod]), 1, 1), simulation.nodes ^ 1 << node
-        if Placer(outcome.demand.question(simulation), others).may_have_room():
-            return None
-        self.work += 1
-        place(simulation, outcome, others & ~simulation.draining)
-        return self._homeless(outcome)
 
     def _drained(self, node: int) -> Keep | list[Outcome]:
         simulation = self.simulation
