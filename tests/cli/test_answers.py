@@ -96,6 +96,12 @@ def test_plan(kubeqty, saved):
     assert kubeqty("plan", *state)[0] == kubeqty("plan", "--by", "label:team", *state)[0] == 2
 
 
+def test_a_plan_for_no_pod(kubeqty, saved):
+    state = saved(ready_node("a", labels={"pool": "p"}))
+    status, out, _ = kubeqty("plan", "--by", "label:pool", "--state", state)
+    assert (status, out) == (0, "Add no nodes.\n\nNo pod needs a node.\n")
+
+
 def test_explain_answers_for_each_template_by_release(kubeqty, saved):
     held = {"template": {"spec": {"containers": [container(cpu="100m")]}}}
     ray = {"kind": "RayCluster", "spec": {"headGroupSpec": held, "workerGroupSpecs": [held]}}

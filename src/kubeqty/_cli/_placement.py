@@ -17,8 +17,10 @@ def verdict(placement: Placement) -> Iterator[str]:
     wanted = sum(each.wanted for each in placement.workloads)
     placed = sum(each.placed for each in placement.workloads)
     parts = []
-    if wanted or not (placement.lost or placement.blocked):
+    if wanted:
         parts.append(f"{placed:,} of {counted(wanted, 'pod')} can be placed")
+    elif not (placement.lost or placement.blocked):
+        parts.append("No pod needs a node")
     if placed < wanted:
         parts.append(f"{wanted - placed:,} would have no node")
     for pods, fate in (placement.lost, "would be lost"), (placement.blocked, "cannot be evicted"):
