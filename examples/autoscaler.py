@@ -83,5 +83,7 @@ class Autoscaler:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
     with Watcher(kubeconfig=sys.argv[2] if len(sys.argv) > 2 else None) as watcher:
         Autoscaler(sys.argv[1]).run(watcher)

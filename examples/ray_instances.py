@@ -35,6 +35,8 @@ def instances(state):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
     with watch(*sys.argv[1:]) as watcher:
         for state in watcher.changes():
             print(instances(state), flush=True)
