@@ -35,6 +35,7 @@ def test_the_kernel_agrees_with_plain_python(size, rare):
         assert kernel.below(free, wanted, among) == sum(1 << n for n in nodes if free[n] < wanted)
         rooms = {node: min(free[node] // n for free, n in needs) for node in nodes}
         assert kernel.rooms(needs, among) == {node: n for node, n in rooms.items() if n > 0}
+        assert kernel.room(needs, among) == sum(max(n, 0) for n in rooms.values())
         assert kernel.by_score(terms, among) == _pure.by_score(terms, among)
         assert kernel.best(needs, terms, among) == _pure.best(needs, terms, among)
         assert kernel.nearest(needs, among) == _pure.nearest(needs, among)

@@ -63,13 +63,20 @@ class _Answer:
         )
         self._feasible, self._is_admitted = every ^ _nodes_of(self._refusals), allowed != 0
         self._doubts = placer.question.doubts
-        if self._feasible and parts[1:]:
-            self._counts = self._counts_in_order(parts)
-        else:
-            if self._feasible:
-                self._placer = _filled(placer, parts[0], allowed)
-            self._counts = self._placer.counts
-        self.replicas = sum(self._counts.values())
+        self._parts, self._allowed = parts, allowed
+        self._counted: Counts | None = None if self._feasible else {}
+        room = placer.plain_room() if self._feasible and allowed is None and not parts[1:] else None
+        self.replicas = sum(self._counts.values()) if room is None else room
+
+    @property
+    def _counts(self) -> Counts:
+        with self._lock:
+            if self._counted is None and self._parts[1:]:
+                self._counted = self._counts_in_order(self._parts)
+            elif self._counted is None:
+                self._placer = _filled(self._placer, self._demand, self._allowed)
+                self._counted = self._placer.counts
+            return self._counted
 
     def _counts_in_order(self, parts: list[Demand]) -> Counts:
         """A StatefulSet goes no further than its first pod that has no node."""
@@ -102,7 +109,7 @@ class _Answer:
         return found and Preemption(self._names[found.node], [pod.key for pod in found.victims])
 
     def nodes(self) -> dict[str, int]:
-        return {self._names[node]: self._counts[node] for node in sorted(self._counts)}
+        return {self._names[node]: count for node, count in sorted(self._counts.items())}
 
     def feasible(self) -> list[str]:
         return [self._names[node] for node in kernel.nodes_in(self._feasible)]

@@ -77,6 +77,12 @@ class Placer:
                 del rooms[node]
         return rooms
 
+    def plain_room(self) -> int | None:
+        """What `fill` would place, if only the nodes themselves and their resources limit that."""
+        if self.filters[1:] != [self.resources] or self.verdicts.nominated:
+            return None
+        return kernel.room(self.resources.needs, self.filters[0].passing(self.among))
+
     def fill(self) -> None:
         """Place all that fit, a node's worth at a time where the order makes no difference."""
         if any(each.couples_nodes and each.follows_first for each in self.filters):
@@ -169,9 +175,9 @@ class Placer:
         left: dict[Any, int] = {each: ceiling - spread.counts.get(each, 0) for each in by_domain}
         counts = {}
         for node, room in rooms.items():
-            if (count := min(room, left.get(values[node], 0))) > 0:
-                counts[node] = count
-                left[values[node]] -= count
+            if (most := left.get(values[node], 0)) > 0:
+                counts[node] = room if room < most else most
+                left[values[node]] = most - room
         self.add(counts)
 
     def _fill_cells(self) -> None:

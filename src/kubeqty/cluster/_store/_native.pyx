@@ -14,7 +14,7 @@ from array import array
 
 from kubeqty.cluster._store import _pure
 
-__all__ = ["below", "best", "by_score", "mask_of", "nearest", "nodes_in", "rooms", "score"]
+__all__ = ["below", "best", "by_score", "mask_of", "nearest", "nodes_in", "room", "rooms", "score"]
 
 cdef enum:
     MOST_NEEDS = 16
@@ -131,21 +131,40 @@ cdef inline bint takes(const Needs* needs, Py_ssize_t node) noexcept nogil:
     return True
 
 
+cdef inline int64_t room_on(const Needs* needs, Py_ssize_t node) noexcept nogil:
+    cdef int64_t least = needs.free[0][node] // needs.amount[0]
+    cdef Py_ssize_t n
+    for n in range(1, needs.count):
+        least = min(least, needs.free[n][node] // needs.amount[n])
+    return least
+
+
 def rooms(needs, among):
-    cdef Py_ssize_t node, n, size = among.bit_length()
+    cdef Py_ssize_t node, size = among.bit_length()
     cdef Needs asked
     if not read_needs(&asked, needs, size, 1):
         return _pure.rooms(needs, among)
     cdef bytes bits = bits_of(among, size)
     cdef dict found = {}
-    cdef int64_t room
     for node in range(size):
         if has(bits, node) and takes(&asked, node):
-            room = asked.free[0][node] // asked.amount[0]
-            for n in range(1, asked.count):
-                room = min(room, asked.free[n][node] // asked.amount[n])
-            found[node] = room
+            found[node] = room_on(&asked, node)
     return found
+
+
+def room(needs, among):
+    cdef Py_ssize_t node, size = among.bit_length()
+    cdef Needs asked
+    if not read_needs(&asked, needs, size, 1):
+        return _pure.room(needs, among)
+    cdef bytes bits = bits_of(among, size)
+    cdef int64_t total = 0, most = WORD_LIMIT
+    for node in range(size):
+        if has(bits, node) and takes(&asked, node):
+            total += room_on(&asked, node)
+            if total > most:
+                return _pure.room(needs, among)
+    return total
 
 
 cdef inline int64_t score_of(const Needs* terms, Py_ssize_t node, int64_t replicas) noexcept nogil:

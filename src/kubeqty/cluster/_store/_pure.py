@@ -43,6 +43,11 @@ def rooms(needs: Sequence[Need], among: Mask) -> dict[int, int]:
     return {node: room for node, room in zip(nodes, map(min, times), strict=True) if room > 0}
 
 
+def room(needs: Sequence[Need], among: Mask) -> int:
+    """The sum of `rooms`."""
+    return sum(rooms(needs, among).values())
+
+
 def score(terms: Sequence[Term], node: int, replicas: int) -> int:
     """The mean percentage that stays free beside so many replicas."""
     total = count = 0
