@@ -32,7 +32,7 @@ def growth(work, calls):
     """Bytes gained over `calls` calls, after as many have filled the caches."""
     numbers = itertools.count(1000)
     sizes = []
-    gc.collect()
+    gc.freeze()  # Else each collection walks all that earlier tests imported.
     tracemalloc.start()
     for _ in range(2):
         for _ in range(calls):
@@ -42,6 +42,7 @@ def growth(work, calls):
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
+    gc.unfreeze()
     return sizes[1] - sizes[0]
 
 
