@@ -13,8 +13,8 @@ SOURCES = setup.py $(CYTHON) $(patsubst %.pxd,%.py,$(CYTHON)) $(shell find src -
 BUILT = $(VENV)/.built
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test test-native test-pure test-uncompiled test-live test-aarch64
-.PHONY: lint reference bench bench-live dist test-dist sanitize fuzz clean
+.PHONY: demo test test-native test-pure test-uncompiled test-live test-live-native test-live-pure
+.PHONY: test-aarch64 lint reference bench bench-live dist test-dist instrumented sanitize fuzz clean
 
 demo: $(BUILT)
 	@$(BIN)/kubeqty --version
@@ -25,7 +25,7 @@ test: $(BUILT) $(VENV)/.group-test
 	mkdir -p build/uncompiled
 	cp -R src/kubeqty build/uncompiled
 	find build/uncompiled -name '*.so' -delete
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=line test-native test-uncompiled test-pure
+	$(MAKE) --no-print-directory --jobs=3 --output-sync=line test-native test-uncompiled test-pure
 
 test-native:
 	KUBEQTY_PURE= $(PYTEST)
@@ -36,11 +36,16 @@ test-pure:
 test-uncompiled:
 	KUBEQTY_PURE=1 PYTHONPATH=$(CURDIR)/build/uncompiled $(PYTEST)
 
-test-live: $(BUILT) $(VENV)/.group-test $(VENV)/oldest-client
+test-live: test-live-native test-live-pure
+
+test-live-native: $(BUILT) $(VENV)/.group-test
 	KUBEQTY_PURE= $(PYTEST) -m live tests/cluster/live
-	KUBEQTY_PURE=1 $(PYTEST) -m live tests/cluster/live
-	PYTHONPATH=$(abspath $(VENV))/oldest-client $(PYTEST) -m '' tests/cluster/live \
-		tests/cluster/decode -k 'live or models'
+
+# The oldest client shares the pure backend's run, since a real control plane is slow.
+OLDEST = PYTHONPATH=$(abspath $(VENV))/oldest-client
+test-live-pure: $(BUILT) $(VENV)/.group-test $(VENV)/oldest-client
+	KUBEQTY_PURE= $(OLDEST) $(PYTEST) tests/cluster/live tests/cluster/decode -k 'live or models'
+	KUBEQTY_PURE=1 $(OLDEST) $(PYTEST) -m live tests/cluster/live
 
 test-aarch64: $(BUILT) $(VENV)/.group-build
 	.ci/test-aarch64 $(BIN)/python
@@ -100,27 +105,25 @@ dist: $(VENV)/.group-dist
 test-dist: dist
 	.ci/test-dist $(BIN)/python
 
-# Builds the package into build/$(1)/lib with the compiler $(2) and the flags $(3).
-define instrument
-	CC=$(2) LDSHARED="$(2) -shared" CFLAGS="-O1 -g -fno-omit-frame-pointer $(3)" \
-		$(BIN)/python setup.py --quiet build --build-base build/$(1) --build-lib build/$(1)/lib
-endef
+# One build serves the sanitizers and the fuzzer. Optimizing it would take longer than their tests.
+instrumented: $(BUILT) $(VENV)/.group-build $(VENV)/.group-fuzz
+	CC=clang CFLAGS="-O0 -gline-tables-only -fno-sanitize-recover=all \
+		-fsanitize=address,undefined,fuzzer-no-link" .ci/build $(BIN)/python instrumented
+
 # CPython keeps memory at exit by design, so leaks are left to tests/test_leaks.py.
-SANITIZED = ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc
+# ASan must find libstdc++ when it starts, or it cannot pass on pyarrow's exceptions.
+RUNTIME = $$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so
+INSTRUMENTED = ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc KUBEQTY_PURE= \
+	PYTHONPATH=$(CURDIR)/build/instrumented/lib LD_PRELOAD="$(RUNTIME) libstdc++.so.6"
 
-sanitize: $(BUILT) $(VENV)/.group-build $(VENV)/.group-test
-	$(call instrument,sanitize,gcc,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-	$(SANITIZED) PYTHONPATH=$(CURDIR)/build/sanitize/lib \
-		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
-		$(PYTEST) --capture=sys tests/parsing tests/values tests/cluster --ignore=tests/cluster/live tests/columns/test_columns.py tests/test_threads.py
+sanitize: instrumented $(VENV)/.group-test
+	$(INSTRUMENTED) $(PYTEST) --capture=sys tests/parsing tests/values tests/cluster \
+		--ignore=tests/cluster/live tests/columns/test_columns.py tests/test_threads.py
 
-fuzz: $(BUILT) $(VENV)/.group-build $(VENV)/.group-fuzz
-	$(call instrument,fuzz,clang,-fsanitize=address -fsanitize=undefined -fno-sanitize=vptr \
-		-fno-sanitize-recover=all -fsanitize=fuzzer-no-link)
+fuzz: instrumented
 	for target in $(or $(TARGETS),scanner json protobuf columns); do \
-		$(SANITIZED) PYTHONPATH=$(CURDIR)/build/fuzz/lib \
-		LD_PRELOAD="$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so" \
-		$(BIN)/python -m tests.fuzz $$target -seed=1 -max_total_time=$(FUZZ_SECONDS) || exit; \
+		$(INSTRUMENTED) $(BIN)/python -m tests.fuzz $$target -seed=1 \
+			-max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 || exit; \
 	done
 
 clean:
