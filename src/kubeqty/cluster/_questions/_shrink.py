@@ -21,7 +21,7 @@ from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._store._table import table_of
 from kubeqty.packing import NodeType
 
-MOST_ORDERS = 12
+MOST_ORDERS = 32
 MOST_WORK = 10_000  # Once so many pods were placed, no further order is tried.
 
 
@@ -39,7 +39,7 @@ def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
     for order in islice(orders(table, kinds), MOST_ORDERS):
         tried.append(removals := Removals(store, keeps, pending))
         removals.try_each(order)
-        if not removals.done or sum(each.work for each in tried) > MOST_WORK:
+        if not (removals.done and removals.kept) or sum(each.work for each in tried) > MOST_WORK:
             break
     best = max(tried, key=lambda each: (saving_of(each), -len(each.moves())))
     best.settle()
