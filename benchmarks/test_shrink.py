@@ -1,0 +1,35 @@
+"""Scale-down."""
+
+import gzip
+import statistics
+
+from benchmarks import generate
+from kubeqty.cluster import ClusterState
+from tests.cluster.objects import read_json
+from tests.support import DATA
+
+
+def test_saving(figure):
+    """The baseline takes nodes in cluster-autoscaler's manner."""
+    ours, theirs = [], []
+    for instance in read_json(DATA / "shrink" / "index.json"):
+        paths = [DATA / "shrink" / f"{instance['name']}.{k}.json.gz" for k in ("nodes", "pods")]
+        state = ClusterState.load(*[gzip.decompress(path.read_bytes()) for path in paths])
+        found = state.shrink(f"label:{instance['pool_label']}", cost=instance["prices"])
+        ours.append(float(found.saving) / instance["best_known_saving"])
+        theirs.append(instance["baseline_saving"] / instance["best_known_saving"])
+    work = f"Share of the best known saving, over {len(ours)} clusters"
+    own, other = statistics.mean(ours), statistics.mean(theirs)
+    figure(work, f"{own:.1%}", "cluster-autoscaler's manner", f"{other:.1%}", own / other)
+
+
+def test_speed(race, usual, huge_state):
+    def shrink(state):
+        found = state.shrink(f"label:{generate.POOL}", delete_emptydir_data=True, assume="volumes")
+        assert found
+        return found
+
+    for state in ClusterState.load(usual / "nodes.pb", usual / "pods.pb"), huge_state:
+        gone = len(shrink(state).remove)
+        title = f"`shrink` of {len(state.nodes):,} nodes, of which {gone:,} go"
+        race(title, lambda state=state: shrink(state), rounds=1)
