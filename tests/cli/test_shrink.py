@@ -85,3 +85,13 @@ def test_saved_types_bring_back_an_empty_pool(kubeqty, tmp_path):
     assert status == 0 and out.startswith("Add 1 node, at a cost of 1.5.\n  1 x big, at 1.5 each")
     status, out, _ = kubeqty("plan", *BY, "--types", path, "--min-priority", 0, stdin=after)
     assert status == 1 and out.startswith("Add no nodes.")
+
+
+def test_types_that_are_saved_with_no_prices_give_no_amount(kubeqty, tmp_path):
+    state = [pooled("n1"), running("p", cpu="4"), unschedulable("job")]
+    (path := tmp_path / "types.yaml").write_text(
+        kubeqty("plan", *BY, "--print-types", stdin=state)[1]
+    )
+    options = ["plan", "--state", "-", "--types", path]
+    assert kubeqty(*options, stdin=state)[1].startswith("Add 1 node.\n")
+    assert "at a cost of 2." in kubeqty(*options, "--cost", "main=2", stdin=state)[1]

@@ -68,10 +68,8 @@ def plan(
     saved = [] if types is None else read_node_types(_inputs.source_of(types))
     policies = _doubts.policies_for(workloads) | {"namespaces", "storage", "devices"}
     state = _inputs.read_cluster(files, source, policies=policies)
-    node_types, prices = _node_types(state, by, saved, costs)
+    node_types = _node_types(state, by, saved, costs)
     if print_types:
-        if len(prices) < len(node_types):
-            complain(_options.BY_SIZE)
         entries = [each.to_dict() for each in node_types]
         show([_data.text_of(entries, "json" if output == "json" else "yaml")])
         return YES
@@ -82,6 +80,7 @@ def plan(
         )
 
     made = plan_assuming(*assume)
+    prices = {each.name: each.cost for each in node_types if not each.cost_is_size}
     is_priced = bool(prices) and made.add.keys() <= prices.keys()
     note = _options.BY_SIZE if len(prices) < len(node_types) else ""
     short = [each for each in made.placement.workloads if each.placed < each.wanted]
@@ -110,22 +109,20 @@ def plan(
 
 def _node_types(
     state: ClusterState, by: str | None, saved: list[NodeType], costs: dict[str, Any]
-) -> tuple[list[NodeType], dict[str, Decimal]]:
-    """The types, and those of their prices that are money. --cost overrides the file's."""
-    saved = [
-        replace(each, cost=price) if (price := costs.get(each.name, costs.get(each.pool))) else each
-        for each in saved
-    ]
-    prices = {each.name: each.cost for each in saved}
+) -> list[NodeType]:
+    """--cost overrides the file's prices."""
     known = {each.name: each for each in saved}
+    for name, each in known.items():
+        if (price := costs.get(name, costs.get(each.pool))) is not None:
+            known[name] = replace(each, cost=price, cost_is_size=False)
     if by is not None:
-        copied = state.node_types(by, cost=prices | costs if costs else None)
-        known = {each.name: each for each in copied} | known
+        prices = {name: each.cost for name, each in known.items()} | costs if costs else None
+        known = {each.name: each for each in state.node_types(by, cost=prices)} | known
     if not known:
         raise ValueError("there is no node type to add; a label's key includes its prefix")
     if unused := costs.keys() - known.keys() - {each.pool for each in known.values()}:
         complain(f"--cost: no node type is of the pool {listed(sorted(unused))}")
-    return [*known.values()], {n: e.cost for n, e in known.items() if costs or n in prices}
+    return [*known.values()]
 
 
 def _purchases(made: Plan, prices: dict[str, Decimal]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -46,6 +46,8 @@ class NodeType:
     """A new node's DRA devices: each `driver`, with a `count`, `attributes` and a `capacity`."""
     volume_limits: dict[str, int]
     """How many volumes a new node attaches, for each CSI driver that has a limit."""
+    cost_is_size: bool = field(compare=False)
+    """Whether `cost` is no money, but the weight that `node_types` gives when it has no prices."""
 
     def __init__(
         self,
@@ -60,12 +62,15 @@ class NodeType:
         pool: str = "",
         devices: Iterable[Mapping[str, Any]] = (),
         volume_limits: Mapping[str, int] = {},
+        cost_is_size: bool = False,
     ) -> None:
         if not isinstance(name, str) or not name:
             raise ValueError(f"a node type's name is text, not {quote(name)}")
         where = f"node type {quote(name)}"
         if isinstance(taints, str | Mapping) or not isinstance(taints, Iterable):
             raise TypeError(f"{where}: taints must be a list of mappings, not {quote(taints)}")
+        if not isinstance(cost_is_size, bool):
+            raise TypeError(f"{where}: cost_is_size is true or false, not {quote(cost_is_size)}")
         vars(self).update(
             name=str(name),
             resources=read_resources(f"{where}: resources", resources),
@@ -77,11 +82,13 @@ class NodeType:
             pool=_texts(where, {"pool": pool})["pool"],
             devices=read_devices(f"{where}: devices", devices),
             volume_limits=_counts(f"{where}: volume_limits", volume_limits),
+            cost_is_size=cost_is_size,
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Release 0.2.0 wrote none of these.
-        vars(self).update({"pool": "", "devices": [], "volume_limits": {}} | state)
+        vars(self).update(pool="", devices=[], volume_limits={}, cost_is_size=False)
+        vars(self).update(state)
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON or YAML. `read_node_types` reads a list of these back."""

@@ -65,6 +65,7 @@ def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
         pool=kind.pool,
         devices=listed_devices(inventory_of(store), best.key),
         volume_limits=_volume_limits(store, kind.healthy),
+        cost_is_size=not kind.is_priced,
     )
 
 
@@ -85,5 +86,5 @@ def _volume_limits(store: Store, nodes: list[Node]) -> dict[str, int]:
     for installed in filter(None, [store.content("CSINode", node.key) for node in nodes]):
         for name, _, limit in installed.drivers:
             if limit is not None:
-                limits[name] = min(max(limit, 0), limits.get(name, limit))
+                limits[name] = max(min(limit, limits.get(name, limit)), 0)
     return dict(sorted(limits.items()))

@@ -37,6 +37,7 @@ class NodeKind(NamedTuple):
     starting: list[Node]
     like_machines: list[Node]  # The pool's nodes of this size, in any zone
     price: Decimal
+    is_priced: bool = False  # Or else the price only follows its size
 
 
 def node_kinds(
@@ -62,7 +63,8 @@ def node_kinds(
                 price: object = _price_by_size(store, kind.like_machines)
             elif (price := cost.get(name, cost.get(pool, cost.get(stem)))) is None:
                 raise ValueError(f"cost has no price for the pool {quote(pool)}")
-            kinds.append(kind._replace(name=name, price=read_cost(f"the cost of {name}", price)))
+            exact = read_cost(f"the cost of {name}", price)
+            kinds.append(kind._replace(name=name, price=exact, is_priced=cost is not None))
     return kinds
 
 

@@ -53,7 +53,7 @@ def _node_type(number: int, entry: Any) -> NodeType:
     try:
         for key in given.keys() & {"max_nodes", "group_size"}:
             given[key] = as_count(given[key])
-        for key in given.keys() & {"devices", "volume_limits"}:
+        for key in given.keys() & {"devices", "volume_limits", "cost_is_size"}:
             given[key] = _typed(given[key])
     except BadField as bad:
         raise ValueError(f"{where}: {key}: {bad.cause}") from None
