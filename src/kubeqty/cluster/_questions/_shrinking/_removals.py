@@ -137,10 +137,11 @@ class Removals:
         return placed
 
     def _homeless(self, outcome: Outcome) -> Keep:
-        words = f"the pod {outcome.demand.pod.key} has nowhere to go: {outcome.reason}"
+        why = outcome.reason.partition(": ")[2] or "there is no other node"
+        words = f"the pod {outcome.demand.pod.key} has nowhere to go: {why}"
         doubts = unchecked_of(self.simulation, outcome, self._keeps.assume)
         aside = f"; that is in doubt: {', '.join(doubts)}" if doubts else ""
-        return Keep("a pod has nowhere to go", words.replace("no node takes more: ", "") + aside)
+        return Keep("a pod has nowhere to go", words + aside)
 
     def _kind_of(self, node: int) -> NodeKind:
         return self._keeps.kinds[self.simulation.table.names[node]]
