@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import heapq
+from collections.abc import Hashable, Iterator
 
 from kubeqty.cluster._rules._volumes import (
     CLAIM,
@@ -64,13 +65,12 @@ class Supply:
         if not is_delayed(wanted.storage):
             self._check_immediate(question)
 
-    def smallest(self, node: int, taken: set[str]) -> str | None:
+    def free(self, node: int, taken: set[str]) -> Iterator[str]:
+        """The volumes that the node reaches, smallest first. `taken` may grow meanwhile."""
         lists = [each for reach, each in self._of_many if reach >> node & 1]
-        firsts = [
-            next((each for each in statics if each[1] not in taken), None)
-            for statics in [self._of_one.get(node, []), *lists]
-        ]
-        return min(filter(None, firsts), default=(0, None))[1]
+        lists += filter(None, [self._of_one.get(node)])
+        statics = lists[0] if len(lists) == 1 else heapq.merge(*lists)
+        return (name for _, name in statics if name not in taken)
 
     def reach_after(self, node: int, static: str | None) -> Mask:
         """Where other pods can use the claim, once it has a volume on this node."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from kubeqty.cluster._rules._volumes import size_of
 from kubeqty.cluster._scheduling._filters._filter import (
     NO_LIMIT,
@@ -65,13 +67,18 @@ class VolumeBinding(Filter):
     def room(self, node: int) -> int:
         if self._is_endless >> node & 1:
             return NO_LIMIT
-        taken, room = self._taken.copy(), 0
-        while not isinstance(choice := self._choose(node, taken), Refusal):
-            used = {static for supply, static in choice if static and supply.wanted.is_own}
-            if not used:
-                return NO_LIMIT
-            taken, room = taken | used, room + 1
-        return room
+        if isinstance(choice := self._choose(node, self._taken), Refusal):
+            return 0
+        taken = self._taken | {static for s, static in choice if static and not s.wanted.is_own}
+        queues = {each: each.free(node, taken) for each in self._unbound if each.wanted.is_own}
+        needed = [each for each in queues if not (each.provisioned & each.roomy) >> node & 1]
+        for room in itertools.count() if needed else ():
+            for each, queue in queues.items():
+                if static := next(queue, None):
+                    taken.add(static)
+                elif each in needed:
+                    return room
+        return NO_LIMIT
 
     def rooms(self, most: Counts) -> Counts:
         limited = kernel.nodes_in(kernel.mask_of(most) & ~self._is_endless)
@@ -116,7 +123,7 @@ class VolumeBinding(Filter):
             if not each.selected >> node & 1:
                 return _unbindable(each)
             others = {static for _, static in choice if static}
-            choice.append((each, each.smallest(node, taken | others if others else taken)))
+            choice.append((each, next(each.free(node, taken | others if others else taken), None)))
         for each, static in choice:
             if not static and not (each.provisioned & each.roomy) >> node & 1:
                 return _full(each) if each.provisioned >> node & 1 else _unbindable(each)
