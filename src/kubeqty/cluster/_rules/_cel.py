@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, lru_cache
@@ -14,12 +16,15 @@ from kubeqty._values._quantity import Quantity
 from kubeqty.cluster._schema._devices import Attribute, Device
 
 LONGEST = 10 * 1024  # As the API server allows
-MOST_GROWTH = 10**7  # Of a value, over all of an expression's steps
+LARGEST_VALUE = 10**8  # In characters and items
 MOST_REMEMBERED = 100_000
 
 _INDEXED = re.compile(r"\bdevice\s*\.\s*(attributes|capacity)\s*\[")
 _LITERAL = re.compile(r"""(?=['"]([-\w.]+)['"])""")
-_REPEATS = re.compile(r"\b(?:bind|map|replace|join)\s*\(")
+_BLANK = r"(?:\s|//.*)*+"
+_MACROS = r"bind|all|exists\w*|filter|map|opt\w*Map"
+_VARIABLE = re.compile(rf"\b(?:{_MACROS})(?={_BLANK}(?:\({_BLANK})++(\w+))")
+_PRODUCT = re.compile(rf"\b(?:map|replace|join)(?={_BLANK}\()")
 _NUMBER = "0|[1-9][0-9]{0,18}"
 _SEMVER = re.compile(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})(?:-([-.\w]+))?(?:\+[-.\w]+)?", re.A)
 _LOOSE_SEMVER = re.compile(r"v?0*([0-9]+)(?:\.0*([0-9]+))?(?:\.0*([0-9]+))?(.*)")
@@ -31,10 +36,8 @@ class Undecided(Exception):
 
 class Selector:
     def __init__(self, expression: str) -> None:
-        environment, repeats = _environment(), len(_REPEATS.findall(expression))
-        # The library bounds its loops, but each bind or map could also multiply a value's size.
-        factor = len(expression) if "replace" in expression else expression.count("+") + 1
-        if len(expression) > LONGEST or factor**repeats > MOST_GROWTH:
+        environment = _environment()
+        if len(expression) > LONGEST or _largest_value(expression) > LARGEST_VALUE:
             raise Undecided("deviceSelector")
         try:
             # A domain that a device lacks is an empty map, and yet is not `in` the outer one.
@@ -81,6 +84,16 @@ class Selector:
 
 
 selector_of = lru_cache(maxsize=64)(Selector)
+
+
+def _largest_value(expression: str) -> int:
+    """The most that it could build. The library bounds its loops, but not its values."""
+    variables = Counter(_VARIABLE.findall(expression))
+    words, size = Counter(re.findall(r"\w+", expression)), len(expression)
+    for name, bound in variables.items():  # Each use of a variable may be a copy of it.
+        size *= math.ceil(words[name] / bound) ** bound
+    products = min(len(_PRODUCT.findall(expression)), 8)  # Each may multiply two sizes.
+    return int(min(size, LARGEST_VALUE + 1) ** (2**products if variables else products + 1))
 
 
 def plain_value(attribute: Attribute) -> object:

@@ -16,6 +16,7 @@ from kubeqty.cluster._schema._devices import Device, DeviceConstraint, DeviceTai
 from kubeqty.cluster._store._devices import Counters, Shelf, uses_of
 
 MOST_STEPS = 20_000  # For one node
+MOST_PICKED = 128  # For one pod. The search recurses for each.
 MOST_REMEMBERED = 8192
 
 
@@ -62,6 +63,8 @@ class Allocator:
         self, requests: tuple[Request, ...], rules: tuple[DeviceTaintRule, ...], is_strict: bool
     ) -> None:
         """If `is_strict`, a pool that lacks a slice gives no device."""
+        if len(requests) > MOST_PICKED:
+            raise Undecided("deviceSearchLimit")
         self.requests, self._rules, self._is_strict = requests, rules, is_strict
         constraints = [each for request in requests for each in request.constraints]
         self.attributes = sorted({each.match or each.distinct for each in constraints})
@@ -196,24 +199,18 @@ class _Search:
         self._requests, self._view, self._taken = allocator.requests, view, taken
         self._values = dict(zip(allocator.attributes, view.values, strict=True))
         self._left, self._steps = dict(left), 0
-        masks = [mask for each in view.matches for match in each for mask in match]
-        # Of devices that nothing tells apart, only the first is worth trying in each place.
-        self._kinds = [
-            (
-                *[mask >> n & 1 for mask in [*masks, taken]],
-                *[each[n] for each in view.values],
-                view.uses[n],
-            )
-            for n in range(view.size)
-        ]
+        self._masks = {taken, *[mask for each in view.matches for match in each for mask in match]}
+        self._kinds: dict[int, object] = {}
         self._check_sizes()
 
     def solve(self, place: int, picks: list[Pick]) -> list[Pick] | None:
+        used = sum(each.devices for each in picks)
+        if used.bit_count() > MOST_PICKED:
+            raise Undecided("deviceSearchLimit")
         if place == len(self._requests):
             return picks
         request = self._requests[place]
         held = sum(each.devices.bit_count() for each in picks if each.claim == request.claim)
-        used = sum(each.devices for each in picks)
         for ask, match in zip(request.asks, self._view.matches[place], strict=True):
             free = ~used if ask.is_admin else ~used & ~self._taken
             number = match.selected.bit_count() if ask.number is None else ask.number
@@ -239,9 +236,9 @@ class _Search:
                 raise DeviceError(f"a device selector fails: {self._view.error}")
             if later.bit_count() + 1 < number and not later & match.failing:
                 return None
-            if self._kinds[index] in tried:
+            if (kind := self._kind(index)) in tried:
                 continue
-            tried.add(self._kinds[index])
+            tried.add(kind)
             self._steps += 1
             if self._steps > MOST_STEPS:
                 raise Undecided("deviceSearchLimit")
@@ -258,6 +255,14 @@ class _Search:
                 if found is not None:
                     return found
         return None
+
+    def _kind(self, index: int) -> object:
+        """Of devices that nothing tells apart, only the first is worth trying in each place."""
+        if index not in self._kinds:
+            bits = [mask >> index & 1 for mask in self._masks]
+            values = [each[index] for each in self._view.values]
+            self._kinds[index] = *bits, *values, self._view.uses[index]
+        return self._kinds[index]
 
     def _agrees(self, place: int, picks: list[Pick], index: int) -> bool:
         request, ask = self._requests[place], picks[-1].ask

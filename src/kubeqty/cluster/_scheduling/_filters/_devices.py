@@ -46,6 +46,7 @@ from kubeqty.cluster._store._index import PodIndex, look_up
 from kubeqty.cluster._store._kernel import Mask, kernel
 
 _RULE = "DeviceTaintRule"
+_MOST_UNDECIDED = 8  # Searches that reach their bound. The answer is in doubt from the first.
 _NO_DEVICES = Refusal("devices", "has too few free devices that its claims select")
 
 
@@ -75,7 +76,8 @@ def devices(question: Question, claims: list[Claim], earlier: list[Filter]) -> l
 
 def _has_unknown_devices(question: Question) -> bool:
     store = question.simulation.store
-    kinds = [SLICE, DEVICE_CLAIM, *([_RULE] if store.release.minor >= 37 else [])]
+    has_rules = store.release.minor >= 37 or store.filed.get(_RULE)
+    kinds = [SLICE, DEVICE_CLAIM, *([_RULE] if has_rules else [])]
     if any(may_hold_more(store, kind, None) for kind in kinds):
         return True
     named = look_up(store, PodIndex.named, _held_keys) if store.lacks(DEVICE_CLAIM) else []
@@ -123,6 +125,10 @@ class _Offer(NamedTuple):
     def picks(self) -> list[Pick] | None:
         return self.allocator.picks(self.view, self.taken, self.left)
 
+    def likeness(self) -> object:
+        """Whoever keeps this must keep the view too."""
+        return id(self.view), self.taken, self.left
+
     def after(self, picks: list[Pick]) -> _Offer:
         devices = sum([each.devices for each in picks if not each.ask.is_admin])
         return self._replace(
@@ -147,6 +153,7 @@ class Devices(Filter):
         self._chosen: dict[int, list[list[tuple[Claim, Allocation]]]] = {}
         self._out_of_reach: Refusals = []
         self._rooms: dict[object, tuple[View, int]] = {}
+        self._undecided: dict[object, View] = {}
         self._lacking = {
             each.source: lacking(self._simulation, each.source)
             for each in claims
@@ -183,8 +190,7 @@ class Devices(Filter):
 
     def room(self, node: int) -> int:
         offer = self._offer(node)
-        alike = id(offer.view), offer.taken, offer.left
-        if alike not in self._rooms:
+        if (alike := offer.likeness()) not in self._rooms:
             self._rooms[alike] = offer.view, self._room_in(offer)
         return self._rooms[alike][1]
 
@@ -282,9 +288,13 @@ class Devices(Filter):
         return _Offer(claims, allocator, shelves, allocator.view_of(shelves), taken, left)
 
     def _picks(self, offer: _Offer) -> list[Pick] | None:
+        undecided = self._undecided
+        if undecided and (len(undecided) >= _MOST_UNDECIDED or offer.likeness() in undecided):
+            return None
         try:
             return offer.picks()
         except Undecided as doubt:
+            undecided[offer.likeness()] = offer.view
             self._question.doubts[str(doubt)] = None
         except DeviceError:
             pass  # Only a later replica, or a planned node, can meet one here.
