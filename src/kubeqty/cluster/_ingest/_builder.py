@@ -15,6 +15,7 @@ from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._common import Amounts, Identity, status_text
+from kubeqty.cluster._schema._devices import ResourceSlice
 from kubeqty.cluster._schema._kinds import KINDS, NODE, POD, Kind
 from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels, NodeResources, Readiness
 from kubeqty.cluster._schema._pods import (
@@ -171,6 +172,8 @@ def _checked(content: Any) -> Any:
         for key, share in shares.items():
             if share is not None and not is_share(share):
                 raise BadField(f"spec.{key}", f"{quote(share)} is no count or percentage")
+    if isinstance(content, ResourceSlice) and content.devices and not content.driver:
+        raise BadField("spec.driver", "is missing")
     return content
 
 

@@ -57,7 +57,7 @@ def volume_limit(question: Question, claims: list[VolumeClaim]) -> list[Filter]:
 
 def _has_unknown_disks(simulation: Simulation) -> bool:
     store = simulation.store
-    if store.hides(ATTACHMENT) or store.hides(CLAIM) or store.hides(VOLUME):
+    if any(may_hold_more(store, kind) for kind in (ATTACHMENT, CLAIM, VOLUME)):
         return True
     named = look_up(store, PodIndex.named, claim_keys) if store.lacks(CLAIM) else []
     return not all(store.content(CLAIM, key) for key in named)
