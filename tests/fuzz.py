@@ -18,12 +18,13 @@ from kubeqty.cluster._decode._pure import Walker
 from kubeqty.cluster._ingest._builder import Builder
 from kubeqty.cluster._rules._releases import release_named
 from kubeqty.columns import parse_bytes_column
-from tests.cluster import generated, wire
+from tests.cluster import every_kind, generated, wire
 from tests.cluster.generated import FORMS, cpu_form, records
 from tests.cluster.objects import NODES, PODS, event, read_json
 from tests.support import DATA, ROOT, outcome, quantity_rows
 
 UNITS = list(SUFFIXES)
+POLICY_KINDS = sorted({each["kind"] for each in every_kind.POLICIES})
 
 
 def options_from(byte):
@@ -56,7 +57,9 @@ def protobuf(data):
     """As it is, and wrapped, so that a change of length need not be made in three places."""
     twins = wire.field(2, data) + wire.field(2, data[:-9] + data[:-10:-1])
     wrapped = wire.body("Pod", data), wire.body("PodList", twins), wire.frame("ADDED", "Node", data)
-    for source in data, *wrapped:
+    # For the other kinds, the first byte chooses one.
+    policy = wire.body(POLICY_KINDS[(data or b"\0")[0] % len(POLICY_KINDS)], data[1:])
+    for source in data, *wrapped, policy:
         try:
             state = ClusterState.load(source, errors="collect")
         except IngestError:
@@ -158,17 +161,23 @@ def seeds(target):
     for item in *pods, *nodes:
         item["metadata"].pop("managedFields", None)
     pods += generated.pods(random.Random(1), 100)
+    pods += [each for each in every_kind.PLAIN if each["kind"] == "Pod"]
     if target is json_walker:
         items = [*pods[::4], *({"kind": "Node", **item} for item in nodes)]
         items += [event("ADDED", item) for item in items[-20:]] + [{"items": pods[-2:]}]
+        items += every_kind.POLICIES
         return [
-            bytes([n]) + json.dumps(item, indent=n % 3 or None).encode() + b"\0\x80x"
+            bytes([n % 256]) + json.dumps(item, indent=n % 3 or None).encode() + b"\0\x80x"
             for n, item in enumerate(items)
         ]
     return [
         wire.listed("Pod", pods[-4:]),
         *(wire.encoded("Pod", item) for item in pods),
         *(wire.encoded("Node", item) for item in nodes),
+        *(
+            bytes([POLICY_KINDS.index(item["kind"])]) + wire.encoded(item["kind"], item)
+            for item in every_kind.POLICIES
+        ),
         wire.listed("Pod", pods[:2]),
         wire.watched([event(name, pods[0] | {"kind": "Pod"}) for name in ("ADDED", "DELETED")]),
         *(path.read_bytes() for path in sorted((DATA / "api-errors").glob("*.pb"))),
