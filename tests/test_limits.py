@@ -4,6 +4,11 @@ import sys
 
 import pytest
 
+from kubeqty import parse_quantity
+from kubeqty.cluster import ClusterState
+from kubeqty.cluster._questions._planning import _planner
+from kubeqty.packing import NodeType
+from tests.cluster.objects import workload
 from tests.support import native_only, needs_cel, run_python
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
@@ -133,6 +138,10 @@ LIMITS = {
         "read_workloads(itertools.repeat(pod()))",
     ),
     "node types": ("len(types(10_000)) == 10_000", "types(99_999)"),
+    "file of node types": (
+        "len(read_node_types(b'#' * 15 * MIB + b'\\n- {name: a, resources: {}}'))",
+        "read_node_types(Endless(b'#', b'#' * MIB))",
+    ),
     "pods to pack": ("len(pack([({}, 10**18)], types(1)).add)", "pack([({}, 10**99)], types(1))"),
     "demands times types": (
         "len(pack([({'a': n}, 1) for n in range(1, 1001)], types(10_000)).unplaced) == 1000",
@@ -234,6 +243,19 @@ assert state(template()).plan([full], trainer(200)).add == {"a": 2}
 def test_huge_input_that_no_limit_refuses(code):
     result = run_python(PRELUDE + code)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_plan_that_runs_out_of_rounds_says_so(monkeypatch):
+    monkeypatch.setattr(_planner, "MOST_ROUNDS", 0)
+    plan = ClusterState().plan([NodeType("a", {"cpu": 4})], workload())
+    assert not plan and "a type takes it" in plan.placement.workloads[0].reason
+
+
+def test_the_drop_ins_cache_does_not_grow():
+    before = sys.getallocatedblocks()
+    for number in range(100_000):
+        parse_quantity(f"{number}Mi")
+    assert sys.getallocatedblocks() - before < 4 * 4096
 
 
 @native_only

@@ -281,3 +281,11 @@ def test_a_plan_mixes_claims_and_requests_that_a_plugin_serves():
     types = [typed("dra", 2), replace(typed("plugin", 0), resources={"cpu": 4, GPU: 8})]
     plan = state_of(*CLUSTER).plan(types, trainer(4), plain_trainer(8, name="plain"))
     assert plan and Counter(plan.add) == {"dra": 2, "plugin": 1}
+
+
+@needs_cel
+def test_a_claim_has_at_most_256_users():
+    nodes = [ready_node(f"n{n}") for n in range(3)]
+    state = state_of(*nodes, device_class(), offer("fabric", 1, allNodes=True), device_claim("one"))
+    (found,) = state.place(trainer(300, sharing("one"), cpu="1m")).workloads
+    assert found.placed == state.fit(trainer(1, sharing("one"), cpu="1m")).replicas == 256
