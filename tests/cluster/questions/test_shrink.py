@@ -149,6 +149,26 @@ def test_a_node_stays_for_what_it_is():
     }
 
 
+def unreachable(node):
+    node["status"]["conditions"][0]["status"] = "Unknown"
+    node["spec"]["taints"] = [{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}]
+    return node
+
+
+def test_no_pod_is_moved_to_a_node_where_it_would_not_start():
+    tolerant = running("p", tolerations=[{"operator": "Exists"}])
+    found = state_of(pooled("n1"), unreachable(ready_node("dead")), tolerant).shrink(BY)
+    assert not found and found.kept["n1"] == "the pod shop/p would go to dead, which is not ready"
+
+
+@pytest.mark.parametrize(
+    "unsound", [unreachable(pooled("n2")), pooled("n2", spec={"unschedulable": True})]
+)
+def test_an_unsound_node_goes_before_a_sound_one(unsound):
+    assert state_of(pooled("n1"), unsound).shrink(BY, min_nodes={"main": 1}).remove == ["n2"]
+    assert state_of(pooled("n1"), unsound, running("p", "n2")).shrink(BY).remove == ["n2"]
+
+
 def test_a_pod_whose_mark_lasts_for_a_time_is_moved_only_once():
     old = marked(running("p", "n1", status=started(60)), **{DO_NOT_DISRUPT: "30m"})
     nodes = pooled("n1", pool="dear"), pooled("n2", cpu="8"), ready_node("n3")

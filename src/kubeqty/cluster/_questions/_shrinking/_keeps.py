@@ -97,6 +97,10 @@ class Keeps:
                 return _marked(pod, DO_NOT_DISRUPT, marks)
         return None
 
+    def is_down(self, name: str) -> bool:
+        """The scheduler sends a pod there if that tolerates the taints, but it would not start."""
+        return self._store.nodes[name].conditions.get("Ready", "True") != "True"
+
     def of_pool(self, pool: str, removed: Counter[str]) -> Keep | None:
         """`removed` counts the nodes that each pool has lost."""
         least = self._min_nodes.get(pool, 0)

@@ -16,7 +16,10 @@ def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:
 
     The scheduler spreads pods with no regard to their shape. So a node holds only as much of the
     cluster's mix as its scarcest resource allows. Each later order is a seeded variation.
+
+    Cordoned and unready nodes come before all others, or the sound ones would go in their place.
     """
+    is_sound = {node: table.nodes[node].ready and table.nodes[node].schedulable for node in kinds}
     asked = total_of([pod for node in kinds for pod in table.pods[node].pods()]).requests()
     worth, load = {}, {}
     for node, kind in kinds.items():
@@ -25,9 +28,9 @@ def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:
         worth[node] = float(kind.price) / min(shares, default=1e-18)
         used = table.pods[node].footprint
         load[node] = sum([used.request(name) / asked[name] for name in asked])
-    yield sorted(kinds, key=lambda node: (-worth[node], load[node]))
+    yield sorted(kinds, key=lambda node: (is_sound[node], -worth[node], load[node]))
     for seed in count():
         rng, spread = random.Random(seed), (0.05, 0.3)[seed % 2]
         noise = {kind.pool: 0.0 for kind in kinds.values()}
         noise = {pool: rng.gauss(1, spread) for pool in noise}
-        yield sorted(kinds, key=lambda n: (-worth[n] * noise[kinds[n].pool], rng.random()))
+        yield sorted(kinds, key=lambda n: (is_sound[n], -worth[n] * noise[kinds[n].pool], rng.random()))

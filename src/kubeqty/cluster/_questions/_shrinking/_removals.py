@@ -123,6 +123,9 @@ class Removals:
         for each in drain.outcomes:
             if each.missing:
                 return self._homeless(each)
+            if down := [name for name in self._names(each) if self._keeps.is_down(name)]:
+                words = f"the pod {each.demand.pod.key} would go to {down[0]}, which is not ready"
+                return Keep("a pod would go to a node that is not ready", words)
         note_split_claims(simulation, drain.outcomes)
         for each in drain.outcomes:
             if doubts := unchecked_of(simulation, each, self._keeps.assume):
@@ -142,6 +145,9 @@ class Removals:
         doubts = unchecked_of(self.simulation, outcome, self._keeps.assume)
         aside = f"; that is in doubt: {', '.join(doubts)}" if doubts else ""
         return Keep("a pod has nowhere to go", words + aside)
+
+    def _names(self, outcome: Outcome) -> list[str]:
+        return [self.simulation.table.names[node] for node in outcome.counts]
 
     def _kind_of(self, node: int) -> NodeKind:
         return self._keeps.kinds[self.simulation.table.names[node]]
