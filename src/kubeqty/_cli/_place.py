@@ -48,7 +48,7 @@ def place(
     _inputs.check_one_reads_standard_input(*manifests, *files)
     workloads = _inputs.workloads_in(manifests)
     policies = _doubts.policies_for(workloads) | {"budgets"}
-    policies |= {"namespaces", "storage", "devices"} if drain else set()
+    policies |= {"namespaces", "admission", "storage", "devices"} if drain else set()
     state = _inputs.read_cluster(files, source, policies=policies)
     steps = [state.drain(*drain, assume=assume)] if drain else []
     if workloads:

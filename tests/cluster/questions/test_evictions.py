@@ -18,6 +18,33 @@ def urgent(replicas=1, **spec):
     return workload("urgent", replicas, priorityClassName="urgent", **spec)
 
 
+def in_force(hard, used):
+    return quota(**hard) | {"status": {"hard": hard, "used": used}}
+
+
+LIMITED = in_force({"limits.cpu": "8"}, {"limits.cpu": "0"})
+DEFAULTS = {"limits": [{"type": "Container", "default": {"cpu": "1"}}]}
+
+
+@pytest.mark.parametrize(
+    ("policies", "placed", "words"),
+    [
+        ([in_force({"pods": "3"}, {"pods": "3"})], 3, ""),
+        ([in_force({"pods": "2"}, {"pods": "3"})], 2, "quota q: 0 of 2 pods left"),
+        ([in_force({"services": "2"}, {"services": "3"})], 3, ""),
+        ([LIMITED], 0, "each container must specify limits.cpu"),
+        ([LIMITED, made("LimitRange", "sizes", "shop", spec=DEFAULTS)], 3, ""),
+    ],
+)
+def test_a_quota_that_came_or_shrank_later_refuses_a_successor(policies, placed, words):
+    state = state_of(*NODES, *[running(f"w{n}") for n in range(3)], *policies)
+    drained = state.drain("n1")
+    (found,) = drained.workloads
+    assert (found.placed, bool(drained)) == (placed, not words) and words in found.reason
+    shrunk = state.shrink("label:kubernetes.io/hostname", keep=["n2"])
+    assert bool(shrunk) == (not words) and words in shrunk.kept.get("n1", "")
+
+
 def test_a_budget_slows_a_drain_or_blocks_it_for_good():
     pods = [running(f"w{n}") for n in range(3)]
     assert state_of(*NODES, *pods, budget(maxUnavailable=1)).drain("n1")

@@ -45,6 +45,19 @@ def charge_pods(simulation: Simulation, pod: Pod, count: int) -> None:
         simulation.put(QUOTA, f"{pod.namespace}/{name}", charged)
 
 
+def admit_successor(simulation: Simulation, pod: Pod) -> str:
+    """Why an evicted pod would not be made again. It then gives up its charges."""
+    store = simulation.store
+    if not store.filed.get(QUOTA):
+        return ""
+    quotas = policies_in(simulation, QUOTA, pod.namespace)
+    has_ranges = bool(in_namespace(store, "LimitRange", pod.namespace))
+    refusal = _quota.refusal_of_successor(quotas, pod, store.release, gets_defaults=has_ranges)
+    if refusal:
+        charge_pods(simulation, pod, -1)
+    return refusal
+
+
 def charge_extended(simulation: Simulation, pod: Pod, node: int, count: int) -> None:
     """For the claim that the scheduler makes, where a class serves a request of the pod."""
     served, offered = served_resources(simulation.store), simulation.table.nodes[node].allocatable

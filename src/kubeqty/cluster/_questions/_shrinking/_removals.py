@@ -121,6 +121,9 @@ class Removals:
         for key, why in sorted(drain.blocked.items()):
             return Keep("a budget blocks a pod", f"the pod {key} cannot be evicted: {why}")
         for each in drain.outcomes:
+            if each.admission:
+                words = f"the pod {each.demand.pod.key} would not be made again: {each.admission}"
+                return Keep("a quota refuses a pod's replacement", words)
             if each.missing:
                 return self._homeless(each)
             if down := [name for name in self._names(each) if self._keeps.is_down(name)]:

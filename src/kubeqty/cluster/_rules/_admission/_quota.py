@@ -42,6 +42,24 @@ def allowance(
     return _least([*found, allowance_of_claims(quotas, both, "each pod")])
 
 
+def refusal_of_successor(
+    quotas: dict[str, ResourceQuota], pod: Pod, release: Release, *, gets_defaults: bool
+) -> str:
+    """It takes over the pod's charges, so only a quota that came or shrank since can refuse it."""
+    for name, quota in quotas.items():
+        if not _applies(quota, pod):
+            continue
+        for key in () if gets_defaults else quota.hard:
+            if lack := _lack(key, quota, pod.resources.value()):
+                return f"quota {name}: {lack}"
+        if any(quota.used.get(key, 0) > hard for key, hard in quota.hard.items()):
+            without = charged(quota, [(pod, -1)], release)
+            found = _times(name, without, _charges(pod, release), "each pod")
+            if found and not found.pods:
+                return found.reason
+    return ""
+
+
 def allowance_of_claims(quotas: dict[str, ResourceQuota], charges: Amounts, who: str) -> Allowance:
     return _least([_times(name, each, charges, who) for name, each in _unscoped(quotas)])
 
