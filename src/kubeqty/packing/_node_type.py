@@ -81,7 +81,7 @@ class NodeType:
             group_size=read_count(f"{where}: group_size", group_size, least=1),
             pool=_texts(where, {"pool": pool})["pool"],
             devices=read_devices(f"{where}: devices", devices),
-            volume_limits=_counts(f"{where}: volume_limits", volume_limits),
+            volume_limits=read_counts(f"{where}: volume_limits", volume_limits),
             cost_is_size=cost_is_size,
         )
 
@@ -209,7 +209,7 @@ def _texts(where: str, written: Any) -> dict[str, str]:
     return {str(key): str(value) for key, value in written.items()}
 
 
-def _counts(where: str, written: Any) -> dict[str, int]:
+def read_counts(where: str, written: Any) -> dict[str, int]:
     if not isinstance(written, Mapping) or not all(isinstance(key, str) for key in written):
         raise TypeError(f"{where} must be a mapping of names, not {quote(written)}")
     return {str(key): read_count(f"{where}: {key}", count) for key, count in written.items()}

@@ -10,8 +10,10 @@ import pytest
 
 from kubeqty.cluster import ClusterState
 from tests.cluster.objects import (
+    HOST,
     ZONE,
     apart,
+    container,
     labelled,
     read_json,
     ready_node,
@@ -169,6 +171,23 @@ def test_an_unsound_node_goes_before_a_sound_one(unsound):
     assert state_of(pooled("n1"), unsound, running("p", "n2")).shrink(BY).remove == ["n2"]
 
 
+def test_a_node_stays_for_a_pod_that_does_not_fit_there_yet():
+    local = [waiting("w", cpu="3", volumes=using("d")), *bound("d", "n1", HOST), storage_class()]
+    assert why_it_stays(running("p", cpu="3"), *local).endswith("a volume that only it reaches")
+    leaving, picky = running("p", cpu="3"), waiting("w", cpu="3", nodeSelector={"pool": "main"})
+    leaving["metadata"]["deletionTimestamp"] = started(0)["startTime"]
+    assert why_it_stays(leaving, picky) == "the pending pod shop/w needs its room"
+    assert why_it_stays(leaving, waiting("w", cpu="9")) is None
+
+
+@pytest.mark.parametrize(("minutes", "removed"), [(1, []), (16, ["n1"])])
+def test_a_pools_only_node_stays_while_it_may_yet_report_its_gpus(minutes, removed):
+    node, asks = pooled("n1"), container(**{"example.com/gpu": "1"})
+    node["metadata"]["creationTimestamp"] = started(minutes)["startTime"]
+    found = state_of(node, waiting("w", containers=[asks])).shrink(BY)
+    assert found.remove == removed and (removed or found.causes == {"starting": ["n1"]})
+
+
 def test_a_pod_whose_mark_lasts_for_a_time_is_moved_only_once():
     old = marked(running("p", "n1", status=started(60)), **{DO_NOT_DISRUPT: "30m"})
     nodes = pooled("n1", pool="dear"), pooled("n2", cpu="8"), ready_node("n3")
@@ -187,6 +206,9 @@ def test_a_name_that_matches_nothing_warns_and_a_bad_minimum_is_refused():
             state.shrink(by, **options)
     with pytest.raises(ValueError, match="min_nodes: main"):
         state.shrink(BY, min_nodes={"main": -1})
+    for option in "min_nodes", "cost":
+        with pytest.raises(TypeError, match=f"{option} must be a mapping"):
+            state.shrink(BY, **{option: 2})
     assert not ClusterState.load([ready_node("n", labels={"pool": ""})]).shrink(BY, keep="n")
 
 

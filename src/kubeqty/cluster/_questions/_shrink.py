@@ -27,8 +27,9 @@ MOST_WORK = 10_000  # Once so many pods were placed, no further order is tried.
 
 @collector_paused()
 def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
-    table, pending = table_of(store), Pending(store)
+    table, pending = table_of(store), Pending(store, keeps.now)
     pinned = {row: keep for row, node in enumerate(table.nodes) if (keep := keeps.of_node(node))}
+    pinned = pending.awaited | pinned
     kinds = {row: keeps.kinds[name] for row, name in enumerate(table.names) if row not in pinned}
 
     def saving_of(removals: Removals) -> Decimal:

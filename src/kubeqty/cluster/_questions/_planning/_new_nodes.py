@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import count
 
 from kubeqty._errors import quote
+from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._planning._type_devices import slices_of
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._devices import SLICE
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
+from kubeqty.cluster._scheduling._filters import node_filter
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Amounts, Taint
@@ -23,6 +25,7 @@ from kubeqty.cluster._schema._records import Footprint, Node, Pod, lazy_of
 from kubeqty.cluster._schema._storage import CSINode, NodeDriver
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._devices import inventory_of
+from kubeqty.cluster._store._kernel import kernel
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
 
@@ -130,6 +133,22 @@ def lacks_devices(node: Node, expected: Amounts) -> bool:
     return any(
         is_extended(name) and not node.allocatable.get(name) for name in expected if expected[name]
     )
+
+
+def devices_lacking(
+    store: Store, demand: Demand, among: Iterable[str]
+) -> Iterator[tuple[Node, str]]:
+    """For a pod that asks for devices: each node that it may go to, and what that has none of."""
+    asked = [*filter(is_extended, demand.pod.footprint.requests())]
+    if not (asked or demand.pod.claims.value().devices):
+        return
+    simulation = Simulation(store)
+    nodes = node_filter(demand.question(simulation)).passing(simulation.table.mask_of(among))
+    for node in map(simulation.table.nodes.__getitem__, kernel.nodes_in(nodes)):
+        if asked:
+            yield node, ", ".join([name for name in asked if not node.allocatable.get(name)])
+        else:
+            yield node, "" if node.key in inventory_of(store).stocks else "devices"
 
 
 def starting_as(

@@ -46,6 +46,8 @@ def node_kinds(
     key = label_key_of(by)
     if not key:
         raise ValueError(f"by must be label:KEY, not {quote(by)}")
+    if not (cost is None or isinstance(cost, Mapping)):
+        raise TypeError(f"cost must be a mapping of pools to prices, not {quote(cost)}")
     pools: dict[str, list[Node]] = {}
     for _, node in sorted(store.nodes.items()):
         if key in node.labels:

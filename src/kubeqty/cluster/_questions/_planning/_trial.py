@@ -14,16 +14,14 @@ from kubeqty.cluster._questions._planning._daemons import Daemons
 from kubeqty.cluster._questions._planning._new_nodes import (
     NodeTemplate,
     add_nodes,
+    devices_lacking,
     is_young,
     once_started,
     own_pods,
     starting_as,
 )
-from kubeqty.cluster._rules._admission._common import is_extended
-from kubeqty.cluster._scheduling._filters import node_filter
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._store._devices import inventory_of
 from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import PENDING, Store
 
@@ -67,18 +65,11 @@ class Setting:
 
     def awaited_by(self, demand: Demand) -> str:
         """If no type has the devices that it asks for, a young node may yet report them."""
-        asked = [*filter(is_extended, demand.pod.footprint.requests())]
-        if not (self._young and (asked or demand.pod.claims.value().devices)):
+        if not self._young:
             return ""
-        simulation = Simulation(self.store)
-        nodes = node_filter(demand.question(simulation)).passing(
-            simulation.table.mask_of(self._young)
-        )
-        for node in map(simulation.table.nodes.__getitem__, kernel.nodes_in(nodes)):
-            lacking = [name for name in asked if not node.allocatable.get(name)]
-            if lacking if asked else node.key not in inventory_of(self.store).stocks:
-                what = ", ".join(lacking) or "devices"
-                return f"node {node.key} is starting, and has yet to report any {what}"
+        for node, lacking in devices_lacking(self.store, demand, self._young):
+            if lacking:
+                return f"node {node.key} is starting, and has yet to report any {lacking}"
         return ""
 
 

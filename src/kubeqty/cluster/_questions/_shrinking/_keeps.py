@@ -15,7 +15,7 @@ from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
 from kubeqty.cluster._schema._pods import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
 from kubeqty.cluster._schema._records import Node, Pod
 from kubeqty.cluster._store._store import PENDING, Store
-from kubeqty.packing._node_type import read_count
+from kubeqty.packing._node_type import read_counts
 
 _NANOS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9}
 _NANOS["h"] = 60 * _NANOS["m"]
@@ -49,10 +49,8 @@ class Keeps:
     ) -> None:
         self._store, self.by, self.all_kinds = store, by, kinds
         self._keep = frozenset([keep] if isinstance(keep, str) else keep)
-        self._min_nodes = {
-            pool: read_count(f"min_nodes: {pool}", least) for pool, least in min_nodes.items()
-        }
-        self._deletes_emptydirs, self._now = delete_emptydir_data, now
+        self._min_nodes = read_counts("min_nodes", min_nodes)
+        self._deletes_emptydirs, self.now = delete_emptydir_data, now
         self.assume = assume
         self.kinds = {node.key: kind for kind in kinds for node in kind.nodes}
         self._sizes = Counter(kind.pool for kind in self.kinds.values())
@@ -142,7 +140,7 @@ class Keeps:
     def _is_protected(self, pod: Pod, written: str) -> bool:
         """For good, or for a duration from the pod's start."""
         nanos, started = _nanos_in(written), pod.own().started
-        is_early = started is None or (self._now - started) * 10**9 < nanos
+        is_early = started is None or (self.now - started) * 10**9 < nanos
         return written == "true" or (nanos > 0 and is_early)
 
 

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from kubeqty.cluster._questions._demand import Demand, Sizes, demands_of
 from kubeqty.cluster._questions._outcome import Outcome, place, place_all
 from kubeqty.cluster._questions._plan import pods_needing_nodes
+from kubeqty.cluster._questions._planning._new_nodes import devices_lacking, is_young
+from kubeqty.cluster._questions._shrinking._keeps import Keep, needed_by
+from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, claim_keys
+from kubeqty.cluster._scheduling._filters._node_affinity import reached_by
 from kubeqty.cluster._scheduling._groups import label_keys_read
+from kubeqty.cluster._scheduling._leaving import evict
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._store._selection import readable
 from kubeqty.cluster._store._store import Store
+
+Awaited = Iterator[tuple[int, Keep]]
 
 
 class Pending:
     """It places them as a plan does, before that buys anything."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, now: float) -> None:
         simulation, pods = Simulation(store), pods_needing_nodes(store)
         sizes = Sizes(node.allocatable for node in simulation.table.nodes)
         demands = sizes.largest_first(demands_of(pods, label_keys_read(simulation, pods)))
@@ -21,6 +31,11 @@ class Pending:
         place_all(simulation, outcomes, simulation.nodes & ~simulation.table.not_ready)
         self._placed = [(each.demand, each.placed) for each in outcomes if each.placed]
         self.has_pods = bool(pods)
+        self.awaited: dict[int, Keep] = {}  # The nodes that the others are waiting for
+        if short := [each for each in outcomes if each.missing]:
+            self.awaited |= _holding_volumes(simulation, short)
+            self.awaited |= _yet_to_report(simulation, short, now)
+            self.awaited |= _being_vacated(simulation, short)
 
     def squeezed_out(self, simulation: Simulation) -> tuple[Demand | None, int]:
         """The first that has lost room, and how many were tried. The simulation stays as it is."""
@@ -35,3 +50,37 @@ class Pending:
             place_all(simulation, [each for each in outcomes if each.missing], among)
         simulation.undo(mark)
         return next((e.demand for e in reversed(outcomes) if e.missing), None), len(outcomes)
+
+
+def _holding_volumes(simulation: Simulation, short: list[Outcome]) -> Awaited:
+    """A local volume would be lost with its node, and its pod would wait for good."""
+    for pod in [pod for each in short for pod in each.demand.pods]:
+        for claim in filter(None, [simulation.content(CLAIM, key) for key in claim_keys(pod)]):
+            volume = simulation.content(VOLUME, claim.volume_name)
+            nodes = reached_by(simulation, volume.affinity) if volume and volume.affinity else 0
+            if nodes.bit_count() == 1:
+                yield nodes.bit_length() - 1, needed_by(pod.key, "a volume that only it reaches")
+
+
+def _yet_to_report(simulation: Simulation, short: list[Outcome], now: float) -> Awaited:
+    """With no sound node to compare it with, only a pod tells that a young one lacks devices."""
+    store, table = simulation.store, simulation.table
+    young = [node.key for node in table.nodes if is_young(node, now)]
+    for each in short if young else ():
+        if all(lacking for _, lacking in devices_lacking(store, each.demand, table.names)):
+            for node, lacking in devices_lacking(store, each.demand, young):
+                words = f"it is starting, and has yet to report any {lacking}"
+                yield table.rows[node.key], Keep("starting", words)
+
+
+def _being_vacated(simulation: Simulation, short: list[Outcome]) -> Awaited:
+    """Where they will fit once the terminating pods are gone. This changes the simulation."""
+    leaving = [pod for pod in simulation.store.pods.values() if pod.status.terminating]
+    for pod in readable(leaving):
+        for node in list(simulation.places(pod)):
+            evict(simulation, pod, node)
+    before = [each.counts.copy() for each in short]
+    place_all(simulation, short if leaving else [], simulation.nodes & ~simulation.table.not_ready)
+    for each, counts in zip(short, before, strict=True):
+        for node, _ in each.counts.items() - counts.items():
+            yield node, needed_by(each.demand.pod.key)
