@@ -40,6 +40,13 @@ def test_a_condition_that_every_node_has_is_not_copied(taint):
     assert found.taints == (GPU_TAINT,)
 
 
+def test_a_node_that_has_yet_to_get_its_pools_taints_takes_none_from_the_type():
+    new = gpu_node("n2", taint="karpenter.sh/unregistered")
+    new["spec"]["taints"].remove(GPU_TAINT)
+    (found,) = state_of(gpu_node("n1"), new).node_types(BY)
+    assert found.taints == (GPU_TAINT,)
+
+
 @pytest.mark.parametrize(("minutes", "added"), [(1, {}), (16, {"small": 1})])
 def test_a_young_node_that_awaits_a_readiness_rule_is_starting(minutes, added):
     taints = [{"key": "readiness.k8s.io/network", "effect": "NoSchedule"}]

@@ -13,6 +13,7 @@ from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds, so
 from kubeqty.cluster._questions._planning._type_devices import listed_devices
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._selector_text import label_key_of
+from kubeqty.cluster._rules._taints import is_startup
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node
@@ -53,7 +54,9 @@ def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
         if (label, value) in common and label != HOSTNAME
         if label == key or not (_OWN_LABEL.search(label) or value == first.key)
     }
-    others = {node.taints for node in kind.like_machines if node.ready}
+    # A node that has yet to be initialized may not have been given its pool's taints.
+    given = {node.taints for node in kind.like_machines if node.ready}
+    others = [each for each in given if not any(map(is_startup, each))]
     taints = [each._asdict() for each in lasting_taints(first) if all(each in t for t in others)]
     most, best = soundest(store, kind.like_machines)
     return NodeType(
