@@ -60,6 +60,7 @@ def test_a_doubt_has_its_own_exit_status(kubeqty):
         (["--cost", "mian=1"], "main"),
         (["--cost", "main=1", "--cost", "main=2"], "twice"),
         (["--min-nodes", "main=-1"], "-1"),
+        (["--min-nodes", "mian=1"], "no node is in the pool 'mian'"),
     ],
 )
 def test_a_bad_option_names_its_cause(kubeqty, options, words):
@@ -95,3 +96,16 @@ def test_types_that_are_saved_with_no_prices_give_no_amount(kubeqty, tmp_path):
     options = ["plan", "--state", "-", "--types", path]
     assert kubeqty(*options, stdin=state)[1].startswith("Add 1 node.\n")
     assert "at a cost of 2." in kubeqty(*options, "--cost", "main=2", stdin=state)[1]
+
+
+def test_a_pool_keeps_its_saved_price_when_its_zones_change(kubeqty, tmp_path):
+    zoned = [ready_node(f"n{n}", zone, labels={"pool": "main"}) for n, zone in enumerate("ab")]
+    full = [running(f"p{n}", f"n{n}", cpu="4") for n in range(2)]
+    path, state = tmp_path / "types.yaml", [*zoned, *full, unschedulable("job")]
+    options = ["plan", *BY, "--types", path]
+    path.write_text(kubeqty("plan", *BY, "--cost", "main=50", "--print-types", stdin=zoned[:1])[1])
+    assert kubeqty(*options, stdin=state)[1].startswith("Add 1 node, at a cost of 50.\n")
+    # A weight by size is no price.
+    path.write_text(kubeqty("plan", *BY, "--print-types", stdin=zoned[:1])[1])
+    status, _, err = kubeqty(*options, "--cost", "x=1", stdin=[*state, pooled("x1", "x")])
+    assert status == 2 and "no price for the pool 'main'" in err

@@ -110,19 +110,31 @@ def plan(
 def _node_types(
     state: ClusterState, by: str | None, saved: list[NodeType], costs: dict[str, Any]
 ) -> list[NodeType]:
-    """--cost overrides the file's prices."""
+    """--cost overrides the file's prices. A type that the file lacks costs what its pool does."""
     known = {each.name: each for each in saved}
-    for name, each in known.items():
-        if (price := costs.get(name, costs.get(each.pool))) is not None:
-            known[name] = replace(each, cost=price, cost_is_size=False)
-    if by is not None:
-        prices = {name: each.cost for name, each in known.items()} | costs if costs else None
-        known = {each.name: each for each in state.node_types(by, cost=prices)} | known
-    if not known:
+    copied = (
+        [each for each in state.node_types(by) if each.name not in known] if by is not None else []
+    )
+    types, unused = {each.name: each for each in copied} | known, set(costs)
+    if not types:
         raise ValueError("there is no node type to add; a label's key includes its prefix")
-    if unused := costs.keys() - known.keys() - {each.pool for each in known.values()}:
+    in_file: dict[str, set[Decimal]] = {}
+    for each in saved:
+        in_file.setdefault(each.pool, set()).update([] if each.cost_is_size else [each.cost])
+    for name, each in types.items():
+        # The name of a type whose pool's label is empty starts with the label's own.
+        keys = name, each.pool, each.pool or name.partition("/")[0]
+        unused -= {*keys}
+        prices = [costs[key] for key in keys if key in costs]
+        if name not in known and len(of_pool := in_file.get(each.pool, ())) == 1:
+            prices += of_pool
+        if prices:
+            types[name] = replace(each, cost=prices[0], cost_is_size=False)
+        elif costs and name not in known:
+            raise ValueError(f"--cost has no price for the pool {each.pool!r}")
+    if unused:
         complain(f"--cost: no node type is of the pool {listed(sorted(unused))}")
-    return [*known.values()]
+    return [*types.values()]
 
 
 def _purchases(made: Plan, prices: dict[str, Decimal]) -> Iterator[str]:

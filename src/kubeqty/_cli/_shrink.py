@@ -63,6 +63,10 @@ def shrink(
     # Here a name that matches nothing is a typo, which would leave unguarded what was meant.
     for name in sorted(set(keep) - state.nodes.keys()):
         raise ValueError(f"--keep: the state has no node {name!r}")
+    if by.startswith("label:"):
+        pools = {node.labels.get(by.removeprefix("label:")) for node in state.nodes.values()}
+        for name in sorted({pool for pool, least in min_nodes.items() if least} - pools):
+            raise ValueError(f"--min-nodes: no node is in the pool {name!r}")
     found = state.shrink(
         by,
         cost=costs or None,
