@@ -5,13 +5,16 @@ python examples/autoscaler.py POOL_LABEL [KUBECONFIG]
 
 import sys
 import time
-from collections import Counter
+from collections import namedtuple
 from dataclasses import replace
 
 from kubeqty.cluster import Watcher
 
 CLOUD_SECONDS = 300  # How long the cloud may take to add or remove a node
 UNNEEDED_SECONDS = 600  # How long a node must have been removable
+
+# When it was made, the nodes that were known then, and the planned nodes with their pods
+Order = namedtuple("Order", "since known nodes pods")
 
 
 def add_nodes(node_type, count):
@@ -23,6 +26,16 @@ def remove_node(name):
     print(f"remove {name}", flush=True)
 
 
+def devices_of(node_type):
+    offered = {name for name, amount in node_type.resources.items() if "/" in name and amount}
+    return offered | {each["driver"] for each in node_type.devices}
+
+
+def deletion_of(pod):
+    metadata = {"name": pod.name, "namespace": pod.namespace}
+    return {"type": "DELETED", "object": {"kind": "Pod", "metadata": metadata}}
+
+
 class Autoscaler:
     """It acts on no doubt: `plan` buys nothing for a pod in doubt, and `shrink` keeps its node."""
 
@@ -30,7 +43,7 @@ class Autoscaler:
         self.pool_label, self.by = pool_label, f"label:{pool_label}"
         self.add_nodes, self.remove_node = add_nodes, remove_node
         self.types = {each.name: each for each in types}  # These outlast their pools' nodes.
-        self.orders = {}  # For each pool: the types ordered, the nodes known then, and when
+        self.orders = {}  # By pool
         self.removable = {}  # Since when each node has been
         self.leaving = None, 0  # The node that was last given back, and when
 
@@ -43,32 +56,40 @@ class Autoscaler:
             time.sleep(every)
 
     def step(self, state, now):
-        self.types |= {each.name: each for each in state.node_types(self.by)}
+        for each in state.node_types(self.by):
+            known = self.types.get(each.name, each)
+            # A type with a real price stays, and so do devices that a pool's only node lacks.
+            if known.cost_is_size and devices_of(known) <= devices_of(each):
+                self.types[each.name] = each
         self.grow(state, now)
         self.shrink(state, now)
 
     def grow(self, state, now):
-        # A plan counts a starting node. One that the cluster has yet to hear of is a free type.
-        awaited = Counter(self.awaited(state, now))
-        free = [
-            replace(each, name=f"ordered {each.name}", cost=0, max_nodes=count)
-            for each, count in awaited.items()
-        ]
-        waiting = {each.pool for each in awaited}
-        for name, count in state.plan([*free, *self.types.values()]).add.items():
-            if (each := self.types.get(name)) and each.pool not in waiting:
+        # A pool that has failed to deliver sits out one turn, so that its pods try the others.
+        failed = set(self.close_orders(state, now))
+        types = [replace(t, max_nodes=0) if t.pool in failed else t for t in self.types.values()]
+        # A plan cannot count a node that has yet to register, so leave out the pods that await one.
+        awaiting = [state.pods.get(key) for order in self.orders.values() for key in order.pods]
+        state = state.copy()
+        state.ingest([deletion_of(pod) for pod in awaiting if pod and not pod.node])
+        plan, busy = state.plan(types), set(self.orders)
+        for name, count in plan.add.items():
+            if (each := self.types[name]).pool not in busy:
                 self.add_nodes(each, count)
-                ordered, _, _ = self.orders.setdefault(each.pool, ([], set(state.nodes), now))
-                ordered += [each] * count
+                order = self.orders.setdefault(each.pool, Order(now, set(state.nodes), [], set()))
+                order.nodes.extend(node for node, made in plan.nodes.items() if made == name)
+                for node in order.nodes:
+                    order.pods.update(plan.placement.state.pods.where(node=node))
 
-    def awaited(self, state, now):
-        for pool, (ordered, known, since) in list(self.orders.items()):
-            new = [state.nodes[name] for name in state.nodes.keys() - known]
-            arrived = sum(node.labels.get(self.pool_label) == pool for node in new)
-            if arrived < len(ordered) and now - since < CLOUD_SECONDS:
-                yield from ordered[arrived:]
-            else:
+    def close_orders(self, state, now):
+        """Yields the pools whose orders have run out of time."""
+        for pool, order in list(self.orders.items()):
+            new = [state.nodes[name] for name in state.nodes.keys() - order.known]
+            if sum(node.labels.get(self.pool_label) == pool for node in new) >= len(order.nodes):
                 del self.orders[pool]
+            elif now - order.since >= CLOUD_SECONDS:
+                del self.orders[pool]
+                yield pool
 
     def shrink(self, state, now):
         name, since = self.leaving

@@ -5,6 +5,7 @@ import runpy
 import pytest
 
 from kubeqty.cluster import ClusterState
+from tests.cluster.devices import GPU, asking
 from tests.cluster.objects import labelled, ready_node, unschedulable
 from tests.cluster.storage import running, using
 from tests.support import ROOT
@@ -46,7 +47,35 @@ def test_an_order_is_made_once_and_holds_up_no_other_pool(step):
     assert step(0, *FULL, gpu) == [("gpu", 1)]
     assert step(10, *FULL, gpu, *cpu) == [("cpu", 2)]
     assert step(20, *FULL, gpu, *cpu, pooled("c2", "cpu")) == []
+    assert step(300, *FULL, gpu, *cpu, pooled("c2", "cpu")) == []
     assert step(305, *FULL, gpu, *cpu, pooled("c2", "cpu")) == [("gpu", 1)]
+
+
+def test_no_pod_waits_for_the_spare_room_of_an_undelivered_node(step):
+    gpu, plain = waiting("g", "gpu"), unschedulable("plain", cpu="1")
+    assert step(0, *FULL, gpu) == [("gpu", 1)]
+    assert step(10, *FULL, gpu, plain) == [("cpu", 1)]
+
+
+def test_pods_try_another_pool_once_their_order_has_failed(step):
+    items = [*FULL, waiting("g", "gpu"), unschedulable("plain", cpu="1")]
+    assert step(0, *items) == [("gpu", 1)]
+    assert step(300, *items) == [("cpu", 1)]
+    assert step(310, *items) == [("gpu", 1)]
+
+
+def test_a_pool_is_remembered_with_the_gpus_that_its_last_node_lacked(step):
+    sound = ready_node("g1", labels={"pool": "gpu"}, **{GPU: "1"})
+    assert step(0, sound) == step(10, pooled("g1", "gpu")) == []
+    assert step(20, *FULL[::2], waiting("g", "gpu", containers=asking())) == [("gpu", 1)]
+
+
+def test_saved_prices_are_not_mixed_with_weights_by_size():
+    types = ClusterState.load(FULL).node_types("label:pool", cost={"cpu": "0.2", "gpu": 3})
+    ordered = []
+    autoscaler = EXAMPLE["Autoscaler"]("pool", lambda t, _: ordered.append(t.pool), types=types)
+    autoscaler.step(ClusterState.load([*FULL[::2], unschedulable("plain")]), 0)
+    assert ordered == ["cpu"]
 
 
 def test_a_pool_comes_back_from_zero(step):
