@@ -11,7 +11,14 @@ import yaml as _yaml  # noqa: F401 (a report must dump as plain data, whenever a
 
 from kubeqty.cluster import _pickles  # noqa: F401
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._questions._answers import ClusterFit, Placed, Placement, Plan, Preemption, Shrink
+from kubeqty.cluster._questions._answers import (
+    ClusterFit,
+    Placed,
+    Placement,
+    Plan,
+    Preemption,
+    Shrink,
+)
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._views._node_state import NodeState
 from kubeqty.cluster._views._nodes import Nodes
