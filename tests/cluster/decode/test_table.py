@@ -113,7 +113,7 @@ def test_every_row_in_every_encoding(kind):
 
 
 @pytest.mark.parametrize(
-    "kind", [each for each in KINDS.values() if each.option != "usage"], ids=lambda kind: kind.name
+    "kind", [each for each in KINDS.values() if each.family != "usage"], ids=lambda kind: kind.name
 )
 def test_every_row_in_the_clients_models(kind):
     client = pytest.importorskip("kubernetes.client")

@@ -61,7 +61,7 @@ def test_an_odd_object_is_read_or_named_as_a_problem_and_raises_nothing(item):
     "item", [each for each in POLICIES if each["kind"] != "CSIStorageCapacity"], ids=title
 )
 def test_no_yes_rests_on_an_object_that_could_not_be_read(item):
-    state, family = without(item), KINDS[item["kind"]].option
+    state, family = without(item), KINDS[item["kind"]].family
     state.ingest([item | {"spec": "x", "provisioner": []}], errors="collect")
     answer = state.drain("n1") if family == "budgets" else state.fit(DATABASE)
     assert not answer and answer.unchecked == [DOUBTS[family]]

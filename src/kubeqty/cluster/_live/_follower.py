@@ -79,7 +79,7 @@ class Follower(threading.Thread):
         if self._version is None:
             self._version = relist(self._api, self._kind, self._store, self._reader)
             self._milestone = "", inf
-        if self._watches and self._kind.option != "usage":  # That API has no watch.
+        if self._watches and self._kind.family != "usage":  # That API has no watch.
             self._watch(self._version, asked_at)
         else:
             self._store.notify(self._kind.name, "")

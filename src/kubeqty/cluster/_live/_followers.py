@@ -33,7 +33,7 @@ class Followers:
         self._api, self._annotations = api, annotation_keys(annotations)
         self._release = None if kubernetes is None else release_named(kubernetes)
         options = {"", *_families(policies), *(["usage"] if usage else [])}
-        self._kinds = [kind for kind in KINDS.values() if kind.option in options]
+        self._kinds = [kind for kind in KINDS.values() if kind.family in options]
         if api.scope:
             self._kinds = [kind for kind in self._kinds if kind.plural == "pods"]
         self._threads: list[Follower] = []
@@ -87,7 +87,7 @@ class Followers:
 
 
 def _families(policies: bool | Iterable[str]) -> Iterable[str]:
-    every = tuple(dict.fromkeys(kind.option for kind in POLICIES.values()))
+    every = tuple(dict.fromkeys(kind.family for kind in POLICIES.values()))
     if not isinstance(policies, Iterable):
         return every if policies else ()
     chosen = [policies] if isinstance(policies, str) else list(policies)

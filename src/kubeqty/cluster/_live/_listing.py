@@ -16,16 +16,16 @@ PAGE_SIZE = 2500
 def can_do_without(kind: Kind, error: Exception) -> bool:
     """A metrics server that is down answers in many ways."""
     is_refused = isinstance(error, ApiError) and error.code in (403, 404, 405)
-    return kind.option == "usage" or (bool(kind.option) and is_refused)
+    return kind.family == "usage" or (bool(kind.family) and is_refused)
 
 
 def do_without(kind: Kind, error: Exception, store: CurrentStore) -> None:
     """A cluster has no object of a kind that its server does not serve."""
-    is_unserved = kind.option != "usage" and isinstance(error, ApiError) and error.code != 403
+    is_unserved = kind.family != "usage" and isinstance(error, ApiError) and error.code != 403
     held = store.frozen().filed.get(kind.name)
     if held != ({} if is_unserved else None):
         store.replace(kind.name, Store(store.reading), is_unserved)
-    if kind.option == "usage":
+    if kind.family == "usage":
         store.notify(kind.name, f"no {kind.name} could be read, so its usage is not known: {error}")
     else:
         store.notify(kind.name, "" if is_unserved else FORBIDDEN)

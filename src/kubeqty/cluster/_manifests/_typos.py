@@ -59,7 +59,7 @@ class _Check:
         others = dict.fromkeys(sorted({*elsewhere} - _COMMON), _ELSEWHERE)
         self._homes = others | _homes(kind)
         # A volume's source and a device's configuration have all sorts of keys.
-        self._looks_within = kind.option not in ("storage", "devices")
+        self._looks_within = kind.family not in ("storage", "devices")
 
     def mapping(self, value: Any, level: Level, name: str) -> None:
         for key, item in value.items() if isinstance(value, dict) else ():

@@ -27,7 +27,7 @@ def unread_version(kind: Kind, api_version: str, key: str = "") -> Filed | Probl
         return None
     message = f"{quote(api_version)} is not read; give {kind.api_version}"
     problem = Problem(f"{kind.name} {key}" if key else f"{kind.name}List", "apiVersion", message)
-    return Filed(kind.name, key, "", None, problem) if kind.option else problem
+    return Filed(kind.name, key, "", None, problem) if kind.family else problem
 
 
 class Deletion(NamedTuple):

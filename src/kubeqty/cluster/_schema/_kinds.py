@@ -19,7 +19,7 @@ class Kind(NamedTuple):
     versions: tuple[str, ...]  # That have the table's fields. The server is asked for the first.
     plural: str
     is_namespaced: bool
-    option: str  # What has live access list it; "" for always
+    family: str  # The name in `policies` that has a live state read it; "" for always
     sections: tuple[Any, ...]
     telltales: tuple[str, ...] = ()  # An object with no `kind` is of this one if it has any.
     unread: tuple[str, ...] = ()  # Keys to leave out, for a caller that needs less.
@@ -31,11 +31,11 @@ class Kind(NamedTuple):
 
 
 def _kind(
-    content: Any, resource: str, option: str, *, namespaced: bool = False, **more: Any
+    content: Any, resource: str, family: str, *, namespaced: bool = False, **more: Any
 ) -> Kind:
     """The class of its content is named for the kind. `resource` is as kubectl takes it."""
     plural, _, group = resource.partition(".")
-    entry = Kind(content.__name__, group, ("v1",), plural, namespaced, option, (Identity, content))
+    entry = Kind(content.__name__, group, ("v1",), plural, namespaced, family, (Identity, content))
     return entry._replace(**more)
 
 
@@ -50,7 +50,7 @@ POD = Kind(
     ("v1",),
     "pods",
     is_namespaced=True,
-    option="",
+    family="",
     sections=tuple(map(type, _pods.PodSections())),
     telltales=("spec.containers",),
 )
@@ -60,7 +60,7 @@ NODE = Kind(
     ("v1",),
     "nodes",
     is_namespaced=False,
-    option="",
+    family="",
     sections=(_nodes.NodeFields, _nodes.NodeResources, _nodes.Readiness, _nodes.NodeLabels),
     telltales=("status.allocatable", "status.nodeInfo"),
 )
@@ -111,4 +111,4 @@ _ALL = (
     ),
 )
 KINDS = {kind.name: kind for kind in _ALL}
-POLICIES = {kind.name: kind for kind in _ALL if kind.option not in ("", "usage")}
+POLICIES = {kind.name: kind for kind in _ALL if kind.family not in ("", "usage")}

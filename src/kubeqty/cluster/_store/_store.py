@@ -22,7 +22,7 @@ from kubeqty.cluster._store._transaction import SAMPLE_KINDS, PodsByKey, Transac
 
 PENDING = ""  # Stands for the node of a pod that has none.
 FORBIDDEN = "forbidden"  # As the notice of a kind
-FILED_KINDS = [name for name, kind in KINDS.items() if kind.option]
+FILED_KINDS = [name for name, kind in KINDS.items() if kind.family]
 _PODS_BETWEEN_SIGNALS = 4096
 
 
