@@ -18,12 +18,12 @@ EXAMPLES = 3
 class Group:
     """What its pods have in common. It never changes, so it serves in the next report too."""
 
-    def __init__(self, status: str, requests: dict[str, int], wishes: tuple[Any, ...]) -> None:
-        self.status, self.requests, self.wishes = status, requests, wishes
-        self.key = status, tuple(requests.items()), wishes
+    def __init__(self, status: str, requests: dict[str, int], rules: tuple[Any, ...]) -> None:
+        self.status, self.requests, self.rules = status, requests, rules
+        self.key = status, tuple(requests.items()), rules
 
     def entry(self, pods: list[str]) -> dict[str, Any]:
-        lacks_affinity, selector, terms, tolerations, scheduler = self.wishes
+        lacks_affinity, selector, terms, tolerations, scheduler = self.rules
         pods.sort()
         return {
             "status": self.status,
@@ -57,20 +57,20 @@ def pending_entries(store: Store) -> list[dict[str, Any]]:
 
 def _groups(by_shape: dict[Any, list[Pod]], known: dict[Any, Group]) -> dict[Any, Group]:
     """The group of each shape, in the order of the groups' keys."""
-    wishes: dict[object, tuple[Any, ...]] = {}
+    rules: dict[object, tuple[Any, ...]] = {}
     distinct: dict[tuple[Any, ...], Group] = {}
     found = []
     for shape, pods in by_shape.items():
         pod, group = pods[0], known.get(shape)
         if group is None:
-            if pod.constraints not in wishes:
-                wishes[pod.constraints] = _wishes(pod.constraints.value())
-            group = Group(status_of(pod), pod.footprint.stated_requests(), wishes[pod.constraints])
+            if pod.constraints not in rules:
+                rules[pod.constraints] = _scheduling_rules(pod.constraints.value())
+            group = Group(status_of(pod), pod.footprint.stated_requests(), rules[pod.constraints])
         found.append((group.key, shape, distinct.setdefault(group.key, group)))
     return {shape: group for _, shape, group in sorted(found, key=itemgetter(0))}
 
 
-def _wishes(constraints: Constraints) -> tuple[Any, ...]:
+def _scheduling_rules(constraints: Constraints) -> tuple[Any, ...]:
     """In one form, so that pods that are alike compare equal."""
     affinity = constraints.node_affinity
     explicit = {
