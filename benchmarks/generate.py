@@ -15,7 +15,7 @@ from tests.cluster.objects import HOST, REQUIRED, ZONE
 
 TIME = datetime(2026, 1, 5, tzinfo=UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 CPUS = ["10m", "50m", "100m", "200m", "250m", "500m", "750m", "1", "1500m", "2", "4"]
-MEMORIES = ["64Mi", "128Mi", "256Mi", "500M", "512Mi", "1Gi", "1288490188800m", "2Gi", "4G", "8Gi"]
+MEMORIES = ["64Mi", "128Mi", "129e6", "500M", "512Mi", "1Gi", "1288490188800m", "2Gi", "4G", "8Gi"]
 CONDITIONS = [
     "PodReadyToStartContainers",
     "Initialized",

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -40,9 +41,11 @@ int64_t scaled(string_view text, int64_t per_unit) {
     }
     if (text == "m" || text == "u" || text == "n") {
         per_unit /= text == "m" ? 1000 : text == "u" ? 1000000 : 1000000000;
+    } else if (text.size() > 1 && text[0] == 'e') {
+        for (int power = std::atoi(text.data() + 1); power > 0; power--) per_unit *= 10;
     } else if (!text.empty()) {
-        size_t power = text[0] == 'k' ? 1 : string_view(" KMGT").find(text[0]);
-        while (power--) per_unit *= text.size() == 2 ? 1024 : 1000;
+        int power = text[0] == 'k' ? 1 : string_view(" KMGT").find(text[0]);
+        while (power-- > 0) per_unit *= text.size() == 2 ? 1024 : 1000;
     }
     return divisor == 1 ? digits * per_unit : digits * per_unit / divisor;
 }
