@@ -129,9 +129,9 @@ INLINE ptrdiff_t common_prefix(const uint8_t *one, const uint8_t *other, ptrdiff
     return at;
 }
 
-/* Eight bytes, the first lowest. Compilers make one load of this. */
+/* Eight bytes in the machine's order, from any address. */
 INLINE uint64_t word_at(const uint8_t *at) {
-    return (uint64_t)at[0] | (uint64_t)at[1] << 8 | (uint64_t)at[2] << 16 | (uint64_t)at[3] << 24
-        | (uint64_t)at[4] << 32 | (uint64_t)at[5] << 40 | (uint64_t)at[6] << 48
-        | (uint64_t)at[7] << 56;
+    uint64_t word;
+    memcpy(&word, at, 8);
+    return word;
 }
