@@ -22,6 +22,7 @@ ACYCLIC = [
     "kubeqty._values._resources",
     "kubeqty.cluster._schema._records",
 ]
+LOOPS_OVER_BYTES = ["kubeqty.cluster._decode._native", "kubeqty.columns._native"]
 
 
 class BuildOrExplain(build_ext):
@@ -40,8 +41,8 @@ class BuildOrExplain(build_ext):
             # A fused multiply-add would make the packer's prices differ from pure Python's.
             extension.extra_compile_args = ["-ffp-contract=off", "-Wno-unused-function"]
             if "CFLAGS" not in os.environ:
-                # These halve the time of a build. Only the loop over a column gains from -O3.
-                level = "-O3" if "columns" in extension.name else "-O2"
+                # These halve the time of a build. Only the loops over bytes gain from -O3.
+                level = "-O3" if extension.name in LOOPS_OVER_BYTES else "-O2"
                 extension.extra_compile_args += [level, "-g0"]
                 extension.extra_compile_args += ["-fno-plt"] * (sys.platform == "linux")
         super().build_extension(extension)

@@ -47,6 +47,7 @@ cdef extern from "Python.h":
     int PyGC_Enable()
     Py_ssize_t Py_REFCNT(PyObject* value)
     object PyObject_Vectorcall(function, PyObject** arguments, size_t count, PyObject* names)
+    const size_t PY_VECTORCALL_ARGUMENTS_OFFSET
 
 cdef extern from "_dicts.h":
     const bint KNOWS_DICTS
@@ -147,7 +148,8 @@ cdef class Walker:
         self.meet(next(iter(builders)))
         self.objects = <Objects*>lasting(sizeof(Objects), self.memory)
         cdef int count = self.batch.section_count
-        self.arguments = <PyObject**>lasting((count + 1) * sizeof(PyObject*), self.memory)
+        # A spare place before them lets a method add its `self`, and copy none.
+        self.arguments = <PyObject**>lasting((count + 2) * sizeof(PyObject*), self.memory) + 1
         self.last = tuple([new_lazy(None, b"") for _ in range(count)])
         for section in range(count):
             checked(DONE if grow(&self.batch.outs[section], 0) else NO_MEMORY)
@@ -303,7 +305,8 @@ cdef class Walker:
             if not self.batch.items[item].parts[section].is_as_before:
                 self.make_last(steps, section, flat_in(self.batch, item, section))
             arguments[section + 2] = PyTuple_GET_ITEM(self.last, section)
-        return PyObject_Vectorcall(self.builders[place], arguments, count + 1, NULL)
+        cdef size_t flagged_count = count + 1 | PY_VECTORCALL_ARGUMENTS_OFFSET
+        return PyObject_Vectorcall(self.builders[place], arguments, flagged_count, NULL)
 
     cdef inline int make_last(self, KindSteps steps, int section, Span data) except -1:
         cdef PyObject* layout = PyTuple_GET_ITEM(steps.layouts, section)

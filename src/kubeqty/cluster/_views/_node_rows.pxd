@@ -30,5 +30,5 @@ cdef dict _entries(dict rows)
 cdef _count(NodeRow row, int sign, Footprint taken, dict available)
 
 
-@cython.locals(node=Node)
+@cython.locals(node=Node, amounts=dict, total=dict)
 cdef dict _offered(Store store)
