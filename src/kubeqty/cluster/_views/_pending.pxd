@@ -7,7 +7,7 @@ from kubeqty.cluster._schema._records cimport Pod
 cdef class Group:
     cdef str status
     cdef dict requests
-    cdef tuple wishes, key
+    cdef tuple rules, key
 
     cdef dict entry(self, list pods)
 
