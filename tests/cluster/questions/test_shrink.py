@@ -188,6 +188,13 @@ def test_a_pools_only_node_stays_while_it_may_yet_report_its_gpus(minutes, remov
     assert found.remove == removed and (removed or found.causes == {"starting": ["n1"]})
 
 
+def test_a_budget_misses_the_daemon_that_went_with_its_node():
+    daemons = [running(f"d{n}", f"n{n}", "DaemonSet/logs") for n in (1, 2)]
+    pods = [*daemons, running("p", "n1"), running("q", "n2"), budget(minAvailable=3)]
+    found = state_of(pooled("n1"), pooled("n2"), ready_node("spare"), *pods).shrink(BY)
+    assert found.remove == ["n1"] and found.kept["n2"].endswith("needs 3 healthy, and has 3")
+
+
 def test_a_pod_whose_mark_lasts_for_a_time_is_moved_only_once():
     old = marked(running("p", "n1", status=started(60)), **{DO_NOT_DISRUPT: "30m"})
     nodes = pooled("n1", pool="dear"), pooled("n2", cpu="8"), ready_node("n3")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._outcome import Outcome, admit, named, place, place_all
-from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
-from kubeqty.cluster._scheduling._budgets import budgets_of, current, is_healthy
+from kubeqty.cluster._rules._budgets import BUDGET
+from kubeqty.cluster._scheduling._budgets import count_out
 from kubeqty.cluster._scheduling._leaving import delete, evict
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._preemption import Preemptor
@@ -43,10 +43,7 @@ class Run:
 
     def _evict(self, pod: Pod, node: int) -> None:
         simulation = self.simulation
-        for key in budgets_of(simulation, pod) if is_healthy(simulation, pod) else ():
-            disruptions = Disruptions(current(simulation, key))
-            disruptions.count(-1)
-            simulation.put(BUDGET, key, disruptions.budget)
+        count_out(simulation, pod)
         if simulation.store.pods.get(pod.key) is pod:
             delete(simulation, pod)
             self.evicted.append(pod.key)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from kubeqty.cluster._rules._budgets import BUDGET, has_current_status, worked_out
+from kubeqty.cluster._rules._budgets import BUDGET, Disruptions, has_current_status, worked_out
 from kubeqty.cluster._rules._selectors import matches, required_values
 from kubeqty.cluster._rules._status import controller_of, is_ready
 from kubeqty.cluster._scheduling._simulation import Simulation
@@ -47,6 +47,15 @@ def current(simulation: Simulation, key: str) -> PodDisruptionBudget:
         if count and not pod.status.terminating:
             covered.append((owner.kind if owner else "", is_healthy(simulation, pod), count))
     return worked_out(budget, covered)
+
+
+def count_out(simulation: Simulation, pod: Pod) -> None:
+    """The pod is about to go with no eviction, and its budgets will miss it."""
+    for key in budgets_of(simulation, pod):
+        if is_healthy(simulation, pod):
+            disruptions = Disruptions(current(simulation, key))
+            disruptions.count(-1)
+            simulation.put(BUDGET, key, disruptions.budget)
 
 
 def is_healthy(simulation: Simulation, pod: Pod) -> bool:

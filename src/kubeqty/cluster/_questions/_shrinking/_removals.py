@@ -11,6 +11,7 @@ from kubeqty.cluster._questions._outcome import Outcome, place
 from kubeqty.cluster._questions._planning._pools import NodeKind
 from kubeqty.cluster._questions._shrinking._keeps import Keep, Keeps, in_doubt, needed_by
 from kubeqty.cluster._questions._shrinking._pending import Pending
+from kubeqty.cluster._scheduling._budgets import count_out
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import Store
@@ -101,6 +102,8 @@ class Removals:
             simulation.undo(mark)
             self.kept[node] = found
         else:
+            for pod in simulation.pods_on(node):
+                count_out(simulation, pod)
             simulation.remove_node(node)
             self.kept.pop(node, None)
             self.done.append(Removal(node, mark, found))
