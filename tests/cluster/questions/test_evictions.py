@@ -18,6 +18,12 @@ def urgent(replicas=1, **spec):
     return workload("urgent", replicas, priorityClassName="urgent", **spec)
 
 
+def test_a_preemption_policy_with_no_class_is_refused_or_in_doubt():
+    patient = workload(preemptionPolicy="Never")
+    assert state_of(*NODES).place(patient).unchecked == ["priorityClassName"]
+    assert "preemptionPolicy must be" in state_of(*NODES, URGENT).place(patient).workloads[0].reason
+
+
 def in_force(hard, used):
     return quota(**hard) | {"status": {"hard": hard, "used": used}}
 

@@ -91,6 +91,8 @@ class Admission:
             name = min(defaults)[1] if defaults else ""
         found = _SYSTEM_CLASSES.get(name) or self._referred_to("PriorityClass", name)
         if found is None and (name or "PriorityClass" not in self._policies):
+            if not name and constraints.preemption_policy == "Never":  # Only a class may say so.
+                self._unchecked.append("priorityClassName")
             return
         found = found or PriorityClass()
         source = f"PriorityClass {name}" if name else "a pod with no PriorityClass"
