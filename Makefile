@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 FUZZ_SECONDS ?= 600
+VERSION ?= 3.15
 OLDEST_CLIENT = 31.0.0
 
 BIN = $(VENV)/bin
@@ -14,7 +15,8 @@ BUILT = $(VENV)/.built
 export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: demo test test-native test-pure test-uncompiled test-live test-live-native test-live-pure
-.PHONY: test-aarch64 lint reference bench bench-live dist test-dist instrumented sanitize fuzz clean
+.PHONY: test-aarch64 test-cross test-windows test-python test-extras
+.PHONY: lint reference bench bench-live dist test-dist instrumented sanitize fuzz clean
 
 demo: $(BUILT)
 	@$(BIN)/kubeqty --version
@@ -47,8 +49,18 @@ test-live-pure: $(BUILT) $(VENV)/.group-test $(VENV)/oldest-client
 	KUBEQTY_PURE= $(OLDEST) $(PYTEST) tests/cluster/live tests/cluster/decode -k 'live or models'
 	KUBEQTY_PURE=1 $(OLDEST) $(PYTEST) -m live tests/cluster/live
 
-test-aarch64: $(BUILT) $(VENV)/.group-build
-	.ci/test-aarch64 $(BIN)/python
+# These three pass $(TESTS) on to pytest.
+test-aarch64 test-windows: $(VENV)/.group-build
+	.ci/$@ $(BIN)/python $(TESTS)
+
+test-python:
+	.ci/test-python $(VERSION) $(TESTS)
+
+test-cross: $(VENV)/.group-build $(VENV)/.group-cross
+	.ci/test-cross $(BIN)/python
+
+test-extras: $(VENV)/.group-dist
+	$(BIN)/python .ci/resolve_extras.py "$$(.ci/python 3.14t)"
 
 lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/ruff check .
@@ -117,8 +129,8 @@ INSTRUMENTED = ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc KUBEQTY_PURE= \
 	PYTHONPATH=$(CURDIR)/build/instrumented/lib LD_PRELOAD="$(RUNTIME) libstdc++.so.6"
 
 sanitize: instrumented $(VENV)/.group-test
-	$(INSTRUMENTED) $(PYTEST) --capture=sys tests/parsing tests/values tests/cluster \
-		--ignore=tests/cluster/live tests/columns/test_columns.py tests/test_threads.py
+	$(INSTRUMENTED) $(PYTEST) --capture=sys tests/parsing tests/values tests/test_threads.py \
+		$(addprefix tests/cluster/,decode ingest store views) tests/columns/test_columns.py
 
 fuzz: instrumented
 	for target in $(or $(TARGETS),scanner json protobuf columns); do \
@@ -139,7 +151,11 @@ $(VENV)/.group-%: pyproject.toml $(VENV)/.made
 	$(PIP) install --group $*
 	touch $@
 
+# An extension whose module is no longer compiled would hide that module's source.
 $(BUILT): $(VENV)/.made pyproject.toml $(SOURCES)
+	for built in $$(find src -name '*.so'); do \
+		[ -e $${built%%.*}.pyx ] || [ -e $${built%%.*}.pxd ] || rm $$built; \
+	done
 	KUBEQTY_PURE= $(PIP) install --editable '.[cli,arrow,devices,prometheus,pydantic]'
 	touch $@
 

@@ -1,23 +1,31 @@
-"""Test an installed wheel: always its core, and each extra whose dependencies have wheels here."""
+"""Run the suite on an installed kubeqty[cli], on both backends. Arguments go to pytest."""
 
 import os
 import subprocess
 import sys
 
-SUITES = {
-    "tests/cluster": ["PyYAML"],
-    "tests/test_leaks.py": ["PyYAML", "nanoarrow"],
-    "tests/columns/test_columns.py": ["nanoarrow", "numpy", "pandas", "pyarrow"],
-}
+# The tests that need one of these are skipped where it has no wheel.
+OPTIONAL = [
+    "cel-expr-python",
+    "nanoarrow",
+    "numpy",
+    "pandas",
+    "prometheus-client",
+    "protobuf",
+    "pyarrow",
+    "pydantic",
+]
 
+for package in OPTIONAL:
+    command = [sys.executable, "-m", "pip", "install", "--only-binary", ":all:", package]
+    if subprocess.run(command, capture_output=True).returncode:
+        print(f"Testing without {package}, since pip could install no wheel of it.", flush=True)
 
-def installs(packages: list[str]) -> bool:
-    command = [sys.executable, "-m", "pip", "install", "-q", "--only-binary", ":all:", *packages]
-    return subprocess.call(command) == 0
-
-
-suites = ["tests/parsing", "tests/values", "tests/test_package.py", "tests/test_threads.py"]
-suites += [suite for suite, packages in SUITES.items() if installs(packages)]
-for pure in "", "1":  # tests/conftest.py fails the first run if the extension is missing.
-    environment = os.environ | {"KUBEQTY_PURE": pure}
-    subprocess.run([sys.executable, "-m", "pytest", "-q", *suites], env=environment, check=True)
+statuses = [
+    subprocess.call(
+        [sys.executable, "-m", "pytest", "-q", "-rsfE", *sys.argv[1:]],
+        env=os.environ | {"KUBEQTY_PURE": pure},
+    )
+    for pure in ("", "1")  # tests/conftest.py fails the first run if the extension is missing.
+]
+sys.exit(any(statuses))
