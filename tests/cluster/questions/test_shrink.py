@@ -95,7 +95,7 @@ def test_the_dearest_nodes_go_and_the_state_is_not_changed():
         ([marked(running("p"), **{SAFE_TO_EVICT: "false"})], f"has {SAFE_TO_EVICT}: false"),
         ([marked(running("p"), **{DO_NOT_DISRUPT: "true"})], f"has {DO_NOT_DISRUPT}: true"),
         ([marked(running("p"), **{DO_NOT_DISRUPT: "false"})], None),
-        ([marked(running("p", status=started(89)), **{DO_NOT_DISRUPT: "1h30m"})], ": 1h30m"),
+        ([marked(running("p", status=started(181)), **{DO_NOT_DISRUPT: "3h170m"})], "3h170m"),
         ([marked(running("p", status=started(91)), **{DO_NOT_DISRUPT: "1h30m"})], None),
         ([running("p", volumes=SCRATCH)], "keeps local data in the emptyDir volume tmp"),
         ([running("p", volumes=[{"name": "tmp", "emptyDir": {"medium": "Memory"}}])], None),
