@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import sys
@@ -63,6 +64,12 @@ def cli(group: click.Context, /, **given: object) -> None:
     group.default_map = {name: given}
 
 
+def _is_a_closed_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None  # Windows reports it as an invalid argument.
+    return isinstance(error, BrokenPipeError)
+
+
 def run(arguments: list[str], name: str = "kubeqty") -> int:
     variable = f"_{re.sub('[ -]', '_', name).upper()}_COMPLETE"
     if instruction := os.environ.get(variable):
@@ -82,10 +89,11 @@ def run(arguments: list[str], name: str = "kubeqty") -> int:
         error.show()
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, ModuleNotFoundError) as error:
-        complain(str(error))
+        if _is_a_closed_pipe(error):  # The reader, such as `head`, has all that it wants.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        else:
+            complain(str(error))
     except Exception as error:  # A traceback would exit with 1, which a script takes for "no".
         complain(f"unexpected {type(error).__name__}: {error}")
     return FAILURE
