@@ -125,3 +125,10 @@ def test_selectors_and_constraints_hold_on_the_devices_of_new_nodes():
 def test_bad_devices_in_a_file_are_refused(listed, message):
     with pytest.raises(ValueError, match=message):
         read_node_types(f"- {{name: a, resources: {{cpu: 1}}, devices: {listed}}}".encode())
+
+
+def test_gpus_that_are_partitioned_differently_do_not_add_up():
+    offers = {"a": {"nvidia.com/mig-1g.10gb": "7"}, "b": {"nvidia.com/mig-3g.40gb": "2"}}
+    nodes = [ready_node(name, labels=POOL, **offer) for name, offer in offers.items()]
+    (found,) = state_of(*nodes).node_types(BY)
+    assert [found.resources[name] for offer in offers.values() for name in offer] == [7, 0]

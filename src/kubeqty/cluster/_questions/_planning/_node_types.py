@@ -11,7 +11,6 @@ from kubeqty._values._resources import from_counts
 from kubeqty.cluster._questions._planning._new_nodes import lasting_taints, own_pods
 from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds, soundest
 from kubeqty.cluster._questions._planning._type_devices import listed_devices
-from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._selector_text import label_key_of
 from kubeqty.cluster._rules._taints import is_startup
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
@@ -72,9 +71,8 @@ def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
     )
 
 
-def _room(store: Store, nodes: list[Node], most: Amounts) -> Amounts:
+def _room(store: Store, nodes: list[Node], devices: Amounts) -> Amounts:
     """The fullest one's, since a young one may lack its own pods. Devices are a sound one's."""
-    devices = {name: amount for name, amount in most.items() if is_extended(name)}
 
     def room_of(node: Node) -> Amounts:
         used, offered = total_of(own_pods(store, node)), node.allocatable | devices

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from kubeqty._errors import quote
 from kubeqty._values._resources import describe_count
 from kubeqty.cluster._questions._planning._new_nodes import is_young, lacks_devices
+from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._selector_text import label_key_of
 from kubeqty.cluster._rules._taints import is_startup
 from kubeqty.cluster._schema._common import Amounts
@@ -71,10 +72,13 @@ def node_kinds(
 
 
 def soundest(store: Store, nodes: list[Node]) -> tuple[Amounts, Node]:
-    """The most that any of these offers of each resource, and the one with most DRA devices."""
-    most: Amounts = {}
-    for amounts in {id(node.allocatable): node.allocatable for node in nodes}.values():
-        most |= {name: max(amount, most.get(name, 0)) for name, amount in amounts.items()}
+    """The most extended resources that one of these offers, and the one with most DRA devices.
+
+    They are one node's, since GPUs that are partitioned differently must not add up.
+    """
+    names = sorted(filter(is_extended, {name for node in nodes for name in node.allocatable}))
+    offers = [{name: node.allocatable.get(name, 0) for name in names} for node in nodes]
+    most = max(offers, key=lambda each: (sum(map(bool, each.values())), sum(each.values())))
     return most, max(nodes, key=lambda node: _device_count(store, node))
 
 
