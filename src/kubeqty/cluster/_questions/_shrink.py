@@ -25,7 +25,7 @@ MOST_ORDERS = 32
 MOST_WORK = 10_000  # Once so many pods were placed, no further order is tried.
 
 
-@collector_paused()
+@collector_paused
 def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
     table, pending = table_of(store), Pending(store, keeps.now)
     pinned = {row: keep for row, node in enumerate(table.nodes) if (keep := keeps.of_node(node))}

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
-@contextmanager
-def collector_paused() -> Iterator[None]:
+def collector_paused(work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Left on, the garbage collector would walk them again and again, and free none."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
+
+    # No `contextmanager`: its exit makes an object, which would set the collector off at once.
+    @wraps(work)
+    def paused(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        was_on = gc.isenabled()
+        gc.disable()
+        try:
+            return work(*arguments, **options)
+        finally:
+            if was_on:
+                gc.enable()
+
+    return paused

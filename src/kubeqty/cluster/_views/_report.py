@@ -15,9 +15,9 @@ from kubeqty.cluster._views._pending import pending_entries
 VERSION = 1
 
 
+@collector_paused
 def build_report(store: Store) -> dict[str, Any]:
-    with collector_paused():
-        return report_without_nodes(store) | {"nodes": rows_of(store).entries()}
+    return report_without_nodes(store) | {"nodes": rows_of(store).entries()}
 
 
 def report_without_nodes(store: Store) -> dict[str, Any]:
