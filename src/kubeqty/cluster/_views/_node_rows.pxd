@@ -16,7 +16,7 @@ cdef class NodeRow:
     cdef readonly list devices
     cdef readonly bint schedulable, ready, uncertain, virtual, is_available
 
-    @cython.locals(entry=dict)
+    @cython.locals(entry=dict, each=dict)
     cpdef dict entry(self)
 
 

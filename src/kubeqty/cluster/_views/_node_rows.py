@@ -9,10 +9,10 @@ from kubeqty._values._scheduler_units import SchedulerUnits
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Footprint, Node
-from kubeqty.cluster._store._devices import inventory_of, served_resources
+from kubeqty.cluster._store._devices import inventory_of
 from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import Store, changed_keys
-from kubeqty.cluster._views._device_counts import devices_on, taken_on, total_of_devices
+from kubeqty.cluster._views._device_counts import Counts, devices_on, taken_on, total_of_devices
 
 AMOUNTS = ("allocatable", "requested", "limits", "free")
 
@@ -25,9 +25,10 @@ _USUAL |= {"taints": None, "usage": None, "devices": None}
 class NodeRow:
     """It never changes."""
 
-    def __init__(self, store: Store, node: Node) -> None:
+    def __init__(self, store: Store, node: Node, devices: Counts | None) -> None:
+        """It counts the node's devices, unless they are given."""
         self.taken, self.allocatable = taken_on(store, node), node.allocatable
-        self.devices = devices_on(store, node) if store.filed else []
+        self.devices = devices_on(store, node) if devices is None else devices
         self.requested, self.limits, self.free = amounts_of(node.allocatable, self.taken)
         used = node_usage(store, node.key) if store.filed else None
         self.usage = used and rounded_up(used)
@@ -58,36 +59,43 @@ class NodeRows:
     def __init__(self, store: Store) -> None:
         self._sources, self._offered = _sources_of(store), _offered(store)
         self._taken, self._available = Footprint(), Amounts()
-        self._served, self._remote = served_resources(store), devices_on(store, None)
-        self.by_name = {name: NodeRow(store, store.nodes[name]) for name in sorted(store.nodes)}
+        self._classes, self._remote = store.filed.get("DeviceClass"), devices_on(store, None)
+        devices: Counts | None = None if inventory_of(store).stocks else []
+        self.by_name = {
+            name: NodeRow(store, store.nodes[name], devices) for name in sorted(store.nodes)
+        }
         for row in self.by_name.values():
             _count(row, 1, self._taken, self._available)
         self._devices = total_of_devices([row.devices for row in self.by_name.values()])
 
     def following(self, store: Store) -> NodeRows:
-        if served_resources(store) != self._served:
+        if store.filed.get("DeviceClass") is not self._classes:
             return NodeRows(store)
-        twin, names = copy.copy(self), set[str]()
+        twin = copy.copy(self)
         twin._sources, twin.by_name = _sources_of(store), self.by_name.copy()
         twin._taken, twin._available = self._taken.copy(), self._available.copy()
-        for before, now in zip(self._sources, twin._sources, strict=True):
-            names.update(() if before is now else changed_keys(before, now))
+        nodes, pods, usage, stocks = [
+            () if before is now else changed_keys(before, now)
+            for before, now in zip(self._sources, twin._sources, strict=True)
+        ]
+        restocked = {*nodes, *stocks}  # The others keep their devices.
         is_sorted = True
-        for name in names:
+        for name in restocked.union(pods, usage):
             if name in self.by_name:
                 _count(self.by_name[name], -1, twin._taken, twin._available)
             if name in store.nodes:
                 is_sorted &= name in self.by_name
-                twin.by_name[name] = row = NodeRow(store, store.nodes[name])
+                devices = None if name in restocked else self.by_name[name].devices
+                twin.by_name[name] = row = NodeRow(store, store.nodes[name], devices)
                 _count(row, 1, twin._taken, twin._available)
             else:
                 twin.by_name.pop(name, None)
         old, new = (
-            [rows[name].devices for name in names if name in rows]
+            [rows[name].devices for name in restocked if name in rows]
             for rows in (self.by_name, twin.by_name)
         )
         twin._devices = total_of_devices([self._devices, *new], without=old)
-        if "" in names:
+        if "" in restocked:
             twin._remote = devices_on(store, None)
         if store.nodes is not self._sources[0]:
             twin._offered = _offered(store)
