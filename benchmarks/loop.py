@@ -25,6 +25,8 @@ def pod_events(node_count):
 
 
 class Loop:
+    """Two that race must not start from one state, since copies share their indexes."""
+
     def __init__(self, state, events=None):
         self.state = self.now = state.copy()
         self.events = events or pod_events(len(state.nodes))

@@ -20,15 +20,15 @@ def claims_on(node):
 
 
 @pytest.fixture(scope="module")
-def plain(tmp_path_factory):
+def files(tmp_path_factory):
     folder = generate.write_cluster(tmp_path_factory.mktemp("devices"), 30_000, NODE_COUNT)
-    return ClusterState.load(folder / "nodes.pb", folder / "pods.pb")
+    return folder / "nodes.pb", folder / "pods.pb"
 
 
 @pytest.fixture(scope="module")
-def state(plain):
+def state(files):
     """As from a real driver, no two devices are the same: each has its own id."""
-    state = plain.copy()
+    state = ClusterState.load(*files)
     state.ingest(devices.device_class())
     for number, name in enumerate(NAMES):
         ids = [
@@ -56,8 +56,8 @@ def asking_for(gibibytes):
     return [devices.template(devices.request(2, " && ".join(expressions))), devices.trainer()]
 
 
-def test_report(race, state, plain):
-    ours, theirs = Loop(state), Loop(plain)
+def test_report(race, state, files):
+    ours, theirs = Loop(state), Loop(ClusterState.load(*files))
     rivals = {"The same without devices": theirs.asking(ClusterState.report)}
     race("`report()`, after 100 events", ours.asking(ClusterState.report), rivals)
 

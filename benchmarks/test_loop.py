@@ -125,9 +125,10 @@ def claims_and_budgets(state):
         yield storage.made("PodDisruptionBudget", app, namespace, spec=spec)
 
 
-def test_with_claims_and_budgets(race, loop):
-    whole = Loop(loop.state)
-    whole.state.ingest(list(claims_and_budgets(loop.state)))
+def test_with_claims_and_budgets(race, loop, huge):
+    whole = Loop(ClusterState.load(huge / "nodes.pb", huge / "pods.pb"))
+    whole.state.ingest(list(claims_and_budgets(whole.state)))
+    whole.turn()
     claims = whole.state.kinds["PersistentVolumeClaim"]
     beside, without = f"{round(claims, -3):,} claims and 5,000 budgets", "The same without them"
     assert drain(whole.now) and not whole.now.drain(DRAINED).unchecked
@@ -139,7 +140,7 @@ def test_with_claims_and_budgets(race, loop):
     rivals = {without: loop.asking(partial(drain, assume=["volumes"]))}
     race("`drain`, with those", whole.asking(drain), rivals, rounds=15)
 
-    scratch = pending_pod("new", 0, "500m", "1Gi", volumes=storage.scratch())
+    scratch = workload("new", 1, cpu="500m", volumes=storage.scratch())
     assert whole.now.fit(scratch)
     ours = whole.asking(lambda now: now.fit(scratch).replicas)
     race("`fit` of a pod with a new volume, with those", ours, rounds=9)
