@@ -3,7 +3,7 @@ cimport cython
 from kubeqty.cluster._schema._records cimport Footprint, Node
 from kubeqty.cluster._store._store cimport Store
 
-cdef object _Units
+cdef type _Units
 cdef dict _USUAL
 
 
@@ -23,6 +23,9 @@ cdef class NodeRow:
 @cython.locals(free=dict, requested=dict, limits=dict)
 cpdef tuple amounts_of(dict offered, Footprint footprint)
 cpdef bint is_available(Store store, Node node) except -1
+
+
+cdef _units(dict amounts)
 
 
 @cython.locals(row=NodeRow, entries=dict)

@@ -39,17 +39,17 @@ class NodeRow:
     def entry(self) -> dict[str, Any]:
         """A user may change it, so it shares nothing."""
         entry = _USUAL.copy()  # A copy is quicker to write over than an empty dict is to fill.
-        entry["allocatable"] = _Units(self.allocatable)
-        entry["requested"] = _Units(self.requested)
-        entry["limits"] = _Units(self.limits)
-        entry["free"] = _Units(self.free)
+        entry["allocatable"] = _units(self.allocatable)
+        entry["requested"] = _units(self.requested)
+        entry["limits"] = _units(self.limits)
+        entry["free"] = _units(self.free)
         entry["taints"] = [{"key": k, "value": v, "effect": e} for k, v, e in self.taints]
         entry["devices"] = [each.copy() for each in self.devices]
         if not self.is_available:
             entry["schedulable"], entry["ready"] = self.schedulable, self.ready
             entry["uncertain"], entry["virtual"] = self.uncertain, self.virtual
         if self.usage is not None:
-            entry["usage"] = _Units(self.usage)
+            entry["usage"] = _units(self.usage)
         return entry
 
 
@@ -148,6 +148,13 @@ def _sources_of(store: Store) -> tuple[dict[str, Any], ...]:
     """All that the rows are made of, by each node's name."""
     usage = store.filed.get("NodeMetrics", {})
     return store.nodes, store.pods_by_node, usage, inventory_of(store).stocks
+
+
+def _units(amounts: Amounts) -> SchedulerUnits:
+    """Compiled, this is quicker than a call of the class."""
+    units = _Units.__new__(_Units)
+    units |= amounts
+    return units
 
 
 def _entries(rows: dict[str, NodeRow]) -> dict[str, Any]:
