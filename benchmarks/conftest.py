@@ -15,6 +15,7 @@ from kubeqty.cluster import ClusterState
 
 LEAST_ROUNDS = 2
 ENOUGH_SECONDS = 2  # A contestant that has run for this long sits out the other rounds.
+SECTIONS = ["scalars", "values", "columns", "ingest", "loop", "devices", "shrink", "packing"]
 
 _rows = []
 
@@ -25,6 +26,11 @@ def pytest_addoption(parser):
         type=Path,
         help="a folder with nodes.json, pods.json, nodes.pb and pods.pb, to load instead",
     )
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}": place for place, name in enumerate(SECTIONS)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 @pytest.fixture(scope="session")

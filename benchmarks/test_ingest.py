@@ -123,8 +123,8 @@ def test_memory(figure, huge):
     state.report()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    figure("The heap that those keep, for each pod", f"{kept / 150_000:.0f} bytes")
-    figure("The heap's peak, with a report", f"{peak / 1e6:.0f} MB")
+    figure("Memory that those keep, for each pod", f"{kept / 150_000:.0f} bytes")
+    figure("Peak memory while loading those, with a report", f"{peak / 1e6:.0f} MB")
 
 
 @pytest.mark.parametrize("suffix", ENCODINGS)

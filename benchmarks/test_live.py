@@ -11,12 +11,13 @@ from kubernetes import client, config
 
 from benchmarks import generate, peers
 from benchmarks.shape_cached import requested_by_node
-from kubeqty.cluster import snapshot
+from kubeqty.cluster import Watcher, snapshot
 from tests.cluster.live.control_plane import ControlPlane
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(1200)]
 
 POD_COUNT, NODE_COUNT = 5000, 170
+IDLE_SECONDS = 20
 
 
 @pytest.fixture(scope="module")
@@ -80,3 +81,11 @@ def test_snapshot(race, figure, api_client, monkeypatch):
         figure(
             name, f"{wall:.2f} s wall, {size / 1e6:.1f} MB received, {peak / 1e6:.1f} MB of heap"
         )
+
+
+def test_idle_watcher(figure, api_client):
+    with Watcher(api_client):
+        start = time.process_time()
+        time.sleep(IDLE_SECONDS)
+        share = (time.process_time() - start) / IDLE_SECONDS
+    figure("An idle watcher of every kind", f"{share:.2%} of a core")
