@@ -1,7 +1,9 @@
 """A server on 127.0.0.1 that answers as it is told to."""
 
 import json
+import os
 import queue
+import select
 import ssl
 import threading
 import time
@@ -57,11 +59,17 @@ class Handler(BaseHTTPRequestHandler):
         if then == "end":
             self.wfile.write(b"0\r\n\r\n")
         elif then == "stall":
-            self.server.finished.wait()
+            self.stall()
         elif then == "idle":
             time.sleep(0.7)
             self.wfile.write(b"0\r\n\r\n")
         self.close_connection = then in ("cut", "stall")
+
+    def stall(self):
+        """A real server hangs up when its client has. Only on Windows may the client need that."""
+        while not self.server.finished.wait(0.1):
+            if os.name == "nt" and select.select([self.connection], [], [], 0)[0]:
+                return
 
     def log_message(self, *_):
         pass

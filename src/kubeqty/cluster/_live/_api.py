@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -125,6 +126,9 @@ class Api:
         for response in self._responses.copy():
             with suppress(OSError, RuntimeError, ValueError):  # It ended by itself meanwhile.
                 response.shutdown()
+                # Windows wakes the reader only when the server hangs up, which this makes it do.
+                if sock := getattr(response.connection, "sock", None):
+                    sock.shutdown(socket.SHUT_WR)
         if self._access and not self._is_borrowed:
             self._access.pool.clear()
 
