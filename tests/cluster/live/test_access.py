@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import queue
 import ssl
 import sys
 import time
@@ -220,10 +221,12 @@ def test_the_server_says_which_release_applies(server, reply, release, warning):
 
 
 def test_a_rotated_token_is_picked_up(server):
-    server.will("pods watch", then="idle")
+    parts = queue.Queue()
+    server.will("pods watch", body=iter(parts.get, None), then="idle")
     server.will("pods watch", status=401)
     with Watcher(kubeconfig=server.kubeconfig):
         server.write_kubeconfig(server.kubeconfig, {"token": "rotated"})
+        parts.put(None)  # Only now does the first watch end.
         wait_for(lambda: len(server.requests["pods watch"]) == 3)
     assert server.requests["pods watch"][2]["headers"]["Authorization"] == "Bearer rotated"
 
