@@ -3,27 +3,31 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 # The tests that need one of these are skipped where it has no wheel.
 OPTIONAL = [
     "cel-expr-python",
-    "nanoarrow",
+    "nanoarrow pyarrow",  # The tests that use pyarrow need both.
     "numpy",
     "pandas",
     "prometheus-client",
     "protobuf",
-    "pyarrow",
     "pydantic",
 ]
 
-for package in OPTIONAL:
-    command = [sys.executable, "-m", "pip", "install", "--only-binary", ":all:", package]
+for names in OPTIONAL:
+    command = [sys.executable, "-m", "pip", "install", "--only-binary", ":all:", *names.split()]
     if subprocess.run(command, capture_output=True).returncode:
-        print(f"Testing without {package}, since pip could install no wheel of it.", flush=True)
+        print(f"Testing without {names}, for want of a wheel.", flush=True)
+
+options = ["-q", "-rsfE", *sys.argv[1:]]
+if not find_spec("cel_expr_python"):
+    options.append("--deselect=tests/test_docs.py::test_python_examples[devices.md]")
 
 statuses = [
     subprocess.call(
-        [sys.executable, "-m", "pytest", "-q", "-rsfE", *sys.argv[1:]],
+        [sys.executable, "-m", "pytest", *options],
         env=os.environ | {"KUBEQTY_PURE": pure},
     )
     for pure in ("", "1")  # tests/conftest.py fails the first run if the extension is missing.

@@ -6,12 +6,10 @@ import sys
 import tracemalloc
 from contextlib import suppress
 
-import nanoarrow
 import pytest
 
 from kubeqty import Quantity, parse_bytes, parse_millis, parse_quantity, scan_quantity
 from kubeqty.cluster import ClusterState
-from kubeqty.columns import parse_bytes_column
 from tests.cluster.objects import (
     REQUIRED,
     container,
@@ -29,12 +27,13 @@ clear_attribute_cache = getattr(sys, "_clear_internal_caches", None) or sys._cle
 
 
 def growth(work, calls):
-    """Bytes gained over `calls` calls, after as many have filled the caches."""
+    """Bytes gained over a round of `calls` calls, after earlier rounds have filled the caches."""
     numbers = itertools.count(1000)
     sizes = []
     gc.freeze()  # Else each collection walks all that earlier tests imported.
     tracemalloc.start()
-    for _ in range(2):
+    # A leak shows in every round, while a cache that is still filling slows down.
+    while len(sizes) < 2 or (len(sizes) < 4 and sizes[-1] - sizes[-2] > 5000):
         for _ in range(calls):
             with suppress(ValueError, TypeError):
                 work(next(numbers))
@@ -43,7 +42,7 @@ def growth(work, calls):
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     gc.unfreeze()
-    return sizes[1] - sizes[0]
+    return sizes[-1] - sizes[-2]
 
 
 def test_the_measure_sees_a_leak():
@@ -63,6 +62,9 @@ def test_scalars(function, form):
 @pytest.mark.parametrize("errors", ["raise", "null"])
 @pytest.mark.parametrize("last", ["1", "x"])
 def test_columns(errors, last):
+    nanoarrow = pytest.importorskip("nanoarrow")
+    from kubeqty.columns import parse_bytes_column
+
     def work(n):
         values = [f"{n}Ki", None, last] * 9
         for source in nanoarrow.c_array(values, nanoarrow.string()), values:

@@ -38,6 +38,8 @@ def entries(name, *releases):
 
 @pytest.mark.parametrize(("name", "old"), entries("signatures.json", *RELEASES))
 def test_every_name_takes_its_old_arguments(name, old):
+    if name.startswith("kubeqty.columns"):
+        pytest.importorskip("nanoarrow")
     target = pkgutil.resolve_name(name)
     if old is None:
         return
@@ -62,6 +64,8 @@ def reprs(value, names):
 
 @pytest.mark.parametrize(("name", "entry"), entries("pickles.json", "0.1.0"))
 def test_every_pickle_of_the_first_release_loads_whole(name, entry):
+    if name == "Int64Column":
+        pytest.importorskip("nanoarrow")
     (value, again), holds = loaded_and_stored_again(entry), entry["holds"]
     for each in value, again:
         if name == "Quantity":

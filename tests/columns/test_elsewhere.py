@@ -4,12 +4,14 @@ import random
 import subprocess
 import sys
 
-import nanoarrow
 import pytest
 
 from kubeqty import parse_bytes, parse_millis
-from kubeqty.columns import parse_bytes_column
 from tests.support import ROOT, run_python
+
+nanoarrow = pytest.importorskip("nanoarrow")
+
+from kubeqty.columns import parse_bytes_column
 
 
 def test_two_dask_workers_agree_with_one_process(tmp_path):
