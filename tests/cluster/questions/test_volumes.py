@@ -242,3 +242,31 @@ def test_a_misspelled_field_of_a_claims_template_is_refused():
 def test_pending_pods_with_other_claims_are_not_alike():
     pods = [pod(name, "", volumes=using(claimed)) for name, claimed in ("ax", "bx", "cy")]
     assert [len(each) for each in state_of(*pods).pods.alike()] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("of_volume", "of_claim", "fault"),
+    [
+        ({}, {}, ""),
+        ({"claimRef": {"namespace": "shop", "name": "data"}}, {"size": "1Ti"}, ""),
+        ({"claimRef": {"namespace": "shop", "name": "other"}}, {}, "another claim has or had"),
+        ({"claimRef": {"namespace": "shop", "name": "data", "uid": "old"}}, {}, "another claim"),
+        ({}, {"size": "1Ti"}, "does not suit it"),
+        ({}, {"mode": "ReadWriteMany"}, "does not suit it"),
+        ({"storageClassName": ""}, {}, "does not suit it"),  # The claim gets the default class.
+        ({"storageClassName": ""}, {"storageClassName": ""}, ""),
+    ],
+)
+def test_a_new_claim_gets_the_volume_that_it_names_only_if_that_is_free(of_volume, of_claim, fault):
+    state = state_of(*NODES, storage_class(), volume("v", "b", **of_volume))
+    (web,) = state.place(claim(volumeName="v", **of_claim), app(volumes=using("data"))).workloads
+    assert web.nodes == ({} if fault else {"b1": 1}) and fault in web.reason
+
+
+def test_a_volume_that_a_new_claim_names_serves_no_other():
+    local = storage_class(provisioner="kubernetes.io/no-provisioner")
+    state = state_of(*NODES, local, volume("v", "b"))
+    first = claim(volumeName="v"), app(volumes=using("data"))
+    second = claim("two", volumeName="v"), workload("two", namespace="shop", volumes=using("two"))
+    for others in second, [stateful(1)]:
+        assert [each.placed for each in state.place(*first, *others).workloads] == [1, 0]

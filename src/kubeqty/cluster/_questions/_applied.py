@@ -11,12 +11,13 @@ from kubeqty.cluster._manifests._kinds import count_key
 from kubeqty.cluster._rules._admission import _limit_range, _quota
 from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges, extended_keys
 from kubeqty.cluster._rules._status import controller_of, workload_of
-from kubeqty.cluster._rules._volumes import CLAIM, VOLUME
+from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, class_of, would_bind
 from kubeqty.cluster._scheduling._quotas import QUOTA, charge_claims, policies_in
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volume_claims import as_admitted
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._records import Pod, Problem
+from kubeqty.cluster._schema._storage import ClaimRef
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._devices import served_resources
 from kubeqty.cluster._store._groups import in_namespace
@@ -78,6 +79,9 @@ def _admit(simulation: Simulation, filed: Filed) -> str:
         return refusal
     charge_claims(simulation, namespace, charges, 1)
     simulation.put(filed.kind, filed.key, claim)
+    volume = filed.kind == CLAIM and simulation.content(VOLUME, claim.volume_name)
+    if volume and class_of(claim) is not None and would_bind(volume, claim, filed.key):
+        simulation.put(VOLUME, claim.volume_name, volume._replace(claim=ClaimRef(namespace, name)))
     return ""
 
 

@@ -96,10 +96,20 @@ def is_free_for(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
     return (
         volume.claim is None
         and volume.phase in ("Available", "")
-        and could_hold(volume, claim)
-        and {*claim.access_modes} <= {*volume.access_modes}
+        and _suits(volume, claim)
         and (claim.selector is None or matches(claim.selector, volume.labels))
     )
+
+
+def would_bind(volume: PersistentVolume, claim: PersistentVolumeClaim, key: str) -> bool:
+    """For a new claim that names the volume. A uid is that of an earlier claim of this name."""
+    if held := volume.claim:
+        return f"{held.namespace}/{held.name}" == key and not held.uid
+    return _suits(volume, claim) and class_of(claim) in (None, class_of(volume) or "")
+
+
+def _suits(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+    return could_hold(volume, claim) and {*claim.access_modes} <= {*volume.access_modes}
 
 
 def driver_of(storage: StorageClass) -> str:

@@ -12,6 +12,7 @@ from kubeqty.cluster._rules._volumes import (
     default_class,
     is_bound,
     is_delayed,
+    would_bind,
 )
 from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._schema._pods import Volume
@@ -101,17 +102,28 @@ def _is_owned(claim: PersistentVolumeClaim, pod: Pod) -> bool:
     return any(each.uid == uid if uid else each.name == pod.name for each in owners)
 
 
+def _check_named(question: Question, wanted: VolumeClaim, volume: PersistentVolume) -> None:
+    claim = wanted.claim
+    if not would_bind(volume, claim, wanted.key):
+        fault = "another claim has or had" if volume.claim else "does not suit it"
+        raise unusable(wanted.name, f"names the volume {claim.volume_name}, which {fault}")
+    if class_of(claim) is None and volume.claim is None:  # It gets a default that is not known.
+        question.doubts["volumes"] = None
+
+
 def _with_volume_or_class(question: Question, wanted: VolumeClaim) -> VolumeClaim | None:
     simulation, claim = question.simulation, wanted.claim
     store, held = simulation.store, simulation.store.get(CLAIM, wanted.key)
     # The controllers have yet to see a claim from a manifest.
     is_new = not wanted.exists or not (claim.phase or (held and held.uid))
+    claim = as_admitted(store, claim) if is_new else claim
     if is_bound(claim) or (claim.volume_name and is_new):
         volume = simulation.content(VOLUME, claim.volume_name)
         if volume is None and not store.cannot_tell(VOLUME, claim.volume_name):
             raise unusable(wanted.name, f"has a volume that does not exist, {claim.volume_name}")
+        if volume and not is_bound(claim):
+            _check_named(question, wanted._replace(claim=claim), volume)
         return volume and wanted._replace(volume=volume)
-    claim = as_admitted(store, claim) if is_new else claim
     name = class_of(claim)
     storage = simulation.content("StorageClass", name) if name else None
     if (name is None and is_new) or (
