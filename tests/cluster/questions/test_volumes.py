@@ -270,3 +270,11 @@ def test_a_volume_that_a_new_claim_names_serves_no_other():
     second = claim("two", volumeName="v"), workload("two", namespace="shop", volumes=using("two"))
     for others in second, [stateful(1)]:
         assert [each.placed for each in state.place(*first, *others).workloads] == [1, 0]
+
+
+@pytest.mark.parametrize(("size", "placed"), [("10Gi", 1), ("15Gi", 1), ("16Gi", 0)])
+def test_a_quota_charges_a_claim_for_what_it_grows_by(size, placed):
+    limit = quota(**{"requests.storage": "15Gi", "persistentvolumeclaims": "1"})
+    state = state_of(*NODES, storage_class(), *bound("data", "a"))
+    (web,) = state.place(limit, claim(size=size), app(volumes=using("data"))).workloads
+    assert web.placed == placed and (placed or "the claim data asks for 6Gi" in web.reason)

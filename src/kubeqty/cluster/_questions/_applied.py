@@ -11,11 +11,12 @@ from kubeqty.cluster._manifests._kinds import count_key
 from kubeqty.cluster._rules._admission import _limit_range, _quota
 from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges, extended_keys
 from kubeqty.cluster._rules._status import controller_of, workload_of
-from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, class_of, would_bind
+from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, class_of, size_of, would_bind
 from kubeqty.cluster._scheduling._quotas import QUOTA, charge_claims, policies_in
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volume_claims import as_admitted
 from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Pod, Problem
 from kubeqty.cluster._schema._storage import ClaimRef
 from kubeqty.cluster._store import _selection
@@ -37,14 +38,16 @@ def applied(
         for each in manifests
     ]
     filed = list(map(_readable, Reader(store.release).read(homed)))
+    grown = [each for each in filed if _has_grown(store, each)]
     filed = [each for each in filed if not (each.kind in _KEPT and store.get(each.kind, each.key))]
     claims = list(filter(_is_new_claim, filed))
     others = [each for each in filed if not _is_new_claim(each)]
     store = store.after([_enforced(store, each) if each.kind == QUOTA else each for each in others])
-    if not claims:
+    if not (claims or grown):
         return store, {}
     simulation = Simulation(store)
     refusals = {(each.kind, each.key): _admit(simulation, each) for each in claims}
+    refusals |= {(CLAIM, each.key): _expand(simulation, each) for each in grown}
     return simulation.store_after([]), refusals
 
 
@@ -62,26 +65,43 @@ def _is_new_claim(filed: Filed) -> bool:
     return filed.kind == CLAIM and not filed.content.phase
 
 
+def _has_grown(store: Store, filed: Filed) -> bool:
+    held = filed.kind == CLAIM and store.content(CLAIM, filed.key)
+    return bool(held) and size_of(filed.content) > size_of(held)
+
+
+def _expand(simulation: Simulation, filed: Filed) -> str:
+    """Quotas charge the difference."""
+    held = simulation.content(CLAIM, filed.key)
+    claim, before = held._replace(requests=filed.content.requests), _quota.volume_charges(held)
+    charges = {key: each - before[key] for key, each in _quota.volume_charges(claim).items()}
+    return _charge(simulation, filed._replace(content=claim), charges)
+
+
 def _admit(simulation: Simulation, filed: Filed) -> str:
-    namespace, _, name = filed.key.partition("/")
     if filed.kind == DEVICE_CLAIM:
-        claim, refusal = filed.content, ""
-        charges = device_charges(claim.wanted, served_resources(simulation.store))
-    else:
-        claim = as_admitted(simulation.store, filed.content)
-        charges, ranges = (
-            _quota.volume_charges(claim),
-            policies_in(simulation, "LimitRange", namespace),
-        )
-        refusal = _limit_range.refusal_of_claim(claim.requests, ranges, name)
+        charges = device_charges(filed.content.wanted, served_resources(simulation.store))
+        return _charge(simulation, filed, charges)
+    claim = as_admitted(simulation.store, filed.content)
+    refusal = _charge(simulation, filed._replace(content=claim), _quota.volume_charges(claim))
+    volume = None if refusal else simulation.content(VOLUME, claim.volume_name)
+    if volume and class_of(claim) is not None and would_bind(volume, claim, filed.key):
+        held_by = ClaimRef(*filed.key.split("/", 1))
+        simulation.put(VOLUME, claim.volume_name, volume._replace(claim=held_by))
+    return refusal
+
+
+def _charge(simulation: Simulation, filed: Filed, charges: Amounts) -> str:
+    """Store the claim, or say why admission refuses it."""
+    (namespace, _, name), refusal = filed.key.partition("/"), ""
+    if filed.kind == CLAIM:
+        ranges = policies_in(simulation, "LimitRange", namespace)
+        refusal = _limit_range.refusal_of_claim(filed.content.requests, ranges, name)
     quotas = policies_in(simulation, QUOTA, namespace)
     if refusal := refusal or _quota.refusal_of_claim(quotas, charges, name):
         return refusal
     charge_claims(simulation, namespace, charges, 1)
-    simulation.put(filed.kind, filed.key, claim)
-    volume = filed.kind == CLAIM and simulation.content(VOLUME, claim.volume_name)
-    if volume and class_of(claim) is not None and would_bind(volume, claim, filed.key):
-        simulation.put(VOLUME, claim.volume_name, volume._replace(claim=ClaimRef(namespace, name)))
+    simulation.put(filed.kind, filed.key, filed.content)
     return ""
 
 
