@@ -278,3 +278,9 @@ def test_a_quota_charges_a_claim_for_what_it_grows_by(size, placed):
     state = state_of(*NODES, storage_class(), *bound("data", "a"))
     (web,) = state.place(limit, claim(size=size), app(volumes=using("data"))).workloads
     assert web.placed == placed and (placed or "the claim data asks for 6Gi" in web.reason)
+
+
+def test_the_update_of_a_stateful_set_whose_claims_were_not_read_is_in_doubt():
+    old = running("db-0", "a1", "StatefulSet/db", volumes=using("data-db-0"))
+    assert state_of(*NODES, storage_class(), old).place(stateful(1)).unchecked == ["volumes"]
+    assert state_of(*NODES, storage_class(), old, *bound("data-db-0", "a")).place(stateful(1))

@@ -12,6 +12,7 @@ from kubeqty.cluster._questions._outcome import Outcome, store_after
 from kubeqty.cluster._questions._run import Run
 from kubeqty.cluster._rules._budgets import share_of
 from kubeqty.cluster._rules._status import workload_of
+from kubeqty.cluster._rules._volumes import CLAIM, claim_keys
 from kubeqty.cluster._scheduling._leaving import delete
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
@@ -63,6 +64,8 @@ class Updates:
                 demand.old_pods = sum(not pod.status.terminating for pod in old)
                 if rollout["keeps_count"] and demand.wanted == 1:
                     demand.wanted = demand.old_pods or 1
+                if demand.origin.get("claims") and _has_unread_claims(store, old):
+                    demand.unchecked.append("volumes")  # The new pods would reuse them.
                 demand.origin = demand.origin | {"objects": {}}  # Quotas count these already.
                 self.all.append(Update(demand, sorted(old, key=lambda pod: pod.key)))
 
@@ -102,6 +105,10 @@ class Updates:
                 update.demand.unchecked += outcome.doubts
                 evicted += run.evicted
         return stalled, list(dict.fromkeys(evicted))
+
+
+def _has_unread_claims(store: Store, pods: list[Pod]) -> bool:
+    return any(store.cannot_tell(CLAIM, key) for pod in pods for key in claim_keys(pod))
 
 
 def _is_short(run: Run, surge: Demand) -> bool:
