@@ -50,7 +50,7 @@ def chart(figures):
 
 def report():
     state = ClusterState.load(*sorted((ROOT / "examples" / "cluster").glob("*.json")))
-    with mock.patch.dict(os.environ, COLUMNS="130"):
+    with mock.patch.dict(os.environ, COLUMNS="160"):
         lines = _report_text.lines(view_of(state, Wish(None, None, None, False)))
     node_lines = lines[: lines.index("")]
     shapes, console = [], Console()
