@@ -284,3 +284,14 @@ def test_the_update_of_a_stateful_set_whose_claims_were_not_read_is_in_doubt():
     old = running("db-0", "a1", "StatefulSet/db", volumes=using("data-db-0"))
     assert state_of(*NODES, storage_class(), old).place(stateful(1)).unchecked == ["volumes"]
     assert state_of(*NODES, storage_class(), old, *bound("data-db-0", "a")).place(stateful(1))
+
+
+def test_a_plan_buys_no_node_where_a_pod_could_not_attach_its_volume():
+    old = running("web-1-a", "a1", "ReplicaSet/web-1", volumes=using("data"), cpu="3")
+    old["metadata"]["labels"]["pod-template-hash"] = "1"
+    state = state_of(*NODES, storage_class(), *bound("data", "a"), old)
+    update = app(cpu="3", volumes=using("data"))
+    for manifest in update, workload("other", namespace="shop", cpu="3", volumes=using("data")):
+        plan = state.plan(TYPES, manifest)
+        assert not plan and not plan.add and "readWriteOnce" in plan.placement.workloads[0].reason
+        assert state.plan(TYPES, manifest, assume=["readWriteOnce"]).add == {"a": 1}

@@ -9,11 +9,12 @@ from dataclasses import replace
 
 from kubeqty.cluster._questions._answers import Plan, State
 from kubeqty.cluster._questions._demand import Demand, demands_of, in_parts
-from kubeqty.cluster._questions._doubts import doubts_of
-from kubeqty.cluster._questions._outcome import admit, place_all
+from kubeqty.cluster._questions._doubts import doubts_of, note_split_claims
+from kubeqty.cluster._questions._outcome import Outcome, admit, place_all
 from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes
 from kubeqty.cluster._questions._planning._planner import Planner
+from kubeqty.cluster._questions._planning._trial import Trial
 from kubeqty.cluster._questions._updates import Update, Updates
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
 from kubeqty.cluster._rules._volumes import uses_claims
@@ -47,7 +48,8 @@ def plan(
         id(each): _why_not_buy(simulation, each, asker.assume, min_priority) for each in demands
     }
     worthy = [each for each in demands if not causes[id(each)]]
-    trial = Planner(store, _templates(types, nodes), worthy, now).best()
+    trial, doubted = _beyond_doubt(store, _templates(types, nodes), worthy, asker.assume, now)
+    causes |= {id(each.demand): each.reason for each in doubted}
 
     outcomes = {id(each.demand): each for each in trial.outcomes}
     others = [admit(trial.simulation, each) for each in demands if causes[id(each)]]
@@ -79,13 +81,43 @@ def _with_room_for_surges(
     if not surges:
         return store, {}
     demands = [surge for _, surge in surges]
-    trial = Planner(updates.while_rolling(store), _templates(types, {}), demands, now).best()
-    for (update, _), outcome in zip(surges, trial.outcomes, strict=True):
-        if not outcome.placed:
-            update.stall(outcome)
+    rolling = updates.while_rolling(store)
+    trial, doubted = _beyond_doubt(rolling, _templates(types, {}), demands, assume, now)
+    outcomes = {id(each.demand): each for each in trial.outcomes + doubted}
+    for update, surge in surges:
+        if not outcomes[id(surge)].placed:
+            update.stall(outcomes[id(surge)])
     simulation = Simulation(store)
     add_nodes(simulation, trial.bought)
     return simulation.store_after([]), {name: each.type.name for name, each in trial.bought.items()}
+
+
+def _beyond_doubt(
+    store: Store,
+    templates: list[NodeTemplate],
+    demands: list[Demand],
+    assume: frozenset[str],
+    now: float,
+) -> tuple[Trial, list[Outcome]]:
+    """Some doubts arise only on a new node. Their demands are left out, and are returned too."""
+    doubted: list[Outcome] = []
+    while True:
+        trial = Planner(store, templates, demands, now).best()
+        note_split_claims(trial.simulation, trial.outcomes)
+        names, demands = trial.simulation.table.names, []
+        for each in trial.outcomes:
+            doubts = [name for name in each.doubts if name not in assume]
+            if doubts and any(names[node] in trial.bought for node in each.counts):
+                each.demand.unchecked = [*each.demand.unchecked, *doubts]
+                doubted.append(Outcome(each.demand, each.wanted, 0, reason=_in_doubt(doubts)))
+            else:
+                demands.append(each.demand)
+        if len(demands) == len(trial.outcomes):
+            return trial, doubted
+
+
+def _in_doubt(doubts: list[str]) -> str:
+    return f"it is in doubt: {', '.join(doubts)}" if doubts else ""
 
 
 def _templates(types: list[NodeType], bought: dict[str, str]) -> list[NodeTemplate]:
@@ -108,8 +140,7 @@ def _why_not_buy(
         return ""
     if demand.pod.priority < min_priority:
         return f"its priority is below {min_priority:,}"
-    doubts = _doubts(simulation, demand, assume)
-    return f"it is in doubt: {', '.join(doubts)}" if doubts else ""
+    return _in_doubt(_doubts(simulation, demand, assume))
 
 
 def _doubts(simulation: Simulation, demand: Demand, assume: frozenset[str]) -> list[str]:
