@@ -196,3 +196,13 @@ def test_an_update_of_a_daemon_set_and_of_pods_that_are_pending():
         unschedulable("old", cpu="4"), "ReplicaSet/web-5d", **{"pod-template-hash": "5d"}
     )
     assert state_of(waiting).plan([SMALL], update(1, cpu="4")).add == {"small": 1}
+
+
+@pytest.mark.parametrize(("before", "after"), [(2, 1), (1, 2)])
+def test_a_budget_follows_an_update_that_scales_its_pods(before, after):
+    pods = [running(f"web-{n}", "n1", "StatefulSet/web") for n in range(before)]
+    status = {"observedGeneration": 1, "desiredHealthy": 1, "disruptionsAllowed": before - 1}
+    status |= {"currentHealthy": before, "expectedPods": before}
+    state = state_of(*NODES, *pods, budget(minAvailable=1) | {"status": status})
+    scaled = state.place(workload("web", after, kind="StatefulSet", namespace="shop")).state
+    assert (bool(state.drain("n1")), bool(scaled.drain("n1"))) == (before == 2, after == 2)

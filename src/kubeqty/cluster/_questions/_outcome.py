@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._rules._admission._quota import Allowance
 from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of, settled
+from kubeqty.cluster._scheduling._budgets import outdate_budgets
 from kubeqty.cluster._scheduling._filters import node_filter
 from kubeqty.cluster._scheduling._filters._filter import Refusals
 from kubeqty.cluster._scheduling._placer import MANY, Placer
@@ -193,6 +194,9 @@ def worded(refusals: Refusals) -> str:
 
 def store_after(simulation: Simulation, outcomes: list[Outcome]) -> Store:
     check_pod_count(sum(each.placed for each in outcomes))
+    for each in outcomes:
+        if each.demand.is_new and each.placed:
+            outdate_budgets(simulation, each.demand.pod)
     given: set[str] = set()
     stored = [found for each in outcomes for found in _stored(simulation, each, given)]
     store = simulation.store_after(settled(stored))

@@ -13,6 +13,7 @@ from kubeqty.cluster._questions._run import Run
 from kubeqty.cluster._rules._budgets import share_of
 from kubeqty.cluster._rules._status import workload_of
 from kubeqty.cluster._rules._volumes import CLAIM, claim_keys
+from kubeqty.cluster._scheduling._budgets import outdate_budgets
 from kubeqty.cluster._scheduling._leaving import delete
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
@@ -128,6 +129,7 @@ def _without(store: Store, pods: list[Pod]) -> Store:
     simulation = Simulation(store)
     for pod in dict.fromkeys(pods):
         delete(simulation, pod)
+        outdate_budgets(simulation, pod)
     return simulation.store_after([])
 
 

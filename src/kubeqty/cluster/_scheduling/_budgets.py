@@ -58,6 +58,15 @@ def count_out(simulation: Simulation, pod: Pod) -> None:
             simulation.put(BUDGET, key, disruptions.budget)
 
 
+def outdate_budgets(simulation: Simulation, pod: Pod) -> None:
+    """The pod's workload changes its scale, so its budgets' status must be worked out again."""
+    for key in budgets_of(simulation, pod):
+        budget = simulation.content(BUDGET, key)
+        if has_current_status(budget):
+            blank = budget._replace(observed_generation=0, allowed=0, healthy=0, expected=0)
+            simulation.put(BUDGET, key, blank)
+
+
 def is_healthy(simulation: Simulation, pod: Pod) -> bool:
     """One that the simulation has placed is taken to have become ready."""
     return simulation.has_moved(pod) or (is_ready(pod) and not pod.status.terminating)
