@@ -34,7 +34,7 @@ from tests.cluster.devices import (
     waiting,
 )
 from tests.cluster.objects import event, ready_node, state_of, workload
-from tests.cluster.storage import made, running
+from tests.cluster.storage import budget, made, running
 from tests.support import needs_cel
 
 NODES = [ready_node("n1"), ready_node("n2")]
@@ -289,3 +289,12 @@ def test_a_claim_has_at_most_256_users():
     state = state_of(*nodes, device_class(), offer("fabric", 1, allNodes=True), device_claim("one"))
     (found,) = state.place(trainer(300, sharing("one"), cpu="1m")).workloads
     assert found.placed == state.fit(trainer(1, sharing("one"), cpu="1m")).replicas == 256
+
+
+@needs_cel
+def test_a_drain_moves_a_shared_claim_once_a_later_wave_takes_its_last_user():
+    early = running("job", "n1", "Job/job", app="job", resourceClaims=sharing("gpu"))
+    late = running("web-b", resourceClaims=sharing("gpu"))
+    held = allocated("gpu", "n1", 0, users=["job", "web-b"])
+    pods = early, running("web-a"), late, budget(maxUnavailable=1)
+    assert state_of(*CLUSTER, offer("n1", 1), offer("n2", 1), held, *pods).drain("n1")

@@ -117,12 +117,19 @@ class Drain:
         self.outcomes += successors
         trying = successors + self._unplaced
         place_all(simulation, trying, simulation.nodes & ~simulation.draining, self._step)
-        self._unplaced = [each for each in trying if each.missing and each.may_relent]
+        self._unplaced = [each for each in trying if each.missing and _may_fit_later(each)]
         for each in trying if self._budgets else ():
             change.update(budgets_of(simulation, each.demand.pod) if each.placed else ())
         for key, count in change.items():
             self._budgets[key].count(count)
         return change
+
+
+def _may_fit_later(outcome: Outcome) -> bool:
+    """A later wave may also take the last user of a claim that the pod shares."""
+    claims = outcome.demand.pod.claims
+    is_sharing = bool(claims.data) and any(each.claim for each in claims.value().devices)
+    return outcome.may_relent or is_sharing
 
 
 def _is_exempt(simulation: Simulation, pod: Pod) -> bool:
