@@ -298,3 +298,11 @@ def test_a_drain_moves_a_shared_claim_once_a_later_wave_takes_its_last_user():
     held = allocated("gpu", "n1", 0, users=["job", "web-b"])
     pods = early, running("web-a"), late, budget(maxUnavailable=1)
     assert state_of(*CLUSTER, offer("n1", 1), offer("n2", 1), held, *pods).drain("n1")
+
+
+@needs_cel
+def test_a_type_lacks_the_devices_that_a_daemon_set_takes():
+    daemon = holder("agent", "n1", 0, owner="DaemonSet/agent")
+    pooled = ready_node("n1", labels={"pool": "gpu"})
+    state = state_of(pooled, device_class(), template(), offer("n1", 2), *daemon, *waiting(3))
+    assert state.plan(state.node_types("label:pool")).add == {"gpu": 2}

@@ -295,3 +295,9 @@ def test_a_plan_buys_no_node_where_a_pod_could_not_attach_its_volume():
         plan = state.plan(TYPES, manifest)
         assert not plan and not plan.add and "readWriteOnce" in plan.placement.workloads[0].reason
         assert state.plan(TYPES, manifest, assume=["readWriteOnce"]).add == {"a": 1}
+
+
+def test_a_type_lacks_the_attachments_that_a_daemon_set_takes():
+    daemon = running("agent", "a1", "DaemonSet/agent", volumes=using("data"))
+    state = state_of(NODES[0], csi_node("a1", 3), *bound("data"), daemon)
+    assert state.node_types(f"label:{ZONE}")[0].volume_limits == {DRIVER: 2}

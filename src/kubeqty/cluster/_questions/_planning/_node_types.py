@@ -13,10 +13,11 @@ from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds, so
 from kubeqty.cluster._questions._planning._type_devices import listed_devices
 from kubeqty.cluster._rules._selector_text import label_key_of
 from kubeqty.cluster._rules._taints import is_startup
+from kubeqty.cluster._scheduling._attachments import disks_of
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
+from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node
-from kubeqty.cluster._store._devices import inventory_of
 from kubeqty.cluster._store._selection import total_of
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
@@ -65,7 +66,7 @@ def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
         labels=labels,
         taints=taints,
         pool=kind.pool,
-        devices=listed_devices(inventory_of(store), best.key),
+        devices=listed_devices(store, best.key, own_pods(store, best)),
         volume_limits=_volume_limits(store, kind.healthy),
         cost_is_size=not kind.is_priced,
     )
@@ -83,9 +84,14 @@ def _room(store: Store, nodes: list[Node], devices: Amounts) -> Amounts:
 
 
 def _volume_limits(store: Store, nodes: list[Node]) -> dict[str, int]:
+    """Less the disks of each node's own pods."""
     limits: dict[str, int] = {}
-    for installed in filter(None, [store.content("CSINode", node.key) for node in nodes]):
-        for name, _, limit in installed.drivers:
-            if limit is not None:
-                limits[name] = max(min(limit, limits.get(name, limit)), 0)
+    simulation = Simulation(store)
+    for node in nodes:
+        if installed := store.content("CSINode", node.key):
+            disks = {disk for pod in own_pods(store, node) for disk in disks_of(simulation, pod)}
+            for name, _, limit in installed.drivers:
+                if limit is not None:
+                    left = limit - sum(driver == name for driver, _ in disks)
+                    limits[name] = max(min(left, limits.get(name, left)), 0)
     return dict(sorted(limits.items()))

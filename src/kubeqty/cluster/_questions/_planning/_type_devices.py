@@ -7,16 +7,27 @@ from typing import Any
 
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import amount_of
+from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_keys, extended_keys
 from kubeqty.cluster._schema._devices import Amount, Attribute, Device, ResourceSlice
-from kubeqty.cluster._store._devices import Inventory
+from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._devices import inventory_of
+from kubeqty.cluster._store._store import Store
 
 
-def listed_devices(inventory: Inventory, node: str) -> list[dict[str, Any]]:
-    """What differs in each device of a driver, such as its id, cannot be promised of a new one."""
+def listed_devices(store: Store, node: str, own_pods: list[Pod]) -> list[dict[str, Any]]:
+    """Less those of its `own_pods`.
+
+    What differs in each device of a driver, such as its id, cannot be promised of a new one.
+    """
+    inventory, held = inventory_of(store), _held_by(store, own_pods)
     by_driver: dict[str, list[Device]] = {}
+    taken: set[int] = set()
     for key in dict.fromkeys(each.shelf.pool for each in inventory.stocks.get(node, ())):
-        wholes = [each.device for each in inventory.pools[key].wholes if each.node == node]
-        by_driver.setdefault(key[0], []).extend(wholes)
+        for each in inventory.pools[key].wholes:
+            if each.node == node:
+                by_driver.setdefault(key[0], []).append(each.device)
+                if any((*key, name) in held for name in each.names):
+                    taken.add(id(each.device))
     listed = []
     for driver, devices in by_driver.items():
         uses = Counter(each for device in devices for each in device.attributes)
@@ -27,6 +38,7 @@ def listed_devices(inventory: Inventory, node: str) -> list[dict[str, Any]]:
                 tuple(sorted(d.capacity)),
             )
             for d in devices
+            if id(d) not in taken
         )
         listed += [
             {
@@ -38,6 +50,17 @@ def listed_devices(inventory: Inventory, node: str) -> list[dict[str, Any]]:
             for (attributes, capacity), count in alike.items()
         ]
     return listed
+
+
+def _held_by(store: Store, pods: list[Pod]) -> set[tuple[str, ...]]:
+    keys = [key for pod in pods for key in device_keys(pod) + extended_keys(pod)]
+    return {
+        (each.driver, each.pool, each.device)
+        for key in keys
+        if (claim := store.content(DEVICE_CLAIM, key)) and claim.allocation
+        for each in claim.allocation.devices
+        if not each.is_admin
+    }
 
 
 def slices_of(listed: list[dict[str, Any]]) -> list[ResourceSlice]:
