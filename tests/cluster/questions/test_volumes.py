@@ -301,3 +301,10 @@ def test_a_type_lacks_the_attachments_that_a_daemon_set_takes():
     daemon = running("agent", "a1", "DaemonSet/agent", volumes=using("data"))
     state = state_of(NODES[0], csi_node("a1", 3), *bound("data"), daemon)
     assert state.node_types(f"label:{ZONE}")[0].volume_limits == {DRIVER: 2}
+
+
+@pytest.mark.parametrize(("key", "value", "doubts"), [(ZONE, "a", []), (HOST, "a1", ["volumes"])])
+def test_one_zone_does_not_settle_a_volume_that_binds_at_once_to_a_node(key, value, doubts):
+    nodes = ready_node("a1", "a"), ready_node("a2", "a")
+    state = state_of(*nodes, storage_class(mode="Immediate"), *bound("other", value, key))
+    assert state.place(stateful(1)).unchecked == doubts

@@ -149,8 +149,11 @@ class Supply:
             is_sure = len(self._by_reach) == 1
             self.provisioned &= self.static_nodes
         else:
-            is_free = not (storage and storage.allowed) and not self._known_keys()
-            is_sure = is_free or table.domains(ZONE).count(question.nodes) < 2
+            keys = self._known_keys()
+            is_free = not (storage and storage.allowed) and not keys
+            is_sure = is_free or all(
+                table.domains(key).count(question.nodes) < 2 for key in (ZONE, *keys)
+            )
         if not is_sure:
             question.doubts["volumes"] = None
 
