@@ -96,5 +96,5 @@ def test_the_documented_role_grants_just_what_the_registry_of_kinds_needs():
     assert roles.grants(roles.documented("ClusterRole")) == {
         (kind.group, kind.plural, verb)
         for kind in KINDS.values()
-        for verb in (["list"] if kind.option == "usage" else ["list", "watch"])
+        for verb in (["list"] if kind.family == "usage" else ["list", "watch"])
     }
