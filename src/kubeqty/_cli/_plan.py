@@ -66,7 +66,7 @@ def plan(
     _inputs.check_one_reads_standard_input(*manifests, *files, types)
     workloads = _inputs.workloads_in(manifests)
     saved = [] if types is None else read_node_types(_inputs.source_of(types))
-    policies = _doubts.policies_for(workloads) | {"namespaces", "storage", "devices"}
+    policies = "namespaces", "admission", "storage", "devices"
     state = _inputs.read_cluster(files, source, policies=policies)
     node_types = _node_types(state, by, saved, costs)
     if print_types:

@@ -18,7 +18,6 @@ from kubeqty.cluster import ClusterState, PodState
 MOST_DETAILED = 3  # Groups
 MOST_CAUSES = 6
 
-_POLICIES = ("namespaces", "budgets", "storage", "devices")
 _HAS_ROOM = "there is now room, and the scheduler has yet to bind them"
 _CORDON = "node.kubernetes.io/unschedulable"
 
@@ -70,9 +69,9 @@ def why(
         return [line for each in groups for line in ("", *_details(each))][1:] or wrapped(nothing)
 
     if watch:
-        follow(files, source, output, lines, policies=_POLICIES)
+        follow(files, source, output, lines, policies=True)
     else:
-        show(lines(read_cluster(files, source, policies=_POLICIES)))
+        show(lines(read_cluster(files, source, policies=True)))
 
 
 def _named(state: ClusterState, name: str, namespace: str | None) -> PodState:

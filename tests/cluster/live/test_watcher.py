@@ -12,8 +12,10 @@ from kubeqty import Resources
 from kubeqty._cli._commands import run
 from kubeqty.cluster import Watcher, snapshot
 from kubeqty.cluster._live import _follower
+from tests.cluster import devices
 from tests.cluster.live.stub import page
 from tests.cluster.objects import labelled, node, pod, ready_node, state_of, unschedulable, workload
+from tests.support import needs_cel
 
 pytest.importorskip("kubernetes")
 from tests.cluster.live.control_plane import wait_for
@@ -119,12 +121,28 @@ def test_what_is_switched_off_is_a_doubt_and_what_is_not_served_is_none(server):
         (["pods"], ["resourceslices", "namespaces"]),
         (["report"], ["persistentvolumes", "poddisruptionbudgets", "resourcequotas"]),
         (["fit", "cpu=1"], ["persistentvolumes", "resourceslices", "resourcequotas"]),
-        (["why"], ["resourcequotas", "limitranges"]),
     ],
 )
 def test_a_command_reads_only_the_kinds_that_it_needs(server, command, unread):
     assert run([*command, "--kubeconfig", str(server.kubeconfig)]) == 0
     assert server.requests.keys().isdisjoint(unread)
+
+
+@needs_cel
+def test_the_quotas_are_read_or_in_doubt_for_a_pending_pod_that_lacks_its_claim(server):
+    server.usual["nodes"] = {"body": page(ready_node("n1"))}
+    server.usual["pods"] = {"body": page(*devices.waiting(1))}
+    server.usual["resourceslices"] = {"body": page(devices.offer("n1", 1))}
+    server.usual["deviceclasses"] = {"body": page(devices.device_class())}
+    server.usual["resourceclaimtemplates"] = {"body": page(devices.template())}
+    state = snapshot(kubeconfig=server.kubeconfig, policies=["devices"])
+    assert state.plan([]).placement.unchecked == ["ResourceQuota"]
+    assert state.fit(state.pods["shop/gpu-0"]).unchecked == ["ResourceQuota"]
+    assert snapshot(kubeconfig=server.kubeconfig).plan([])
+    for command in ["why"], ["plan", "--by", "label:pool"]:
+        server.requests.clear()
+        run([*command, "--kubeconfig", str(server.kubeconfig)])
+        assert "resourcequotas" in server.requests
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

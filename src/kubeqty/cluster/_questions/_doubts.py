@@ -10,12 +10,15 @@ from kubeqty._spelling import meant_by
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._rules._admission._common import is_extended
-from kubeqty.cluster._rules._devices import BY_CLASS, SLICE
+from kubeqty.cluster._rules._devices import BY_CLASS, DEVICE_CLAIM, SLICE, device_key
 from kubeqty.cluster._rules._taints import is_tolerated
 from kubeqty.cluster._rules._volumes import CLAIM, claim_keys, is_for_one_node
+from kubeqty.cluster._scheduling._quotas import QUOTA
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._pods import Constraints, is_stored
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._devices import served_resources
+from kubeqty.cluster._store._groups import may_hold_more
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._store._table import ALLOCATABLE
 
@@ -67,6 +70,8 @@ def doubts_of(simulation: Simulation, demand: Demand) -> list[str]:
     names = [*demand.unchecked, *pod.constraints.derived(_of_constraints), *doubts_of_state(store)]
     if constraints.pod_affinity or pod.anti_affinity.data:
         names += _of_namespace_selectors(store, pod)
+    if _may_lack_claims(store, demand) and may_hold_more(store, QUOTA, pod.namespace):
+        names.append(QUOTA)
     alike = "restarts", pod.resources
     if alike not in simulation.cache:
         resources = pod.resources.value()
@@ -83,6 +88,18 @@ def note_split_claims(simulation: Simulation, outcomes: Iterable[Outcome]) -> No
             claim = simulation.content(CLAIM, key)
             if claim and is_for_one_node(claim) and len(simulation.users_of(claim_keys, key)) > 1:
                 outcome.doubts["readWriteOnce"] = None
+
+
+def _may_lack_claims(store: Store, demand: Demand) -> bool:
+    """Whether it is pending, and a quota has yet to admit its claims on devices."""
+    pod = demand.pod
+    if pod.node or not demand.pods:
+        return False
+    entries = pod.claims.value().devices if pod.claims.data else ()
+    if any(e.template and not store.content(DEVICE_CLAIM, device_key(pod, e)) for e in entries):
+        return True
+    asked = pod.footprint.other_requests
+    return bool(asked and served_resources(store).keys() & asked)
 
 
 def _of_constraints(constraints: Constraints) -> list[str]:
