@@ -20,6 +20,7 @@ from tests.cluster.objects import (
 from tests.cluster.storage import (
     DRIVER,
     bound,
+    budget,
     claim,
     csi_node,
     made,
@@ -308,3 +309,10 @@ def test_one_zone_does_not_settle_a_volume_that_binds_at_once_to_a_node(key, val
     nodes = ready_node("a1", "a"), ready_node("a2", "a")
     state = state_of(*nodes, storage_class(mode="Immediate"), *bound("other", value, key))
     assert state.place(stateful(1)).unchecked == doubts
+
+
+def test_a_drain_is_in_doubt_if_a_budget_waits_for_a_pod_that_cannot_attach_its_volume():
+    pods = [running(f"web-{n}", "a1", volumes=using("data"), cpu="100m") for n in range(2)]
+    cluster = *NODES, *bound("data"), *pods
+    assert state_of(*cluster, budget(maxUnavailable=2)).drain("a1")
+    assert state_of(*cluster, budget(maxUnavailable=1)).drain("a1").unchecked == ["readWriteOnce"]

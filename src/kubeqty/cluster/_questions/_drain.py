@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from kubeqty._errors import quote
 from kubeqty.cluster._questions._answers import Placement, State
 from kubeqty.cluster._questions._demand import Demand, Sizes
-from kubeqty.cluster._questions._doubts import doubts_of_state
+from kubeqty.cluster._questions._doubts import doubts_of_state, note_split_claims
 from kubeqty.cluster._questions._outcome import Outcome, Step, place, place_all
 from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
 from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
@@ -119,7 +119,10 @@ class Drain:
         place_all(simulation, trying, simulation.nodes & ~simulation.draining, self._step)
         self._unplaced = [each for each in trying if each.missing and _may_fit_later(each)]
         for each in trying if self._budgets else ():
-            change.update(budgets_of(simulation, each.demand.pod) if each.placed else ())
+            keys = budgets_of(simulation, each.demand.pod) if each.placed else []
+            change.update(keys)
+            if any(map(self._queues.get, keys)):  # Others wait for it, so it must start now.
+                note_split_claims(simulation, [each])
         for key, count in change.items():
             self._budgets[key].count(count)
         return change
