@@ -1,4 +1,4 @@
-"""A ReadWriteOncePod claim serves one pod in the whole cluster."""
+"""A ReadWriteOncePod claim serves one pod in the whole cluster, as does a template's volumeName."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def volume_in_use(question: Question, claims: list[VolumeClaim]) -> list[Filter]
     return [
         VolumeInUse(question, each)
         for each in claims
-        if "ReadWriteOncePod" in each.claim.access_modes and not each.is_own
+        if (each.volume if each.is_own else "ReadWriteOncePod" in each.claim.access_modes)
     ]
 
 
@@ -29,6 +29,8 @@ class VolumeInUse(Filter):
         self._key = wanted.key
         self._users = sum(question.simulation.users_of(claim_keys, wanted.key).values())
         words = f"another pod uses the claim {wanted.name}, which is ReadWriteOncePod"
+        if wanted.is_own:
+            words = f"each pod's claim {wanted.name} names one volume, {wanted.claim.volume_name}"
         self._refusal = Refusal("volume_in_use", words, True)
 
     def refusals(self, among: Mask) -> Refusals:
