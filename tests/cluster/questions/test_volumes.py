@@ -316,3 +316,18 @@ def test_a_drain_is_in_doubt_if_a_budget_waits_for_a_pod_that_cannot_attach_its_
     cluster = *NODES, *bound("data"), *pods
     assert state_of(*cluster, budget(maxUnavailable=2)).drain("a1")
     assert state_of(*cluster, budget(maxUnavailable=1)).drain("a1").unchecked == ["readWriteOnce"]
+
+
+def test_only_one_replica_gets_the_volume_that_a_template_names():
+    manifest = stateful(2)
+    manifest["spec"]["volumeClaimTemplates"][0]["spec"]["volumeName"] = "v"
+    state = state_of(*NODES, storage_class(), volume("v"))
+    assert state.fit(manifest).replicas == state.place(manifest).workloads[0].placed == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("typo", "its class typo does not exist"), ("", "it has no class")]
+)
+def test_a_claim_that_nothing_would_provision_says_why(name, cause):
+    state = state_of(*NODES, storage_class())
+    assert cause in state.place(app(volumes=scratch(storageClassName=name))).workloads[0].reason

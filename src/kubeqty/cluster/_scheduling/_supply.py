@@ -21,7 +21,7 @@ from kubeqty.cluster._rules._volumes import (
 )
 from kubeqty.cluster._scheduling._filters._node_affinity import matched_by, reached_by
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._volume_claims import UNBOUND, VolumeClaim, unusable
+from kubeqty.cluster._scheduling._volume_claims import VolumeClaim, unusable
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
 from kubeqty.cluster._schema._records import Pod
@@ -144,7 +144,10 @@ class Supply:
         """A controller binds such a claim before the scheduler looks, and so may choose badly."""
         storage, table = self.wanted.storage, self._simulation.table
         if not (self._by_reach or (storage and storage.provisioner not in ("", NO_PROVISIONER))):
-            raise unusable(self.wanted.name, UNBOUND)
+            name = class_of(self.wanted.claim)
+            cause = f"its class {name} {'makes none' if storage else 'does not exist'}"
+            cause = cause if name else "it has no class"
+            raise unusable(self.wanted.name, f"finds no free volume, and {cause}")
         if self._by_reach:
             is_sure = len(self._by_reach) == 1
             self.provisioned &= self.static_nodes
