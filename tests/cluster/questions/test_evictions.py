@@ -206,3 +206,13 @@ def test_a_budget_follows_an_update_that_scales_its_pods(before, after):
     state = state_of(*NODES, *pods, budget(minAvailable=1) | {"status": status})
     scaled = state.place(workload("web", after, kind="StatefulSet", namespace="shop")).state
     assert (bool(state.drain("n1")), bool(scaled.drain("n1"))) == (before == 2, after == 2)
+
+
+def test_a_new_workload_that_comes_first_takes_the_room_that_a_rollout_needs():
+    old = running("web-1-a", "n1", "ReplicaSet/web-1", cpu="2")
+    old["metadata"]["labels"]["pod-template-hash"] = "1"
+    state = state_of(NODES[0], old)
+    web, new = (workload(name, namespace="shop", cpu="2") for name in ("web", "new"))
+    assert state.place(web, new) and not state.plan([SMALL], web, new).add
+    assert "the rollout stalls" in state.place(new, web).workloads[1].reason
+    assert state.plan([SMALL], new, web).add == {"small": 1}

@@ -54,6 +54,7 @@ class Updates:
     def __init__(self, store: Store, demands: list[Demand]) -> None:
         """It notes in each demand that is an update what that means for it."""
         self.all: list[Update] = []
+        self._demands = demands
         running: dict[str, dict[str, list[Pod]]] = {}
         for demand in demands:
             rollout, namespace = demand.origin.get("rollout"), demand.pod.namespace
@@ -71,9 +72,13 @@ class Updates:
                 self.all.append(Update(demand, sorted(old, key=lambda pod: pod.key)))
 
     def while_rolling(self, store: Store) -> Store:
-        """Only the old pods that wait for a new one are left."""
+        """Only the old pods that wait for a new one are left. Earlier new workloads have begun."""
         staying = {pod for each in self.all for pod in each.running}
-        return _without(store, [pod for each in self.all for pod in each.old if pod not in staying])
+        store = _without(store, [p for each in self.all for p in each.old if p not in staying])
+        is_strict = {id(each.demand): each.needs_a_surge for each in self.all}
+        last = max(n for n, each in enumerate(self._demands) if is_strict.get(id(each)))
+        new = [each for each in self._demands[:last] if each.is_new and id(each) not in is_strict]
+        return _with(store, new) if new else store
 
     def once_rolled_out(self, store: Store, evicted: Iterable[str] = ()) -> Store:
         """An update that is refused leaves its old pods where they are."""
@@ -104,7 +109,7 @@ class Updates:
             else:
                 note_split_claims(run.simulation, [outcome])
                 update.demand.unchecked += outcome.doubts
-                evicted += run.evicted
+                evicted += filter(store.pods.get, run.evicted)
         return stalled, list(dict.fromkeys(evicted))
 
 
@@ -118,7 +123,11 @@ def _is_short(run: Run, surge: Demand) -> bool:
 
 def _once_done(store: Store, updates: list[Update]) -> Store:
     store = _without(store, [pod for each in updates for pod in each.running])
-    parts = in_parts(Simulation(store), [each.demand for each in updates])
+    return _with(store, [each.demand for each in updates])
+
+
+def _with(store: Store, demands: list[Demand]) -> Store:
+    parts = in_parts(Simulation(store), demands)
     run = Run(store, [part for each in parts for part in each], preempts=False)
     return store_after(run.simulation, list(run.outcomes.values()))
 
