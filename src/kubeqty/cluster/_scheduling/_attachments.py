@@ -22,7 +22,7 @@ from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import grouped
 from kubeqty.cluster._store._kernel import Column, column_of, kernel
-from kubeqty.cluster._store._store import Store, changed_keys
+from kubeqty.cluster._store._store import VACANT, Store, changed_keys
 
 ATTACHMENT = "VolumeAttachment"
 UNLIMITED = 2**50
@@ -82,12 +82,12 @@ class Attachments:
         return twin
 
 
-def attachments_of(simulation: Simulation) -> Attachments:
-    last, seen, table = simulation.trackers.get(Attachments) or (
-        _of_store(simulation.store),
-        0,
-        None,
-    )
+def attachments_of(simulation: Simulation, drivers: Iterable[str] = ()) -> Attachments:
+    """The columns of these drivers are made for the store, so that its later versions get them."""
+    stored = _of_store(simulation.store)
+    for driver in stored.drivers.intersection(drivers):
+        stored.column(driver)
+    last, seen, table = simulation.trackers.get(Attachments) or (stored, 0, None)
     names = {key for kind, key in simulation.touched[seen:] if kind in ("Node", "CSINode")}
     is_current = not names and (last._names is simulation.table.names or table is simulation.table)
     now: Attachments = last if is_current else last.redone(simulation, names)
@@ -154,6 +154,9 @@ def _changed_nodes(simulation: Simulation, before: list[Any], now: list[Any]) ->
     )
     if classes or len(claims) + len(volumes) > len(simulation.table.names):
         return [*simulation.table.names, *nodes]
+    for name in pods:
+        old, new = (set(each[0].get(name, VACANT).pods()) for each in (before, now))
+        nodes += [name] * any(map(uses_claims, old ^ new))
     for version in before, now:
         refs = [
             each.content.claim for each in map(version[3].get, volumes) if each and each.content
@@ -163,6 +166,4 @@ def _changed_nodes(simulation: Simulation, before: list[Any], now: list[Any]) ->
             name for each in map(version[4].get, attachments) if each for name in _node_of(each)
         ]
     users = kernel.mask_of(node for key in claims for node in simulation.users_of(claim_keys, key))
-    return (
-        pods + nodes + installed + [simulation.table.names[node] for node in kernel.nodes_in(users)]
-    )
+    return nodes + installed + [simulation.table.names[node] for node in kernel.nodes_in(users)]

@@ -46,7 +46,7 @@ def volume_limit(question: Question, claims: list[VolumeClaim]) -> list[Filter]:
     drivers = sorted(filter(None, own))
     if not drivers:
         return []
-    attachments = attachments_of(simulation)
+    attachments = attachments_of(simulation, drivers)
     limited = [each for each in drivers if each in attachments.drivers]
     if may_hold_more(store, "CSINode") or (limited and _has_unknown_disks(simulation)):
         question.doubts["volumes"] = None
