@@ -43,15 +43,20 @@ class Preemptor:
         verdicts, priority = placer.verdicts, placer.question.pod.priority
         best, count = None, 0
         for node in nodes:
+            if best and count >= enough and not best.rank[0]:
+                break
             if node not in self._known:
+                pods = self._simulation.pods_on(node)
+                lower = {pod: n for pod, n in pods.items() if pod.priority < priority}
+                if best and self._is_first and not _may_beat(best, lower, placer, node):
+                    count += _admits_without(verdicts, lower, node)
+                    continue
                 # With enough candidates, it goes on only for one that breaks no budget.
-                found = self._candidate(verdicts, priority, node, may_violate=count < enough)
+                found = self._candidate(verdicts, lower, node, may_violate=count < enough)
                 if found or count < enough:
                     self._known[node] = found
             if found := self._known.get(node):
                 best, count = min(best or found, found), count + 1
-                if count >= enough and not best.rank[0]:
-                    break
         if best:
             self._forget(placer, best)
         return best
@@ -86,14 +91,11 @@ class Preemptor:
         )
 
     def _candidate(
-        self, verdicts: Verdicts, priority: int, node: int, *, may_violate: bool
+        self, verdicts: Verdicts, lower: dict[Pod, int], node: int, *, may_violate: bool
     ) -> Candidate | None:
-        pods = self._simulation.pods_on(node)
-        lower = {pod: count for pod, count in pods.items() if pod.priority < priority}
-        verdicts.count_all(lower, node, -1)
-        if not (lower and verdicts.admits(node)):
-            verdicts.count_all(lower, node, 1)
+        if not _admits_without(verdicts, lower, node):
             return None
+        verdicts.count_all(lower, node, -1)
         ranked = sorted([(self._importance(pod), pod) for pod in lower])
         violating, others = self._by_budgets([pod for _, pod in ranked for _ in range(lower[pod])])
         victims = _not_reprieved(verdicts, node, violating)
@@ -139,6 +141,31 @@ class Preemptor:
         else:
             self._known, self._budgets = {}, {}
         self._is_first = False
+
+
+def _admits_without(verdicts: Verdicts, pods: dict[Pod, int], node: int) -> bool:
+    verdicts.count_all(pods, node, -1)
+    admits = bool(pods) and verdicts.admits(node)
+    verdicts.count_all(pods, node, 1)
+    return admits
+
+
+def _may_beat(best: Candidate, lower: dict[Pod, int], placer: Placer, node: int) -> bool:
+    """A quick bound: whether less important pods, or as few, could free what the node lacks."""
+    violations, top, weight, *_ = best.rank
+    lacks, pods = placer.resources.lacks(node), [pod for pod in lower for _ in range(lower[pod])]
+
+    def suffice(some: list[Pod], most: int) -> bool:
+        return all(
+            sum(sorted([pod.footprint.request(name) for pod in some], reverse=True)[:most]) >= lack
+            for name, lack in lacks.items()
+        )
+
+    if violations or suffice([pod for pod in pods if pod.priority < top], len(pods)):
+        return True
+    lightest = min([pod.priority for pod in pods], default=0) + 2**31
+    most = int(weight // lightest) if lightest > 0 else len(pods)
+    return suffice([pod for pod in pods if pod.priority <= top], most)
 
 
 def _not_reprieved(verdicts: Verdicts, node: int, pods: list[Pod]) -> list[Pod]:
