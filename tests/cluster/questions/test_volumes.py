@@ -294,7 +294,7 @@ def test_a_plan_buys_no_node_where_a_pod_could_not_attach_its_volume():
     update = app(cpu="3", volumes=using("data"))
     for manifest in update, workload("other", namespace="shop", cpu="3", volumes=using("data")):
         plan = state.plan(TYPES, manifest)
-        assert not plan and not plan.add and "readWriteOnce" in plan.placement.workloads[0].reason
+        assert not plan.add and plan.placement.unchecked == ["readWriteOnce"]
         assert state.plan(TYPES, manifest, assume=["readWriteOnce"]).add == {"a": 1}
 
 

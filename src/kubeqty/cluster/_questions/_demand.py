@@ -36,6 +36,7 @@ class Demand:
     unchecked: list[str] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
     old_pods: int = 0  # How many pods it replaces, as an update
+    is_stalled: bool = False  # Its refusal is then that of its rollout.
     first: int = 0  # The place of its first pod among its workload's
 
     @property

@@ -67,5 +67,6 @@ def _reason(outcome: Outcome) -> str:
     if outcome.evicted:
         parts.append(f"{outcome.evicted:,} would be preempted by a later workload")
     if count := outcome.demand.old_pods:
-        parts.append(f"it updates {count:,} pods, whose template is taken to have changed")
+        pods = "1 pod" if count == 1 else f"{count:,} pods"
+        parts.append(f"it updates {pods}, whose template is taken to have changed")
     return "; ".join(filter(None, parts))

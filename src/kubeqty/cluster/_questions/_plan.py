@@ -55,7 +55,8 @@ def plan(
     others = [admit(trial.simulation, each) for each in demands if causes[id(each)]]
     place_all(trial.simulation, others, trial.usable)
     for each in others:
-        outcomes[id(each.demand)], each.may_be_placed = each, bool(each.admitted)
+        outcomes[id(each.demand)] = each
+        each.may_be_placed = bool(each.admitted) or each.demand.is_stalled
         each.reason += (
             f"; no node is bought for it, since {causes[id(each.demand)]}" if each.missing else ""
         )
@@ -85,6 +86,7 @@ def _with_room_for_surges(
     trial, doubted = _beyond_doubt(rolling, _templates(types, {}), demands, assume, now)
     outcomes = {id(each.demand): each for each in trial.outcomes + doubted}
     for update, surge in surges:
+        update.demand.unchecked = surge.unchecked
         if not outcomes[id(surge)].placed:
             update.stall(outcomes[id(surge)])
     simulation = Simulation(store)

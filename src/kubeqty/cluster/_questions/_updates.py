@@ -45,6 +45,7 @@ class Update(NamedTuple):
 
     def stall(self, outcome: Outcome) -> None:
         cause = "; ".join(filter(None, (outcome.admission, outcome.reason)))
+        self.demand.is_stalled = True
         self.demand.refusal = (
             f"the rollout stalls, since no new pod fits beside the old ones: {cause}"
         )
