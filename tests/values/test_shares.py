@@ -58,3 +58,9 @@ def test_huge_and_tiny_amounts_are_counted_and_not_listed():
 def test_devices_must_be_a_list_of_names(devices):
     with pytest.raises(TypeError, match="a list of resource names"):
         fits({"gpu": 1}, {"gpu": 1}, devices=devices)
+
+
+@pytest.mark.parametrize("given", ["fpga", "FPGA", "example.com/FPGA"])
+def test_given_devices_are_matched_as_the_default_ones_are(given):
+    name = "example.com/FPGA"
+    assert fits({name: "0.6"}, {name: 2}, devices=[given]).replicas == 2

@@ -62,8 +62,8 @@ def fits(
 ) -> Fit:
     """Compare two mappings of quantities. A resource that the capacity lacks is zero.
 
-    A share of a device lies on one device. `devices` names the resources that are devices. By
-    default they are those that end in gpu, tpu, npu, hpu or neuron_cores after any "/".
+    A share of a device lies on one device. `devices` names the resources that are devices, whole
+    or after any "/", in either case. By default they are gpu, tpu, npu, hpu and neuron_cores.
     """
     return _fit(demand, capacity, None if devices is None else device_names(devices))
 

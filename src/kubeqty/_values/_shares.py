@@ -15,11 +15,12 @@ def device_names(given: Iterable[str] | None) -> frozenset[str] | None:
     names = frozenset(given)
     if isinstance(given, str) or not all(isinstance(each, str) for each in names):
         raise TypeError(f"devices must be a list of resource names, not {quote(given)}")
-    return names
+    return frozenset(each.lower() for each in names)
 
 
 def is_device(name: str, devices: frozenset[str] | None) -> bool:
-    return name.rpartition("/")[2].lower() in _DEVICES if devices is None else name in devices
+    name, known = name.lower(), _DEVICES if devices is None else devices
+    return name in known or name.rpartition("/")[2] in known
 
 
 class Devices:
