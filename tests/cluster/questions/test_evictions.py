@@ -216,3 +216,12 @@ def test_a_new_workload_that_comes_first_takes_the_room_that_a_rollout_needs():
     assert state.place(web, new) and not state.plan([SMALL], web, new).add
     assert "the rollout stalls" in state.place(new, web).workloads[1].reason
     assert state.plan([SMALL], new, web).add == {"small": 1}
+
+
+def test_a_plan_does_not_count_an_updated_daemon_set_twice_on_a_new_node():
+    old = running("agent-a", "n1", "DaemonSet/agent", cpu="2")
+    state = state_of(ready_node("n1", labels={"pool": "p"}), old)
+    agent = workload("agent", kind="DaemonSet", namespace="shop", cpu="2")
+    plan = state.plan(state.node_types("label:pool"), agent, workload(replicas=6))
+    assert plan and plan.add == {"p": 2}
+    assert plan.placement.state.report()["totals"]["free"]["cpu"] == 0

@@ -48,7 +48,9 @@ def plan(
         id(each): _why_not_buy(simulation, each, asker.assume, min_priority) for each in demands
     }
     worthy = [each for each in demands if not causes[id(each)]]
-    trial, doubted = _beyond_doubt(store, _templates(types, nodes), worthy, asker.assume, now)
+    templates = _templates(types, nodes)
+    _free_room_of_old_daemons(store, templates, updates)
+    trial, doubted = _beyond_doubt(store, templates, worthy, asker.assume, now)
     causes |= {id(each.demand): each.reason for each in doubted}
 
     outcomes = {id(each.demand): each for each in trial.outcomes}
@@ -132,6 +134,19 @@ def _templates(types: list[NodeType], bought: dict[str, str]) -> list[NodeTempla
         )
         for each in types
     ]
+
+
+def _free_room_of_old_daemons(
+    store: Store, templates: list[NodeTemplate], updates: Updates
+) -> None:
+    """A type's room is net of the DaemonSets on its nodes. An update takes its share afresh."""
+    for demand, old in updates.all:
+        pods = [] if demand.wanted is not None or demand.refusal else old
+        labels = {pod: store.nodes[pod.node].labels for pod in pods if pod.node in store.nodes}
+        for each in templates:
+            alike = (pod for pod, own in labels.items() if each.labels.items() <= own.items())
+            if each.labels and (pod := next(alike, None)):
+                each.room = {name: n + pod.footprint.request(name) for name, n in each.room.items()}
 
 
 def _why_not_buy(
