@@ -13,6 +13,7 @@ from tests.cluster.objects import (
     unschedulable,
     workload,
 )
+from tests.cluster.storage import claim, using
 
 CAPTURED = ["--state", NODES, "--state", PODS]
 
@@ -140,3 +141,8 @@ def test_a_label_of_pods_is_not_taken_for_a_missing_prefix(kubeqty, saved):
     state = saved(ready_node("n1"), labelled(pod(), team="ml"))
     assert "pods -l team=VALUE" in kubeqty("report", state, "--by", "label:team")[2]
     assert "no unfinished pod" in kubeqty("pods", state, "-A", "-n", "shpo")[2]
+
+
+def test_why_does_not_advise_a_node_for_a_claim_that_does_not_exist(kubeqty, saved):
+    state = saved(ready_node("n1"), claim(), unschedulable("late", volumes=using("typo")))
+    assert "To mend it: see to its claim" in kubeqty("why", "--state", state)[1]

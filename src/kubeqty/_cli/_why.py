@@ -19,6 +19,7 @@ MOST_DETAILED = 3  # Groups
 MOST_CAUSES = 6
 
 _HAS_ROOM = "there is now room, and the scheduler has yet to bind them"
+_OF_THE_POD = {"volume_claim", "device_claim", "device_error", "admission"}
 _CORDON = "node.kubernetes.io/unschedulable"
 
 
@@ -146,6 +147,8 @@ class _Group:
         # To ask for none of something at all is no remedy.
         if found.nearest and all(pod.requests.get(key) != n for key, n in found.nearest[1].items()):
             return _fit.remedy(*found.nearest)
+        if found.reasons and all(_OF_THE_POD.issuperset(each) for each in found.reasons.values()):
+            return "see to its claim, since no new node would help"
         barriers = self._barriers.of_nodes
         tolerant = self._state.fit(pod, tolerate=self._barriers.keys)
         for name in filter(barriers.__contains__, tolerant.feasible):
