@@ -66,8 +66,8 @@ def _is_new_claim(filed: Filed) -> bool:
 
 
 def _has_grown(store: Store, filed: Filed) -> bool:
-    held = filed.kind == CLAIM and store.content(CLAIM, filed.key)
-    return bool(held) and size_of(filed.content) > size_of(held)
+    held = store.content(CLAIM, filed.key) if filed.kind == CLAIM else None
+    return held is not None and size_of(filed.content) > size_of(held)
 
 
 def _expand(simulation: Simulation, filed: Filed) -> str:

@@ -97,7 +97,7 @@ class Updates:
         waiting = {key for key, surge in surges.items() if _is_short(runs[key], surge)}
         others = [each for each in self.all if id(each) not in waiting and not each.demand.refusal]
         later = _once_done(rolling, others) if waiting and others else None
-        stalled, evicted = [], []
+        stalled, evicted = [], list[str]()
         for update in strict:
             surge, run = surges[id(update)], runs[id(update)]
             if later and _is_short(run, surge):  # The others may give up some room.
