@@ -158,6 +158,6 @@ def test_events_that_come_long_after_they_happened_end_in_a_new_list(
     server.will("pods watch", body=trickle(11, 15))
     server.will("pods probe", body=page(version=reached))
     server.will("pods watch", body=trickle(26, 15))
-    with Watcher(kubeconfig=server.kubeconfig):
+    with Watcher(kubeconfig=server.kubeconfig, policies=False):
         wait_for(lambda: len(server.requests["pods watch"]) == 3)
     assert len(server.requests["pods"]) == lists

@@ -52,5 +52,5 @@ def test_a_timeout_ends_the_wait(server):
     server.usual["pods"] = {"then": "stall"}
     start = time.monotonic()
     with pytest.raises(IngestError, match=r"not read within 0\.3 seconds"):
-        snapshot(kubeconfig=server.kubeconfig, request_timeout=0.3)
+        snapshot(kubeconfig=server.kubeconfig, policies=False, request_timeout=0.3)
     assert time.monotonic() - start < 10
