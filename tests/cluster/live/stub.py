@@ -67,8 +67,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def stall(self):
         """A real server hangs up when its client has. Only on Windows may the client need that."""
-        while not self.server.finished.wait(0.1):
-            if os.name == "nt" and select.select([self.connection], [], [], 0)[0]:
+        if os.name != "nt":
+            self.server.finished.wait()
+        while not self.server.finished.is_set():
+            if select.select([self.connection], [], [], 2)[0]:
                 return
 
     def log_message(self, *_):
