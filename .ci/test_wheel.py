@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from importlib.util import find_spec
 
 # The tests that need one of these are skipped where it has no wheel.
 OPTIONAL = [
@@ -21,13 +20,9 @@ for names in OPTIONAL:
     if subprocess.run(command, capture_output=True).returncode:
         print(f"Testing without {names}, for want of a wheel.", flush=True)
 
-options = ["-q", "-rsfE", *sys.argv[1:]]
-if not find_spec("cel_expr_python"):
-    options.append("--deselect=tests/test_docs.py::test_python_examples[devices.md]")
-
 statuses = [
     subprocess.call(
-        [sys.executable, "-m", "pytest", *options],
+        [sys.executable, "-m", "pytest", "-q", "-rsfE", *sys.argv[1:]],
         env=os.environ | {"KUBEQTY_PURE": pure},
     )
     for pure in ("", "1")  # tests/conftest.py fails the first run if the extension is missing.

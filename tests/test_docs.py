@@ -34,6 +34,8 @@ def pages_with(language):
 def test_python_examples(name, blocks, monkeypatch):
     for library in re.findall(r">>> import (duckdb|pandas|polars|pyarrow)", "".join(blocks)):
         pytest.importorskip(library)
+    if "examples/devices" in "".join(blocks):
+        pytest.importorskip("cel_expr_python")
     monkeypatch.chdir(ROOT)
     examples = doctest.DocTestParser().get_doctest("\n".join(blocks), {}, name, name, 0)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
