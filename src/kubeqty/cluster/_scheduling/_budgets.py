@@ -7,13 +7,12 @@ from collections.abc import Hashable
 from kubeqty.cluster._rules._budgets import BUDGET, Disruptions, has_current_status, worked_out
 from kubeqty.cluster._rules._selectors import matches, required_values
 from kubeqty.cluster._rules._status import controller_of, is_ready
+from kubeqty.cluster._scheduling._question import selected
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import grouped
-from kubeqty.cluster._store._index import PodIndex
-from kubeqty.cluster._store._selection import with_labels
 
 
 def budgets_of(simulation: Simulation, pod: Pod) -> list[str]:
@@ -38,10 +37,8 @@ def current(simulation: Simulation, key: str) -> PodDisruptionBudget:
     budget: PodDisruptionBudget = simulation.content(BUDGET, key)
     if has_current_status(budget) or budget.selector is None:
         return budget
-    wanted = required_values(budget.selector)
-    found = simulation.find(PodIndex.with_labels, key.partition("/")[0], wanted)
     covered = []
-    for pod in with_labels(found, budget.selector):
+    for pod in simulation.find(selected, key.partition("/")[0], budget.selector):
         owner = controller_of(pod.labels.value())
         count = sum(simulation.places(pod).values()) if simulation.has_moved(pod) else 1
         if count and not pod.status.terminating:

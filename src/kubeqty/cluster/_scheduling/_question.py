@@ -67,10 +67,7 @@ class Question:
         return [pod for each in namespaces for pod in self.selected(each, term.selector)]
 
     def selected(self, namespace: str, selector: Selector | None) -> list[Pod]:
-        if selector is None:
-            return []
-        found = self.simulation.find(PodIndex.with_labels, namespace, required_values(selector))
-        return with_labels(found, selector)
+        return [] if selector is None else self.simulation.find(selected, namespace, selector)
 
     def _looks_in(self, term: PodTerm, own: str, namespace: str) -> bool:
         selector = term.namespace_selector
@@ -84,6 +81,10 @@ class Question:
         # The API server gives every namespace this label.
         labels = {"kubernetes.io/metadata.name": namespace} | (held.labels if held else {})
         return matches(selector, labels)
+
+
+def selected(index: PodIndex, namespace: str, selector: Selector) -> list[Pod]:
+    return with_labels(index.with_labels(namespace, required_values(selector)), selector)
 
 
 def _namespaces(index: PodIndex) -> list[str]:

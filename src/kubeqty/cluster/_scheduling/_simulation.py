@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from kubeqty.cluster._rules._taints import CORDON
@@ -11,7 +11,7 @@ from kubeqty.cluster._schema._changes import Change, Deletion, Filed
 from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._schema._records import Footprint, Node, Pod
 from kubeqty.cluster._store._index import PodIndex, look_up
-from kubeqty.cluster._store._kernel import Column, Mask, changed, kernel
+from kubeqty.cluster._store._kernel import WORD_LIMIT, Column, Mask, changed, kernel
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._store._table import (
     LOWEST_PRIORITY,
@@ -22,6 +22,8 @@ from kubeqty.cluster._store._table import (
 )
 
 Counts = dict[int, int]  # Pods, by node
+
+MOST_KEPT = 256  # If longer finds were kept, memory could grow as the square of a workload.
 
 _ABSENT: Any = object()
 
@@ -43,6 +45,7 @@ class Simulation:
         self._taken: dict[Footprint, list[tuple[ColumnName, int]]] = {}  # From those columns
         self._places: dict[Pod, Counts] = {}  # Of each pod that has come or gone
         self._changes: dict[int, dict[Pod, int]] = {}  # The same by node, beside the store's pods
+        self._found: dict[Hashable, list[Any]] = {}  # In the store's index
         self._new_pods = PodIndex()
         self._objects: dict[tuple[str, str], Any] = {}
         self._log: list[tuple[Any, ...]] = []
@@ -91,9 +94,13 @@ class Simulation:
                 found[row] = found.get(row, 0) + 1
         return found
 
-    def find(self, ask: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
-        """What `ask` finds in the index of the store's pods, and in that of the others."""
-        found = look_up(self.store, ask, *arguments)
+    def find(self, ask: Callable[..., list[Any]], *arguments: Hashable) -> list[Any]:
+        """What `ask` finds among the store's pods and the others. It must not be changed."""
+        found = self._found.get((ask, arguments))
+        if found is None:
+            found = look_up(self.store, ask, *arguments)
+            if len(found) <= MOST_KEPT:
+                self._found[ask, arguments] = found
         return found + ask(self._new_pods, *arguments) if self._new_pods.by_namespace else found
 
     def has_moved(self, pod: Pod) -> bool:
@@ -135,7 +142,7 @@ class Simulation:
     def add_pods(self, pod: Pod, node: int, count: int = 1) -> None:
         if pod not in self._places:
             self.introduce(pod)
-        self._log.append((Simulation._count, pod, node, -count))
+        self._log.append((Simulation._uncount, pod, node, count))
         self._count(pod, node, count)
 
     def remove_pod(self, pod: Pod, node: int, count: int = 1) -> None:
@@ -191,6 +198,9 @@ class Simulation:
         if not is_stored:
             self._new_pods.count(pod, -1)
 
+    def _uncount(self, pod: Pod, node: int, count: int) -> None:
+        self._count(pod, node, -count)
+
     def _count(self, pod: Pod, node: int, count: int) -> None:
         _add(self._places[pod], node, count)
         _add(changes := self._changes.setdefault(node, {}), pod, count)
@@ -206,7 +216,10 @@ class Simulation:
             self._taken[footprint] = [each for each in amounts if each[1]]
         for name, taken in self._taken[footprint]:
             column = columns[name]
-            columns[name] = changed(column, node, column[node] - count * taken)
+            if -WORD_LIMIT <= (amount := column[node] - count * taken) <= WORD_LIMIT:
+                column[node] = amount
+            else:
+                columns[name] = changed(column, node, amount)
 
     def _put(self, key: tuple[str, str], content: Any) -> None:
         self.touched.append(key)

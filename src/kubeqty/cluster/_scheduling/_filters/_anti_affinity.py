@@ -23,8 +23,8 @@ from kubeqty.cluster._scheduling._filters._filter import (
 )
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
-from kubeqty.cluster._schema._pods import PodTerm
-from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._schema._pods import Labels, PodTerm
+from kubeqty.cluster._schema._records import Lazy, Pod
 from kubeqty.cluster._store._index import PodIndex
 from kubeqty.cluster._store._kernel import Mask
 
@@ -33,7 +33,7 @@ def anti_affinity(question: Question) -> list[Filter]:
     if question.skips_scheduler:
         return []
     own: list[Filter] = [PodAntiAffinity(question, each) for each in anti_affinity_of(question.pod)]
-    repellers = question.simulation.find(_repellers, question.pod.namespace, question.labels)
+    repellers = question.simulation.find(_repellers, question.pod.namespace, question.pod.labels)
     if not (own or repellers or question.constraints.pod_affinity):
         return []
     existing = ExistingAntiAffinity(question, repellers)
@@ -157,9 +157,9 @@ def _places(pod: Pod) -> list[tuple[Any, Any]]:
     return places
 
 
-def _repellers(index: PodIndex, namespace: str, labels: dict[str, str]) -> list[Pod]:
+def _repellers(index: PodIndex, namespace: str, section: Lazy[Labels]) -> list[Pod]:
     """They include every pod with a term that matches these labels."""
-    found: list[Pod] = []
+    found, labels = list[Pod](), section.value().labels
     for (keys, _), by_values in index.by(_places).items():
         values = [labels.get(key) for key in keys]
         found += by_values.get((namespace, *values), ())
