@@ -16,10 +16,10 @@ from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import Store
 
-MOST_IN_A_BATCH = 64
+MOST_IN_A_BATCH = 128
 # These two are amounts of `work`, and only large clusters reach them.
-MOST_WASTED = 1_500  # On the nodes of one kind that pending pods turn out to need
-MOST_SETTLING = 10_000
+MOST_WASTED = 1_000  # On the nodes of one kind that pending pods turn out to need
+MOST_SETTLING = 3_000
 
 
 class Removal(NamedTuple):
