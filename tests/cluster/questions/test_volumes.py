@@ -185,6 +185,27 @@ def test_a_drain_keeps_a_pod_by_its_volume_and_starts_an_ephemeral_one_afresh():
     assert state.drain("a1")
 
 
+@pytest.mark.parametrize(("owner", "placed"), [(None, 0), ("other", 0), ("tmp", 1)])
+def test_a_bare_pod_cannot_take_over_a_claim_that_has_its_ephemeral_ones_name(owner, placed):
+    held, disk = bound("tmp-scratch", "a")
+    held["metadata"]["ownerReferences"] = [{"name": owner, "controller": True}] if owner else []
+    state = state_of(*NODES, storage_class(), held, disk)
+    bare = made("Pod", "tmp", "shop", spec=app(volumes=scratch())["spec"]["template"]["spec"])
+    (found,) = state.place(bare).workloads
+    assert found.placed == bool(state.fit(bare)) == placed
+    assert placed or "the claim tmp-scratch was not made for this pod" in found.reason
+    assert state.plan(TYPES, bare).add == {}
+    assert state.place(workload("tmp", namespace="shop", volumes=scratch()))
+
+
+def test_only_the_ordinal_whose_ephemeral_claims_name_is_taken_gets_no_node():
+    state = state_of(*NODES, storage_class(), *bound("db-1-scratch", "a"))
+    manifest = workload("db", 2, kind="StatefulSet", namespace="shop", volumes=scratch())
+    (found,) = state.place(manifest).workloads
+    assert found.placed == 1 and "db-1-scratch was not made for this pod" in found.reason
+    assert (state.fit(manifest).replicas, state.fit(manifest).unchecked) == (1, [])
+
+
 def test_attachments_follow_events():
     state = state_of(NODES[0], storage_class(), csi_node("a1", 3))
     asked = app(cpu="1m", volumes=scratch())

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from kubeqty.cluster._manifests._template import MEMBER, Origin, numbered
-from kubeqty.cluster._rules._status import workload_of
+from kubeqty.cluster._rules._status import POD_NAME_LABEL, workload_of
 from kubeqty.cluster._rules._volumes import CLAIM
 from kubeqty.cluster._scheduling._groups import alike, label_keys_read
 from kubeqty.cluster._scheduling._question import Question
@@ -74,11 +74,20 @@ class Demand:
             pod.claims = lazy_of(claims._replace(volumes=tuple(volumes)))
         return pod
 
-    def has_claims_at(self, store: Store, index: int) -> bool:
-        """Whether that pod has a claim already, or a volume that waits for one."""
+    def _numbered_claims(self) -> list[str]:
+        """The keys of the claims that are named for a pod's ordinal, with that left open."""
         names = [name for name, _ in self.origin.get("claims", {}).values() if UNNUMBERED in name]
-        keys = [f"{self.pod.namespace}/{numbered(each, self.origin, index)}" for each in names]
-        return any(store.get(CLAIM, key) or is_reserved(store, key) for key in keys)
+        if pod_name := self.origin.get("numbered", {}).get(POD_NAME_LABEL):
+            volumes = self.pod.claims.value().volumes
+            names += [f"{pod_name}-{v.name}" for v in volumes if v.template and not v.claim]
+        return [f"{self.pod.namespace}/{name}" for name in names]
+
+    def have_claims(self, store: Store) -> Iterator[bool]:
+        """For each ordinal, whether it has a claim already, or a volume that waits for one."""
+        claims = self._numbered_claims()
+        for index in range(MOST_ORDINALS if claims else 0):
+            keys = [numbered(each, self.origin, index) for each in claims]
+            yield any(store.get(CLAIM, key) or is_reserved(store, key) for key in keys)
 
 
 def demands_of(pods: list[Pod], keys: set[str]) -> list[Demand]:
@@ -87,17 +96,19 @@ def demands_of(pods: list[Pod], keys: set[str]) -> list[Demand]:
     return [Demand("", each[0], len(each), each) for each in groups]
 
 
-def in_parts(simulation: Simulation, demands: list[Demand]) -> list[list[Demand]]:
+def in_parts(
+    simulation: Simulation, demands: list[Demand], *, by_claims: bool = True
+) -> list[list[Demand]]:
     """Some labels differ between a workload's pods. If a selector reads one, they go apart.
 
-    So does each pod of a StatefulSet whose claims exist.
+    With `by_claims`, so does each pod of a StatefulSet whose claims exist.
     """
     has_more = any(each.origin.get("numbered") or each.origin.get("prefixes") for each in demands)
     keys = label_keys_read(simulation, [each.pod for each in demands]) if has_more else set()
-    return [list(_parts(simulation.store, each, keys)) for each in demands]
+    return [list(_parts(simulation.store, each, keys, by_claims)) for each in demands]
 
 
-def _parts(store: Store, demand: Demand, keys: set[str]) -> Iterator[Demand]:
+def _parts(store: Store, demand: Demand, keys: set[str], by_claims: bool) -> Iterator[Demand]:
     origin, wanted = demand.origin, demand.wanted or 0
     known = {*demand.pod.labels.value().labels, *origin.get("lacks", ())}
     if any(key.startswith(tuple(origin.get("prefixes", ()))) for key in keys - known):
@@ -109,8 +120,7 @@ def _parts(store: Store, demand: Demand, keys: set[str]) -> Iterator[Demand]:
             replace(demand, unchecked=[*demand.unchecked, "statefulSetPodLabels"]),
             wanted,
         )
-    ordinals = range(min(wanted, MOST_ORDINALS) if origin.get("claims") else 0)
-    alone = {index for index in ordinals if demand.has_claims_at(store, index)}
+    alone = set(compress(range(wanted if by_claims else 0), demand.have_claims(store)))
     if wanted <= size and not alone:
         yield demand
         return

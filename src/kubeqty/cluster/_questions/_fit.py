@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from kubeqty._values._resources import Resources, from_counts
 from kubeqty.cluster._questions._answers import ClusterFit, Preemption
-from kubeqty.cluster._questions._demand import MOST_ORDINALS, Demand, in_parts
+from kubeqty.cluster._questions._demand import Demand, in_parts
 from kubeqty.cluster._questions._doubts import MAY_REFUSE, unchecked_of
 from kubeqty.cluster._questions._outcome import Outcome, admit, allowance, place, placed_up_to
 from kubeqty.cluster._rules._status import POD_NAME_LABEL
@@ -29,14 +29,13 @@ def fit(store: Store, demand: Demand, assume: frozenset[str]) -> ClusterFit:
 
 def _next_replicas(simulation: Simulation, demand: Demand) -> list[Demand]:
     """The last stands for any number more. Before it come the ordinals that have their claims."""
-    store, origin = simulation.store, demand.origin
-    if not origin:
+    store = simulation.store
+    if not demand.origin:
         return [demand]
-    ((first, *others),) = in_parts(simulation, [replace(demand, origin=origin | {"claims": {}})])
+    ((first, *others),) = in_parts(simulation, [demand], by_claims=False)
     demand.unchecked = [*first.unchecked, *(["operatorLabels"] if others else [])]
     parts = []
-    for index in range(MOST_ORDINALS if origin.get("claims") else 0):
-        has_claims = demand.has_claims_at(store, index)
+    for index, has_claims in enumerate(demand.have_claims(store)):
         if not has_claims and index >= (demand.wanted or 0):
             break
         pod = demand.pod_at(index, names_claims=has_claims)

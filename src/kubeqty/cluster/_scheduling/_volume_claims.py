@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of
 from kubeqty.cluster._rules._volumes import (
     CLAIM,
     VOLUME,
@@ -15,7 +16,7 @@ from kubeqty.cluster._rules._volumes import (
     would_bind,
 )
 from kubeqty.cluster._scheduling._question import Question, Unusable
-from kubeqty.cluster._schema._pods import Volume
+from kubeqty.cluster._schema._pods import Volume, is_stored
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._storage import (
     SELECTED_NODE,
@@ -27,6 +28,7 @@ from kubeqty.cluster._store._store import Store
 
 UNNUMBERED = "<"  # A claim's name has it where each pod of a StatefulSet has its own number.
 UNBOUND = "is not bound, and its class does not wait for a pod"
+NOT_ITS_OWN = "was not made for this pod"
 
 
 class VolumeClaim(NamedTuple):
@@ -76,6 +78,8 @@ def _claim(question: Question, source: Volume, key: str) -> VolumeClaim | None:
     simulation, name = question.simulation, key.partition("/")[2]
     is_own = UNNUMBERED in source.claim if source.claim else question.has_no_claims_yet
     claim = None if is_own else simulation.content(CLAIM, key)
+    if is_own and not source.claim and not is_stored(question.pod.uid, question.pod.status.phase):
+        _check_name_is_free(question, source)
     if claim is None and source.template and (source.claim or is_own):
         if source.claim and simulation.store.hides(CLAIM):  # A StatefulSet would reuse it.
             return None
@@ -91,9 +95,20 @@ def _claim(question: Question, source: Volume, key: str) -> VolumeClaim | None:
     if claim.terminating:
         raise unusable(name, "is being deleted")
     if not source.claim and not _is_owned(claim, question.pod):
-        raise unusable(name, "was not made for this pod")
+        raise unusable(name, NOT_ITS_OWN)
     is_own = not (source.claim or claim.volume_name or SELECTED_NODE in claim.marks)
     return VolumeClaim(source, key, claim, is_own, True)
+
+
+def _check_name_is_free(question: Question, source: Volume) -> None:
+    """An ephemeral claim is named for its pod, so it can clash if that name is not random."""
+    pod = question.pod
+    is_bare = not controller_of(pod.labels.value())
+    if pod_name := pod.name if is_bare else question.labels.get(POD_NAME_LABEL):
+        name = f"{pod_name}-{source.name}"
+        held = question.simulation.content(CLAIM, f"{pod.namespace}/{name}")
+        if held and not any(each.is_controller and each.name == pod_name for each in held.owners):
+            raise unusable(name, NOT_ITS_OWN)
 
 
 def _is_owned(claim: PersistentVolumeClaim, pod: Pod) -> bool:
