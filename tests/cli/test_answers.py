@@ -13,7 +13,7 @@ from tests.cluster.objects import (
     unschedulable,
     workload,
 )
-from tests.cluster.storage import claim, using
+from tests.cluster.storage import claim, quota, using
 
 CAPTURED = ["--state", NODES, "--state", PODS]
 
@@ -79,6 +79,17 @@ def test_place_and_drain(kubeqty, saved):
     flow = saved(workload(), {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow"})
     status, out, err = kubeqty("place", "-f", flow, *state)
     assert (status, out) == (2, "") and "Workflow" in err
+
+
+@pytest.mark.parametrize("command", [["place"], ["plan", "--by", "label:pool"]])
+def test_a_refused_claim_is_named(kubeqty, saved, command):
+    manifests = saved(workload(), claim(), quota(persistentvolumeclaims="0"))
+    asked = [*command, "-f", manifests, "--state", saved(ready_node("a", labels={"pool": "p"}))]
+    status, out, _ = kubeqty(*asked)
+    assert status == 1 and "1 of 1 pod can be placed; 1 claim would be refused." in out
+    assert "Refused: shop/PersistentVolumeClaim/data: quota q" in out
+    answer = json.loads(kubeqty(*asked, "-o", "json")[1])
+    assert not answer["fits"] and list(answer["refused"]) == ["shop/PersistentVolumeClaim/data"]
 
 
 def test_a_drain_that_places_nothing_says_only_what_stops_it(kubeqty, saved):

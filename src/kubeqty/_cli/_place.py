@@ -62,6 +62,7 @@ def place(
         steps[0].lost,
         steps[-1].evicted,
         steps[0].blocked,
+        steps[-1].refused,
     )
     _inputs.mention_unknown_resources(state, [each.requests for each in whole.workloads])
     notes = _inputs.note_on_budgets(state, files) if drain else []

@@ -27,6 +27,8 @@ def verdict(placement: Placement) -> Iterator[str]:
         if pods:
             subject = f"{len(pods):,} more" if parts else counted(len(pods), "pod")
             parts.append(f"{subject} {fate}")
+    if placement.refused:
+        parts.append(f"{counted(len(placement.refused), 'claim')} would be refused")
     if placement.unchecked:
         parts.append("the answer is in doubt")
     yield from wrapped(f"{'; '.join(parts)}.")
@@ -68,6 +70,8 @@ def remarks(placement: Placement, workloads: list[Workload]) -> Iterator[str]:
         by_cause.setdefault(cause, []).append(pod)
     for cause, pods in by_cause.items():
         yield from wrapped(f"Blocked: {listed(pods)}, since {cause}")
+    for claim, cause in placement.refused.items():
+        yield from wrapped(f"Refused: {claim}: {cause}")
     resources = [name for each in placement.workloads for name in each.requests]
     yield from _doubts.lines(placement.unchecked, resources)
 
@@ -84,5 +88,6 @@ def as_data(placement: Placement, workloads: list[Workload]) -> dict[str, object
         "lost": placement.lost,
         "evicted": placement.evicted,
         "blocked": placement.blocked,
+        "refused": placement.refused,
         "unchecked": placement.unchecked,
     }

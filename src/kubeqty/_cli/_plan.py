@@ -102,9 +102,7 @@ def plan(
         )
     if doubts := made.placement.unchecked:
         made = plan_assuming(*assume, *doubts)
-    return _doubts.status(
-        all(each.placed == each.wanted for each in made.placement.workloads), doubts
-    )
+    return _doubts.status(bool(replace(made.placement, unchecked=[])), doubts)
 
 
 def _node_types(

@@ -167,8 +167,8 @@ class ClusterState:
         """
         from kubeqty.cluster._questions import _asked, _place
 
-        store, demands = _asked.demands(self._whole(), manifests, namespace, tolerate)
-        return _place.place(store, demands, self._asker(assume))
+        store, demands, refused = _asked.demands(self._whole(), manifests, namespace, tolerate)
+        return _place.place(store, demands, refused, self._asker(assume))
 
     def drain(self, *nodes: str, assume: Iterable[str] = ()) -> Placement[Self]:
         """Where the pods of these nodes would go if they were evicted, and which could not be."""
@@ -205,8 +205,9 @@ class ClusterState:
         """
         from kubeqty.cluster._questions import _asked, _plan
 
-        store, demands = _asked.demands(self._whole(), manifests, namespace, ())
-        return _plan.plan(store, node_types, demands, self._asker(assume), index(min_priority))
+        store, demands, refused = _asked.demands(self._whole(), manifests, namespace, ())
+        asker = self._asker(assume)
+        return _plan.plan(store, node_types, demands, refused, asker, index(min_priority))
 
     def shrink(
         self,

@@ -170,6 +170,16 @@ def test_a_claim_that_a_quota_refuses_stops_its_pods():
     assert not found.placed and "the claim data asks for 2Ti" in found.reason
 
 
+@pytest.mark.parametrize("held", [[], bound("data", "a")], ids=["new", "grown"])
+def test_a_refused_claim_that_no_pod_mounts_is_a_no(held):
+    state = state_of(*NODES, storage_class(), *held)
+    manifests = app(), claim(size="2Ti"), claim("small"), quota(**{"requests.storage": "1Ti"})
+    for placement in state.place(*manifests), state.plan(TYPES, *manifests).placement:
+        assert not placement and [each.placed for each in placement.workloads] == [1]
+        assert list(placement.refused) == ["shop/PersistentVolumeClaim/data"]
+    assert state.place(app(), *manifests[2:])
+
+
 def test_a_drain_keeps_a_pod_by_its_volume_and_starts_an_ephemeral_one_afresh():
     held, disk = bound("tmp-scratch", "a1", HOST)
     held["metadata"]["ownerReferences"] = [{"name": "tmp", "uid": "tmp", "controller": True}]

@@ -102,10 +102,12 @@ class Placement(LazyFields, Generic[State]):
     """The pods that `place` preempts, as namespace/name. They are not placed again."""
     blocked: dict[str, str] = field(default_factory=dict)
     """For a drain, why each pod that a disruption budget keeps for good cannot be evicted."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """Why a quota or a LimitRange refuses each of the manifests' claims, as namespace/Kind/name."""
 
     def __bool__(self) -> bool:
         is_whole = all(each.placed == each.wanted for each in self.workloads)
-        return is_whole and not (self.lost or self.blocked or self.unchecked)
+        return is_whole and not (self.lost or self.blocked or self.refused or self.unchecked)
 
     @cached_property
     def state(self) -> State:

@@ -33,13 +33,15 @@ def one_demand(
 
 def demands(
     store: Store, manifests: Iterable[object], namespace: str | None, tolerate: Iterable[str]
-) -> tuple[Store, list[Demand]]:
+) -> tuple[Store, list[Demand], dict[str, str]]:
+    """With the claims that admission refuses, and why."""
     found = ManifestSet(_flattened(manifests), PodState)
     maker = DemandMaker(store, found.policies.values(), namespace, tolerations_of(tolerate))
-    return maker.store, [
+    made = [
         _of_pod_state(maker, each) if isinstance(each, PodState) else maker.of_workload(each)
         for each in found.workloads + found.unknown
     ]
+    return maker.store, made, maker.refused_claims()
 
 
 def _of_pod_state(maker: DemandMaker, pod: PodState) -> Demand:

@@ -58,6 +58,11 @@ class DemandMaker:
             store.release,
         )
 
+    def refused_claims(self) -> dict[str, str]:
+        """By namespace/Kind/name. Applying the manifests fails, even if no pod uses the claim."""
+        found = self._refused_claims.items()
+        return {key.replace("/", f"/{kind}/", 1): why for (kind, key), why in found if why}
+
     def of_amounts(self, amounts: Mapping[str, Any]) -> Demand:
         """A pod that has nothing but these requests, and tolerates the taints of its devices."""
         pod, footprint = (

@@ -12,7 +12,9 @@ from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import Store
 
 
-def place(store: Store, demands: list[Demand], asker: Asker[State]) -> Placement[State]:
+def place(
+    store: Store, demands: list[Demand], refused: dict[str, str], asker: Asker[State]
+) -> Placement[State]:
     updates = Updates(store, demands)
     stalled, evicted = updates.try_surges(store, preempts=True)
     for update, outcome in stalled:
@@ -27,7 +29,9 @@ def place(store: Store, demands: list[Demand], asker: Asker[State]) -> Placement
     if len(ordered) > 1 and any(each.missing for each in run.outcomes.values()):
         _compare_with_largest_first(store, ordered, run.outcomes)
     grouped = [[run.outcomes[id(part)] for part in each] for each in parts]
-    return placement_of(run.simulation, grouped, asker, evicted=evicted + run.evicted)
+    return placement_of(
+        run.simulation, grouped, asker, evicted=evicted + run.evicted, refused=refused
+    )
 
 
 def _compare_with_largest_first(

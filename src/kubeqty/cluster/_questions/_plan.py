@@ -32,6 +32,7 @@ def plan(
     store: Store,
     node_types: Iterable[NodeType],
     asked: list[Demand],
+    refused: dict[str, str],
     asker: Asker[State],
     min_priority: int,
 ) -> Plan[State]:
@@ -67,7 +68,8 @@ def plan(
     nodes |= {name: template.type.name for name, template in trial.bought.items()}
     counts = Counter(nodes.values())
     add = {each.name: counts[each.name] for each in types if counts[each.name]}
-    return Plan(add, total_cost(types, add), placement_of(trial.simulation, grouped, asker), nodes)
+    placement = placement_of(trial.simulation, grouped, asker, refused=refused)
+    return Plan(add, total_cost(types, add), placement, nodes)
 
 
 def _with_room_for_surges(

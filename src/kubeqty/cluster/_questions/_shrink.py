@@ -75,11 +75,11 @@ def _cut_until_no_more_is_bought(
     """A removal can change a plan in other ways too, as by the domains that a spread counts."""
     simulation, before, step = removals.simulation, None, 1
     while removals.done:
-        after = plan(store_after(simulation, removals.moves()), types, [], asker, MIN_PRIORITY)
+        after = plan(store_after(simulation, removals.moves()), types, [], {}, asker, MIN_PRIORITY)
         if not after.add and not _short(after):
             return
         if before is None:
-            before = plan(simulation.store, types, [], asker, MIN_PRIORITY)
+            before = plan(simulation.store, types, [], {}, asker, MIN_PRIORITY)
         worse = _short(after) - _short(before)
         if Counter(after.add) <= Counter(before.add) and not worse:
             return
