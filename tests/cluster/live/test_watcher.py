@@ -96,6 +96,13 @@ def test_policies_that_are_refused_are_a_warning_and_a_doubt(server):
     assert warning.startswith("no CSINode, LimitRange, ResourceQuota could be read (403")
 
 
+def test_forbidden_quotas_put_a_drain_in_doubt(server):
+    server.usual["nodes"] = {"body": page(node(), node("n2"))}
+    server.usual["pods"] = {"body": page(labelled(pod(), "ReplicaSet/web"))}
+    server.usual["resourcequotas"] = {"status": 403}
+    assert snapshot(kubeconfig=server.kubeconfig).drain("n1").unchecked == ["ResourceQuota"]
+
+
 def test_what_is_switched_off_is_a_doubt_and_what_is_not_served_is_none(server):
     controlled = labelled(pod(), "ReplicaSet/web")
     server.usual["nodes"] = {"body": page(node(), node("n2"))}

@@ -51,6 +51,15 @@ def test_a_quota_that_came_or_shrank_later_refuses_a_successor(policies, placed,
     assert bool(shrunk) == (not words) and words in shrunk.kept.get("n1", "")
 
 
+@pytest.mark.parametrize(("namespace", "doubts"), [("shop", ["ResourceQuota"]), ("other", [])])
+def test_an_unreadable_quota_puts_its_own_namespaces_successors_in_doubt(namespace, doubts):
+    spoilt = made("ResourceQuota", "q", namespace, spec={"hard": {"pods": "many"}})
+    state = state_of(*NODES, running("w"), spoilt, errors="collect")
+    assert state.drain("n1").unchecked == doubts
+    assert state.shrink("label:kubernetes.io/hostname", keep=["n2"]).doubts == doubts
+    assert state.drain("n1", assume=doubts)
+
+
 def test_a_budget_slows_a_drain_or_blocks_it_for_good():
     pods = [running(f"w{n}") for n in range(3)]
     assert state_of(*NODES, *pods, budget(maxUnavailable=1)).drain("n1")

@@ -15,7 +15,7 @@ from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
 from kubeqty.cluster._scheduling._budgets import budgets_of, current, is_healthy
 from kubeqty.cluster._scheduling._leaving import evict
-from kubeqty.cluster._scheduling._quotas import admit_successor
+from kubeqty.cluster._scheduling._quotas import QUOTA, admit_successor, failed_to_read_quotas
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import may_hold_more
@@ -110,6 +110,8 @@ class Drain:
             if controller_of(pod.labels.value()):
                 if refusal := admit_successor(simulation, pod):
                     outcome.admitted, outcome.admission = 0, refusal
+                elif failed_to_read_quotas(simulation.store, pod.namespace):
+                    outcome.doubts[QUOTA] = None
                 successors.append(outcome)
             else:
                 self.lost.append(pod.key)

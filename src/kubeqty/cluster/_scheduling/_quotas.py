@@ -18,7 +18,8 @@ from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._policies import ResourceQuota
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._devices import served_resources
-from kubeqty.cluster._store._groups import in_namespace
+from kubeqty.cluster._store._groups import in_namespace, may_hold_more
+from kubeqty.cluster._store._store import FORBIDDEN, Store
 
 QUOTA = "ResourceQuota"
 
@@ -56,6 +57,12 @@ def admit_successor(simulation: Simulation, pod: Pod) -> str:
     if refusal:
         charge_pods(simulation, pod, -1)
     return refusal
+
+
+def failed_to_read_quotas(store: Store, namespace: str) -> bool:
+    """Not if they were switched off, which takes a successor to be admitted as its pod was."""
+    were_tried = QUOTA in store.filed or store.notices.get(QUOTA) == FORBIDDEN
+    return were_tried and may_hold_more(store, QUOTA, namespace)
 
 
 def charge_extended(simulation: Simulation, pod: Pod, node: int, count: int) -> None:
