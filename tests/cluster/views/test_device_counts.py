@@ -37,6 +37,15 @@ def test_each_node_and_the_totals():
     assert report["totals"]["devices"] == [counted(6, 5), counted(1, 1, "L4")]
 
 
+def test_a_caller_may_change_the_counts_that_it_gets():
+    state = state_of(ready_node("n1"), ready_node("n2"), offer("n1", 2), offer("n2", 2))
+    report = state.report()
+    for own in state.nodes["n1"].devices, report["nodes"]["n1"]["devices"]:
+        own[0]["free"] = 0
+    report["totals"]["devices"][0]["free"] = 0
+    assert state.nodes["n2"].devices == state.report()["nodes"]["n1"]["devices"] == [counted(2, 2)]
+
+
 @encodings
 def test_the_captured_cluster_beside_a_plain_count(suffix):
     slices, claims = (

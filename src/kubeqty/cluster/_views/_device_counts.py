@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from kubeqty.cluster._schema._records import Footprint, Node
@@ -13,17 +14,24 @@ Counts = list[dict[str, Any]]
 
 
 def devices_on(store: Store, node: Node | None) -> Counts:
-    """With no node, those of the pools that span nodes."""
+    """With no node, those of the pools that span nodes. The list must not be changed."""
     inventory = inventory_of(store)
     if (node.key if node else "") not in inventory.stocks:
         return []
     counts = inventory.counts(node.key if node else "")
     in_use = {driver for (driver, _), (total, free) in counts.items() if free < total}
-    return [
-        {"driver": driver, "product": product, "total": total, "free": free}
+    shown = [
+        (driver, product, total, free)
         for (driver, product), (total, free) in sorted(counts.items())
         if driver in in_use or not (node and _has_a_plugin(store, node, driver))
     ]
+    return _listed(*shown)
+
+
+@lru_cache(maxsize=256)
+def _listed(*counts: tuple[str, str, int, int]) -> Counts:
+    """Like nodes share one list, so a report finds it in the processor's cache."""
+    return [dict(zip(("driver", "product", "total", "free"), each, strict=True)) for each in counts]
 
 
 def total_of_devices(parts: Iterable[Counts], without: Iterable[Counts] = ()) -> Counts:

@@ -120,4 +120,4 @@ class _Source(NamedTuple):
         return self.node.own.value().annotations.copy()
 
     def devices(self) -> Counts:
-        return self.counts
+        return [each.copy() for each in self.counts]
