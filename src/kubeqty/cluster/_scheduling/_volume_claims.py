@@ -17,7 +17,6 @@ from kubeqty.cluster._rules._volumes import (
 )
 from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._schema._pods import Volume, is_stored
-from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._storage import (
     SELECTED_NODE,
     PersistentVolume,
@@ -75,14 +74,14 @@ def unusable(name: str, fault: str) -> Unusable:
 
 
 def _claim(question: Question, source: Volume, key: str) -> VolumeClaim | None:
-    simulation, name = question.simulation, key.partition("/")[2]
+    simulation, pod, name = question.simulation, question.pod, key.partition("/")[2]
     is_own = UNNUMBERED in source.claim if source.claim else question.has_no_claims_yet
     claim = None if is_own else simulation.content(CLAIM, key)
-    if is_own and not source.claim and not is_stored(question.pod.uid, question.pod.status.phase):
-        _check_name_is_free(question, source)
     if claim is None and source.template and (source.claim or is_own):
         if source.claim and simulation.store.hides(CLAIM):  # A StatefulSet would reuse it.
             return None
+        if not (source.claim or is_stored(pod.uid, pod.status.phase)):
+            _check_name_is_free(question, source)
         return VolumeClaim(
             source, key, as_admitted(simulation.store, source.template), is_own, False
         )
@@ -94,7 +93,7 @@ def _claim(question: Question, source: Volume, key: str) -> VolumeClaim | None:
         raise unusable(name, f"has lost its volume, {claim.volume_name}")
     if claim.terminating:
         raise unusable(name, "is being deleted")
-    if not source.claim and not _is_owned(claim, question.pod):
+    if not source.claim and not _is_owned(claim, pod.name, pod.uid):
         raise unusable(name, NOT_ITS_OWN)
     is_own = not (source.claim or claim.volume_name or SELECTED_NODE in claim.marks)
     return VolumeClaim(source, key, claim, is_own, True)
@@ -107,14 +106,13 @@ def _check_name_is_free(question: Question, source: Volume) -> None:
     if pod_name := pod.name if is_bare else question.labels.get(POD_NAME_LABEL):
         name = f"{pod_name}-{source.name}"
         held = question.simulation.content(CLAIM, f"{pod.namespace}/{name}")
-        if held and not any(each.is_controller and each.name == pod_name for each in held.owners):
+        if held and not _is_owned(held, pod_name):
             raise unusable(name, NOT_ITS_OWN)
 
 
-def _is_owned(claim: PersistentVolumeClaim, pod: Pod) -> bool:
-    uid = pod.uid
+def _is_owned(claim: PersistentVolumeClaim, pod_name: str, uid: str = "") -> bool:
     owners = [each for each in claim.owners if each.is_controller]
-    return any(each.uid == uid if uid else each.name == pod.name for each in owners)
+    return any(each.uid == uid if uid else each.name == pod_name for each in owners)
 
 
 def _check_named(question: Question, wanted: VolumeClaim, volume: PersistentVolume) -> None:
