@@ -96,13 +96,14 @@ class Drain:
     def _move(self, wave: list[tuple[Pod, int]]) -> Iterable[str]:
         """Returns the budgets that were counted again."""
         simulation, change, successors = self._simulation, Counter[str](), []
-        namespaces = {pod.namespace for pod, _ in wave}
-        unsure = {each for each in namespaces if may_hold_more(simulation.store, BUDGET, each)}
+        store, namespaces = simulation.store, {pod.namespace for pod, _ in wave}
+        unread_budgets = {each for each in namespaces if may_hold_more(store, BUDGET, each)}
+        unread_quotas = {each for each in namespaces if failed_to_read_quotas(store, each)}
         for pod, node in wave:
             for key in budgets_of(simulation, pod) if self._budgets else ():
                 change[key] -= is_healthy(simulation, pod)
             outcome = Outcome(Demand("", pod, 1, [pod]), 1, 1)
-            if pod.namespace in unsure and not _is_exempt(simulation, pod):
+            if pod.namespace in unread_budgets and not _is_exempt(simulation, pod):
                 outcome.doubts["disruptionBudgets"] = None
             evict(simulation, pod, node)
             if pod.status.terminating:  # Its controller has already made its successor.
@@ -110,7 +111,7 @@ class Drain:
             if controller_of(pod.labels.value()):
                 if refusal := admit_successor(simulation, pod):
                     outcome.admitted, outcome.admission = 0, refusal
-                elif failed_to_read_quotas(simulation.store, pod.namespace):
+                elif pod.namespace in unread_quotas:
                     outcome.doubts[QUOTA] = None
                 successors.append(outcome)
             else:
