@@ -59,21 +59,22 @@ def test_it_grows_for_a_burst_and_shrinks_afterwards(managed):
     cloud.add("small")
     cloud.add("large")
 
+    def caught_up(watcher, pods):
+        """It lists the pods anew each time, since an unschedulable one may be bound meanwhile."""
+        nodes, state = managed.settled(pods), watcher.snapshot()
+        names = {each["metadata"]["name"] for each in managed.items("Node")}
+        seen = {pod.name: pod.node or None for pod in state.pods.values()}
+        return seen == nodes and state.nodes.keys() == names and (state, nodes, names)
+
     def run_until_calm(watcher, pods):
         """That is a run of turns with no call, which outlasts both of the example's delays."""
         calm = 0
         for _ in range(100):
-            nodes = managed.settled(pods)
+            managed.settled(pods)
             managed.wait_for_budgets()
-            names = {each["metadata"]["name"] for each in managed.items("Node")}
-
-            def caught_up(nodes=nodes, names=names):
-                state = watcher.snapshot()
-                seen = {pod.name: pod.node or None for pod in state.pods.values()}
-                return seen == nodes and state.nodes.keys() == names and [state]
-
+            state, nodes, names = wait_for(lambda: caught_up(watcher, pods))
             before = len(cloud.calls)
-            autoscaler.step(wait_for(caught_up)[0], next(clock))
+            autoscaler.step(state, next(clock))
             calm = calm + 1 if len(cloud.calls) == before else 0
             if calm == 6:
                 assert all(nodes.values())
