@@ -38,12 +38,20 @@ def state_of(managed, kubernetes="1.36"):
     return snapshot(kubeconfig=managed.kubeconfig, kubernetes=kubernetes)
 
 
+def roll_out(managed, manifest):
+    """One pod at a time, since the scheduler of 1.34.3 may give a device twice in a burst."""
+    before = len(managed.items("Pod"))
+    for count in range(1, manifest["spec"]["replicas"] + 1):
+        managed.apply(manifest | {"spec": manifest["spec"] | {"replicas": count}})
+        homes = managed.settled(before + count)
+    return homes
+
+
 def bound_as_foretold(managed, manifest, state=None):
     """How many of its pods each node gets. It asks for more than there is room for."""
     state = state or state_of(managed)
     found, name = state.fit(manifest), manifest["metadata"]["name"]
-    managed.apply(manifest)
-    homes = managed.settled(len(state.pods) + manifest["spec"]["replicas"])
+    homes = roll_out(managed, manifest)
     nodes = Counter(node for pod, node in homes.items() if pod.startswith(name))
     assert nodes.pop(None) and not found.unchecked
     assert found.nodes == nodes
@@ -55,9 +63,8 @@ def test_the_planned_nodes_and_their_slices_bind_every_pod(managed):
     for pool, memory in ("small", "24Gi"), ("large", "80Gi"):
         managed.add_node(pool, labels={"pool": pool})
         managed.apply(offer(pool, [gpu(n, memory=memory) for n in range(4)]))
-    managed.apply(trainer(5, from_template("pair"), "pairs"))
-    managed.settled(5)
-    managed.apply(trainer(6, nodeSelector={"pool": "small"}))
+    roll_out(managed, trainer(5, from_template("pair"), "pairs"))
+    roll_out(managed, trainer(6, nodeSelector={"pool": "small"}))
     assert Counter(managed.settled(11).values())[None] == 5
 
     state = state_of(managed, None)
