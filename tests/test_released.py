@@ -9,19 +9,20 @@ import json
 import pickle
 import pkgutil
 import re
+from itertools import product
 from unittest import mock
 
 import pytest
 
 from kubeqty import Resources, parse_bytes
 from kubeqty._cli._commands import run
-from kubeqty.cluster import ClusterState, read_workloads
+from kubeqty.cluster import ClusterState, read_node_types, read_workloads
 from kubeqty.packing import pack
 from tests.cluster.objects import NODES, PODS, read_json
 from tests.support import DATA, ROOT
 
-RELEASES = ["0.1.0", "0.2.0"]
-OUTPUTS = [("0.1.0", "report"), ("0.2.0", "report"), ("0.2.0", "pods")]
+RELEASES = ["0.1.0", "0.2.0", "0.3.0"]
+OUTPUTS = [("0.1.0", "report"), *product(RELEASES[1:], ["report", "pods"])]
 
 
 def released(release, name):
@@ -94,7 +95,7 @@ def assert_holds(value, holds):
         assert repr(value) == holds
 
 
-@pytest.mark.parametrize(("name", "entry"), entries("pickles.json", "0.2.0"))
+@pytest.mark.parametrize(("name", "entry"), entries("pickles.json", *RELEASES[1:]))
 def test_every_pickle_loads_whole(name, entry):
     value, again = loaded_and_stored_again(entry)
     assert_holds(value, entry["holds"])
@@ -128,6 +129,11 @@ def test_csv_keeps_every_column_and_value(release, command, capsys):
     new = csv.reader(io.StringIO(capsys.readouterr().out))
     old = list(csv.reader(released(release, f"{command}.csv").read_text().splitlines()))
     assert [row[: len(old[0])] for row in new] == old
+
+
+def test_saved_node_types_keep_every_key_and_value():
+    saved = released("0.3.0", "node-types.json")
+    assert_kept(read_json(saved), [each.to_dict() for each in read_node_types(saved)])
 
 
 def error_of(function, *arguments):

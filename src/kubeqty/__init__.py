@@ -10,7 +10,7 @@ from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import Resources
 from kubeqty._values._scheduler_units import SchedulerUnits
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "BACKEND",
