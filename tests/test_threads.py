@@ -1,7 +1,9 @@
 """Threads that hammer what is shared. On a free-threaded build they really run at once."""
 
+import gc
 import sys
 import sysconfig
+import time
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -122,3 +124,14 @@ def test_a_source_that_reuses_its_buffer():
     data = encodings([event("ADDED", pod(f"p{n}")) for n in range(50)])[-1]
     load = cluster.ClusterState.load
     assert load(Reusing(data)).report() == load(data).report()
+
+
+def test_reports_in_several_threads_leave_the_garbage_collector_on(monkeypatch):
+    pytest.importorskip("yaml")
+    from kubeqty.cluster import ClusterState
+
+    disable = gc.disable
+    monkeypatch.setattr(gc, "disable", lambda: time.sleep(0.001) or disable())
+    state = ClusterState()
+    together(*[lambda: [state.report() for _ in range(50)]] * 4)
+    assert gc.isenabled()

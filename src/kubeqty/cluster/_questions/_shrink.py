@@ -16,7 +16,6 @@ from kubeqty.cluster._questions._shrinking._keeps import Keeps, needed_by
 from kubeqty.cluster._questions._shrinking._order import orders
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._questions._shrinking._removals import Removals
-from kubeqty.cluster._store._garbage import collector_paused
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._store._table import table_of
 from kubeqty.packing import NodeType
@@ -25,7 +24,6 @@ MOST_ORDERS = 32
 MOST_WORK = 10_000  # Once so many pods were placed, no further order is tried.
 
 
-@collector_paused
 def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
     table, pending = table_of(store), Pending(store, keeps.now)
     pinned = {row: keep for row, node in enumerate(table.nodes) if (keep := keeps.of_node(node))}

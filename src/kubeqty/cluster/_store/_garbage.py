@@ -1,4 +1,4 @@
-"""Work that makes many objects, and keeps them."""
+"""Brief work that makes many objects, and keeps them."""
 
 from __future__ import annotations
 
@@ -17,12 +17,13 @@ def collector_paused(work: Callable[Arguments, Result]) -> Callable[Arguments, R
     # No `contextmanager`: its exit makes an object, which would set the collector off at once.
     @wraps(work)
     def paused(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        was_on = gc.isenabled()
-        gc.disable()
+        # Only a thread that finds it on turns it off, so it cannot be left off by a race.
+        if not gc.isenabled():
+            return work(*arguments, **options)
         try:
+            gc.disable()
             return work(*arguments, **options)
         finally:
-            if was_on:
-                gc.enable()
+            gc.enable()
 
     return paused
