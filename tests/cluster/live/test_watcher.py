@@ -238,3 +238,9 @@ def test_a_registry_knows_the_collectors_families():
     assert b"kubeqty_stale 0.0" in prometheus.generate_latest(chosen)
     with pytest.raises(ValueError, match="Duplicated"):
         registry.register(Collector(state_of(ready_node("n2"))))
+
+
+def test_a_server_that_emulates_a_release_has_its_rules(server):
+    version = {"gitVersion": "v1.37.1", "emulationMajor": "1", "emulationMinor": "35"}
+    server.usual["version"] = {"body": json.dumps(version).encode()}
+    assert snapshot(kubeconfig=server.kubeconfig).report()["kubernetes"] == "1.35"

@@ -93,6 +93,8 @@ class Api:
             if response.status != 200:
                 raise api_error(response.status, response.reason, "")
             found = json.loads(response.read(_LONGEST_VERSION, decode_content=True))
+        if emulated := dig(found, "emulationMinor"):  # The server then acts as that release does.
+            return f"{dig(found, 'emulationMajor') or 1}.{emulated}"
         return str(dig(found, "gitVersion") or f"{dig(found, 'major')}.{dig(found, 'minor')}")
 
     @contextmanager
