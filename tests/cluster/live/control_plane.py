@@ -19,6 +19,7 @@ from tests.cluster.live.certificates import make_certificate
 from tests.support import ROOT
 
 PROGRAMS = ["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl"]
+USERS = ["admin", "reader", "watcher", "nobody", "ray"]
 TOOLS = ROOT / ".tools" / "control-plane"
 
 
@@ -87,7 +88,7 @@ class ControlPlane:
 
     def __init__(self, folder: Path):
         self.folder = folder
-        self.tokens = {user: secrets.token_hex(16) for user in ("admin", "reader", "nobody", "ray")}
+        self.tokens = {user: secrets.token_hex(16) for user in USERS}
         self._programs = find_programs()
         self._processes = {}
         self.extender = ThreadingHTTPServer(("127.0.0.1", 0), Extender)

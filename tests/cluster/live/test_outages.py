@@ -9,7 +9,9 @@ import pytest
 import kubeqty
 from kubeqty.cluster import IngestError, Watcher, snapshot
 from kubeqty.cluster._live import _api, _follower, _retry
+from tests.cluster.devices import holder, offer
 from tests.cluster.objects import node, pod
+from tests.cluster.storage import budget, running
 from tests.support import DATA
 
 pytest.importorskip("kubernetes")
@@ -17,6 +19,7 @@ from tests.cluster.live.control_plane import wait_for
 from tests.cluster.live.stub import line, page, pod_count
 
 ERRORS = DATA / "api-errors"
+BUDGETS = "poddisruptionbudgets"
 
 
 def test_lists_are_paged_compressed_and_filtered(server):
@@ -161,3 +164,61 @@ def test_events_that_come_long_after_they_happened_end_in_a_new_list(
     with Watcher(kubeconfig=server.kubeconfig, policies=False):
         wait_for(lambda: len(server.requests["pods watch"]) == 3)
     assert len(server.requests["pods"]) == lists
+
+
+@pytest.fixture
+def guarded(server):
+    """Its one budget blocks a drain of n1. Each watch of budgets ends after a moment."""
+    held = budget(minAvailable=1)
+    server.usual["nodes"] = {"body": page(node(), node("n2"))}
+    server.usual["pods"] = {"body": page(running("web"))}
+    server.usual[BUDGETS] = {"body": page(held)}
+    server.usual[f"{BUDGETS} watch"] = {"then": "idle"}
+    return server
+
+
+def refuse_budgets(server, status):
+    usual = server.usual.copy()
+    server.usual |= {BUDGETS: {"status": status}, f"{BUDGETS} watch": {"status": status}}
+    return usual
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_passing_refusal_is_an_outage_and_erases_nothing(guarded, status):
+    with Watcher(kubeconfig=guarded.kubeconfig, policies=["budgets"]) as watcher:
+        usual = refuse_budgets(guarded, status)
+        wait_for(lambda: len(guarded.requests[BUDGETS] + guarded.requests[f"{BUDGETS} watch"]) > 4)
+        assert str(status) in watcher.health.reason and watcher.snapshot().drain("n1").blocked
+        guarded.usual = usual
+        wait_for(lambda: not watcher.health.stale, 5)
+        assert watcher.snapshot().drain("n1").blocked and not watcher.warnings
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_lasting_refusal_is_a_doubt_until_it_ends(guarded, status, monkeypatch):
+    monkeypatch.setattr(_follower, "PASSING_REFUSAL_SECONDS", 0.1)
+    monkeypatch.setattr(_follower, "POLL_SECONDS", 0.05)
+    with Watcher(kubeconfig=guarded.kubeconfig, policies=["budgets"]) as watcher:
+        usual = refuse_budgets(guarded, status)
+        wait_for(lambda: watcher.warnings and not watcher.health.stale)
+        drained = watcher.snapshot().drain("n1")
+        assert (drained.blocked, drained.unchecked) == ({}, ["disruptionBudgets"])
+        guarded.usual = usual
+        wait_for(lambda: not watcher.warnings)
+        assert watcher.snapshot().drain("n1").blocked
+
+
+def test_each_api_version_is_asked_for_and_the_served_one_is_watched(server):
+    server.will("resourceslices", status=404)
+    server.usual["resourceslices"] = {"body": page(offer("n1", 2))}
+    with Watcher(kubeconfig=server.kubeconfig, policies=["devices"]) as watcher:
+        assert watcher.nodes["n1"].devices[0]["free"] == 2
+    requests = server.requests["resourceslices"] + server.requests["resourceslices watch"]
+    assert [each["path"].split("/")[3] for each in requests] == ["v1", "v1beta2", "v1beta2"]
+
+
+def test_a_claim_of_a_kind_that_is_not_served_is_a_doubt(server):
+    server.usual["nodes"] = {"body": page(node(), node("n2"))}
+    server.usual["pods"] = {"body": page(holder("train", "n1", 0)[0], running("web", "n2"))}
+    state = snapshot(kubeconfig=server.kubeconfig)
+    assert state.drain("n1").unchecked == ["resourceClaims"] and state.drain("n2")

@@ -9,10 +9,11 @@ import time
 
 import pytest
 
-from kubeqty.cluster import IngestError, Watcher, pod_limits, pod_requests, snapshot
+from kubeqty.cluster import ClusterState, IngestError, Watcher, pod_limits, pod_requests, snapshot
 from kubeqty.cluster._live import _follower, _listing
 from tests.cluster.live.roles import documented
 from tests.cluster.objects import nonzero
+from tests.support import outcome
 
 pytest.importorskip("kubernetes")
 from tests.cluster.live.control_plane import wait_for, write_kubeconfig
@@ -302,6 +303,29 @@ def test_nothing_is_lost_across_a_restart_and_a_version_that_is_too_old(plane, m
         churn(plane, random.Random(9), 60)
         assert assert_in_step(plane, watcher) != before
     assert 410 in codes  # A restarted server no longer has the versions from before.
+
+
+def test_a_watcher_with_a_role_misses_no_budget_across_restarts(plane):
+    """For a moment after it starts, the server knows no role, and refuses every request."""
+    rbac = "/apis/rbac.authorization.k8s.io/v1"
+    role = documented("ClusterRole") | {"metadata": {"name": "restarts"}}
+    binding = {"metadata": role["metadata"], "subjects": [{"kind": "User", "name": "watcher"}]}
+    binding["roleRef"] = {"kind": "ClusterRole", "name": "restarts"}
+    plane.call("POST", f"{rbac}/clusterroles", role)
+    plane.call("POST", f"{rbac}/clusterrolebindings", binding)
+    budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
+    kubeconfig = plane.kubeconfig_for("watcher", {"token": plane.tokens["watcher"]})
+    wait_for(lambda: isinstance(outcome(snapshot, kubeconfig=kubeconfig), ClusterState))
+    with Watcher(kubeconfig=kubeconfig) as watcher:
+        for count in 1, 2:
+            plane.kill("kube-apiserver")
+            wait_for(lambda: watcher.health.stale)
+            plane.start_api_server()
+            plane.call("POST", budgets, {"metadata": {"name": f"b{count}"}})
+            wait_for(lambda: not watcher.health.stale)
+            assert not watcher.warnings
+            wait_for(lambda n=count: watcher.snapshot().kinds["PodDisruptionBudget"] == n, 2)
+    plane.call("DELETE", budgets)
 
 
 def test_the_server_refuses_what_kubeqty_does(plane):

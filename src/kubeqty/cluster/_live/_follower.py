@@ -13,7 +13,13 @@ from kubeqty.cluster._errors import ApiError, IngestError
 from kubeqty.cluster._ingest import Batches
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._live._api import Api, NetworkError
-from kubeqty.cluster._live._listing import can_do_without, do_without, read_page, relist
+from kubeqty.cluster._live._listing import (
+    can_do_without,
+    do_without,
+    is_not_found,
+    read_page,
+    relist,
+)
 from kubeqty.cluster._live._retry import Backoff
 from kubeqty.cluster._schema._changes import Position
 from kubeqty.cluster._schema._kinds import Kind
@@ -29,6 +35,9 @@ MOST_BEHIND_SECONDS = 44
 # A watch that is too old is first answered with 200. One that lasts this long has been accepted.
 SETTLING_SECONDS = 0.5
 POLL_SECONDS = 30  # For usage, and for a policy that is refused
+# A server that restarts refuses everything for a moment, and so may a gateway in front of it.
+PASSING_REFUSAL_SECONDS = 60
+LONGEST_RETRY_OF_REFUSAL = 2
 
 _BEHIND = "events arrive more slowly than they happen"
 
@@ -46,6 +55,11 @@ class Follower(threading.Thread):
         super().__init__(name=f"kubeqty {kind.name} watch", daemon=True)
         self._api, self._kind, self._store, self._stopping = api, kind, store, stop
         self._watches = watches
+        self._served = kind  # In the API version that was listed
+        self._is_watched = False
+        # A cluster has no object of a kind that its server has not had from the start.
+        self._may_exist = kind.family == "usage"
+        self._refused_at: float | None = None
         self._reader = Reader(store.reading.release, store.reading.annotations)
         self._version: str | None = None
         self._backoff = Backoff()
@@ -67,8 +81,9 @@ class Follower(threading.Thread):
                 self._follow()
             except Exception as error:  # Whatever it is, `health` must come to say so.
                 if can_do_without(self._kind, error):
-                    self._wait_without(error)
+                    self._meet_refusal(error)
                 elif self.in_sync.is_set() or not self._backoff.gives_up_on(error):
+                    self._refused_at = None
                     self._recover_from(error)
                 else:
                     self.fatal_error = error
@@ -77,7 +92,8 @@ class Follower(threading.Thread):
     def _follow(self) -> None:
         asked_at = time.monotonic()
         if self._version is None:
-            self._version = relist(self._api, self._kind, self._store, self._reader)
+            self._served, self._version = relist(self._api, self._kind, self._store, self._reader)
+            self._may_exist = True
             self._milestone = "", inf
         if self._watches and self._kind.family != "usage":  # That API has no watch.
             self._watch(self._version, asked_at)
@@ -88,8 +104,9 @@ class Follower(threading.Thread):
     def _watch(self, version: str, asked_at: float) -> None:
         query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
         query |= {"resourceVersion": version, "timeoutSeconds": WATCH_SECONDS}
-        with self._api.get(self._kind, self._reader, **query) as batches:
+        with self._api.get(self._served, self._reader, **query) as batches:
             started = time.monotonic()
+            self._is_watched, self._refused_at = True, None
             deadline = started + WATCH_SECONDS + LATE_SECONDS
             if not self.in_sync.is_set():
                 self._outage = None
@@ -133,7 +150,7 @@ class Follower(threading.Thread):
     def _note_milestone(self, *, is_idle: bool) -> None:
         latest = read_page(
             self._api,
-            self._kind,
+            self._served,
             CurrentStore(Store(self._store.reading)),
             self._reader,
             limit=1,
@@ -144,14 +161,23 @@ class Follower(threading.Thread):
             self._version = None
             raise NetworkError("the server has gone back to an earlier version")
 
-    def _wait_without(self, error: Exception) -> None:
-        if self._version is None:
-            do_without(self._kind, error, self._store)
-        else:
-            name = self._kind.name
-            self._store.notify(
-                name, f"each {name} is read only every {POLL_SECONDS} seconds: {error}"
-            )
+    def _meet_refusal(self, error: Exception) -> None:
+        """For a kind that was watched, it is an outage at first, and a doubt only if it lasts."""
+        now, name = time.monotonic(), self._kind.name
+        self._refused_at = self._refused_at or now
+        if self._is_watched and now < self._refused_at + PASSING_REFUSAL_SECONDS:
+            self._recover_from(error, LONGEST_RETRY_OF_REFUSAL)
+            return
+
+        if self._version is None or self._is_watched:
+            if not self.in_sync.is_set() and not is_not_found(error):
+                self._may_exist = True
+            is_unserved = is_not_found(error) and not self._may_exist
+            do_without(self._kind, error, self._store, is_unserved=is_unserved)
+        else:  # The role lets it list, and not watch.
+            warning = f"each {name} is read only every {POLL_SECONDS} seconds: {error}"
+            self._store.notify(name, warning)
+        self._is_watched = False
         self._wait_to_list_again()
 
     def _wait_to_list_again(self) -> None:
@@ -159,7 +185,7 @@ class Follower(threading.Thread):
         self.in_sync.set()
         self._stopping.wait(POLL_SECONDS if self._watches else 0)
 
-    def _recover_from(self, error: Exception) -> None:
+    def _recover_from(self, error: Exception, longest_wait: float = inf) -> None:
         silence = timedelta(seconds=error.silent_for if isinstance(error, NetworkError) else 0)
         ongoing = self.current_outage()
         reason = str(error) if isinstance(error, IngestError) else type(error).__name__
@@ -169,9 +195,9 @@ class Follower(threading.Thread):
         code = error.code if isinstance(error, ApiError) else None
         # An event that cannot be read would be sent again on every resumption.
         unreadable = type(error) is IngestError and self._backoff.failures > 0
-        if code in (410, 504) or unreadable:
+        if code in (404, 410, 504) or unreadable:
             self._version = None
-        self._stopping.wait(self._backoff.after(error))
+        self._stopping.wait(min(self._backoff.after(error), longest_wait))
         if code == 401:
             with suppress(IngestError):
                 self._api.renew_credentials()

@@ -19,23 +19,43 @@ def can_do_without(kind: Kind, error: Exception) -> bool:
     return kind.family == "usage" or (bool(kind.family) and is_refused)
 
 
-def do_without(kind: Kind, error: Exception, store: CurrentStore) -> None:
-    """A cluster has no object of a kind that its server does not serve."""
-    is_unserved = kind.family != "usage" and isinstance(error, ApiError) and error.code != 403
-    held = store.frozen().filed.get(kind.name)
-    if held != ({} if is_unserved else None):
+def do_without(kind: Kind, error: Exception, store: CurrentStore, *, is_unserved: bool) -> None:
+    """Drop the kind's objects, and say why there are none."""
+    held = store.frozen()
+    if kind.name in held.filed or is_unserved != (kind.name in held.unserved):
         store.replace(kind.name, Store(store.reading), is_unserved)
     if kind.family == "usage":
-        store.notify(kind.name, f"no {kind.name} could be read, so its usage is not known: {error}")
+        warning = f"no {kind.name} could be read, so its usage is not known: {error}"
+    elif is_not_found(error):
+        warning = (
+            f"no {kind.name} can be read now, so an answer that needs one is in doubt: {error}"
+        )
     else:
-        store.notify(kind.name, "" if is_unserved else FORBIDDEN)
+        warning = FORBIDDEN
+    store.notify(kind.name, "" if is_unserved else warning)
 
 
-def relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> str:
-    """Replace all of one kind in the store, and return the version to watch from.
+def is_not_found(error: Exception) -> bool:
+    return isinstance(error, ApiError) and error.code in (404, 405)
 
-    After a failure the caller starts again: pages of two different lists would not add up.
+
+def relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> tuple[Kind, str]:
+    """Replace all of one kind in the store, in the first of its API versions that is served.
+
+    Returns the kind with that API version alone, and the resourceVersion to watch from.
     """
+    *preferred, last = [kind._replace(versions=(each,)) for each in kind.versions]
+    for served in preferred:
+        try:
+            return served, _relist(api, served, store, reader)
+        except ApiError as error:
+            if not is_not_found(error):
+                raise
+    return last, _relist(api, last, store, reader)
+
+
+def _relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> str:
+    """After a failure the caller starts again: pages of two different lists would not add up."""
     listed = CurrentStore(Store(store.reading))
     page = read_page(api, kind, listed, reader, limit=PAGE_SIZE)
     followed = set()

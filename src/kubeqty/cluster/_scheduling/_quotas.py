@@ -19,7 +19,7 @@ from kubeqty.cluster._schema._policies import ResourceQuota
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._devices import served_resources
 from kubeqty.cluster._store._groups import in_namespace, may_hold_more
-from kubeqty.cluster._store._store import FORBIDDEN, Store
+from kubeqty.cluster._store._store import Store
 
 QUOTA = "ResourceQuota"
 
@@ -61,7 +61,7 @@ def admit_successor(simulation: Simulation, pod: Pod) -> str:
 
 def failed_to_read_quotas(store: Store, namespace: str) -> bool:
     """Not if they were switched off, which takes a successor to be admitted as its pod was."""
-    were_tried = QUOTA in store.filed or store.notices.get(QUOTA) == FORBIDDEN
+    were_tried = QUOTA in store.filed or bool(store.notices.get(QUOTA))
     return were_tried and may_hold_more(store, QUOTA, namespace)
 
 

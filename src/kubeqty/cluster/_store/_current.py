@@ -68,11 +68,11 @@ class CurrentStore:
                 self._commit(transaction)
         return transaction.position
 
-    def replace(self, kind: str, listed: Store, has_none: bool = False) -> None:
+    def replace(self, kind: str, listed: Store, is_unserved: bool = False) -> None:
         """Take all objects of one kind from another store, in one step. That one is used up."""
         with self.lock:
             self.version += 1
-            self._store = self.frozen().with_kind(kind, listed, has_none)
+            self._store = self.frozen().with_kind(kind, listed, is_unserved)
 
     def notify(self, subject: str, warning: str) -> None:
         """Set a warning, or with empty text take it back."""

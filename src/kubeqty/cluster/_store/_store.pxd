@@ -26,7 +26,7 @@ cdef Py_ssize_t _PODS_BETWEEN_SIGNALS
 @cython.final
 cdef class Store:
     cdef readonly object reading, release
-    cdef public object pages, placements, partial, unfiled_problems
+    cdef public object pages, placements, partial, unserved, unfiled_problems
     cdef public dict skipped, notices
     cdef readonly dict nodes, pods_by_node, namespaces, bad_pods, filed
     cdef readonly dict cache, lasting
@@ -46,7 +46,7 @@ cdef class Store:
     cpdef Store recounted(self)
 
     @cython.locals(twin=Store)
-    cpdef Store with_kind(self, kind, Store listed, bint has_none)
+    cpdef Store with_kind(self, kind, Store listed, bint is_unserved)
 
     @cython.locals(pods=list, pod=Pod, number=Py_ssize_t)
     cpdef commit(self, Transaction transaction)

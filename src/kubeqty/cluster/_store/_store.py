@@ -80,6 +80,7 @@ class Store:
         self.bad_pods: dict[str, Pod] = {}
         self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
         self.partial: frozenset[str] = frozenset()  # Those of which only a question added some
+        self.unserved: frozenset[str] = frozenset()  # The kinds that a live server does not have
         self.unfiled_problems: frozenset[Problem] = frozenset()
         self.had_bad_objects = False  # Besides pods. Until it has, nobody need look for them.
         self.skipped: dict[str, int] = {}
@@ -116,7 +117,9 @@ class Store:
 
     def hides(self, kind: str) -> bool:
         """As `lacks`, for a kind that no pod refers to. If files have none, there is none."""
-        return self.lacks(kind) if self.reading.is_live else bool(self.pages.warnings(kind))
+        if self.reading.is_live:
+            return self.lacks(kind) and kind not in self.unserved
+        return bool(self.pages.warnings(kind))
 
     def cannot_tell(self, kind: str, key: str) -> bool:
         """Whether an object that is referred to, and has no content here, may yet exist."""
@@ -146,9 +149,10 @@ class Store:
     def transaction(self, stored: Callable[[str, str], Any], collect: bool) -> Transaction:
         return Transaction(stored, not self.filed.keys().isdisjoint(SAMPLE_KINDS.values()), collect)
 
-    def with_kind(self, kind: str, listed: Store, has_none: bool) -> Store:
-        """A copy with all objects of one kind from another store, or known to have none."""
+    def with_kind(self, kind: str, listed: Store, is_unserved: bool) -> Store:
+        """A copy with all objects of one kind from another store, or else with none."""
         twin = self.copy()
+        twin.unserved = self.unserved | {kind} if is_unserved else self.unserved - {kind}
         twin.had_bad_objects |= listed.had_bad_objects
         if kind == "Node":
             twin.nodes = listed.nodes
@@ -161,7 +165,6 @@ class Store:
             twin.pages = twin.pages.with_whole(kind)
         else:
             twin.filed.pop(kind, None)
-            twin.filed.update({kind: {}} if has_none else {})
             twin.pages = twin.pages.without(kind)
         return twin
 
@@ -191,6 +194,7 @@ class Store:
         twin = Store(self.reading)
         twin.nodes, twin.filed, twin.lasting = self.nodes, self.filed.copy(), self.lasting
         twin.unfiled_problems, twin.skipped = self.unfiled_problems, self.skipped
+        twin.unserved = self.unserved
         twin.partial, twin.had_bad_objects = self.partial, self.had_bad_objects
         twin.pages, twin.notices, twin.placements = self.pages, self.notices, self.placements
         return twin
