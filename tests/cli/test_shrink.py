@@ -37,6 +37,16 @@ def test_with_no_prices_there_is_no_amount(kubeqty):
     assert answer["kept"] == {"n1": "the pod shop/p has no controller"}
 
 
+def test_a_bad_file_of_a_folder_is_a_doubt_and_a_bad_object_an_error(kubeqty, tmp_path):
+    (tmp_path / "nodes.json").write_text(json.dumps(SMALL[:3]))
+    (tmp_path / "pods.json").write_text("")
+    status, out, err = kubeqty("shrink", *BY[:-1], tmp_path)
+    assert status == 3 and "In doubt: unreadFile" in out and "pods.json: is empty" in err
+    (tmp_path / "pods.json").write_text(json.dumps(running("p", cpu="1 core")))
+    status, out, err = kubeqty("shrink", *BY[:-1], tmp_path)
+    assert status == 2 and "Pod shop/p" in err and not out
+
+
 def test_options_keep_nodes(kubeqty):
     names = [*BY, "-o", "name"]
     assert kubeqty("shrink", *names, "--keep", "n3", stdin=SMALL)[:2] == (0, "n2\n")

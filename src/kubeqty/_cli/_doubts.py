@@ -30,6 +30,7 @@ ADVICE = {
     "DeviceClass": _READ.format("the deviceclasses")
     + " One may serve a resource that no node has.",
     "missingPage": "Load every page of the list of pods.",
+    "unreadFile": "Save the files that were left out again, or remove them from the folder.",
     "unknownKind": "Add the pods that its operator makes as manifests.",
     "limits": "The API server wants a limit beside each request for a device.",
     "schedulingGates": "The pod waits until its gates are removed.",

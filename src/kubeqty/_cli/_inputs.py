@@ -61,12 +61,23 @@ def release_of(written: str | None) -> dict[str, str]:
 
 
 def _ingest(state: ClusterState, name: str) -> None:
+    if os.path.isdir(name):
+        _ingest_folder(state, name)
+        return
     if not sys.stderr.isatty() or not (name == "-" or os.path.isfile(name)):
         state.ingest(source_of(name))
         return
     with ExitStack() as opened:
         file = standard_input() if name == "-" else opened.enter_context(open(name, "rb"))
         state.ingest(_Metered(file, opened))
+
+
+def _ingest_folder(state: ClusterState, name: str) -> None:
+    """A bad file is a doubt, so that a support bundle opens. A bad object is still an error."""
+    state.ingest(name, errors="collect")
+    for problem in state.report()["problems"]:
+        if not os.path.isfile(problem["object"]):
+            raise IngestError(problem["message"], name, problem["object"], problem["field"])
 
 
 class _Metered:

@@ -68,7 +68,8 @@ class ClusterState:
         """Add and replace objects from a file, a folder, bytes, mappings or client models.
 
         After an `IngestError` the state is as it was. With `errors="collect"` a bad object goes to
-        the report's `problems` instead, and its node is marked uncertain.
+        the report's `problems` instead, and its node is marked uncertain. A bad file in a folder
+        is then left out, and is the doubt `unreadFile`.
         """
         check_choice("errors", errors, ("raise", "collect"))
         if self._writer._is_owned():  # type: ignore[attr-defined]
@@ -77,7 +78,8 @@ class ClusterState:
             # A reader that was interrupted is not used again.
             release, annotations, *_ = self._store.reading
             reader, self._reader = self._reader or Reader(release, annotations), None
-            self._store.apply(read_source(source, reader), errors == "collect")
+            collect = errors == "collect"
+            self._store.apply(read_source(source, reader, collect), collect)
             self._reader = reader
 
     def copy(self) -> Self:

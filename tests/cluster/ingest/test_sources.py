@@ -222,7 +222,7 @@ def test_a_folder_is_read_with_its_subfolders_and_its_other_files_are_counted(tm
         "deep/extra.yml": "{kind: Node, metadata: {name: extra}}".encode("utf-16"),
         ".git/stale.json": b'{"kind": "Node", "metadata": {"name": "hidden"}}',
     }
-    others = {"notes.txt": b"kind: Pod", "empty.json": b"", "errors.json": b'["kind: forbidden"]'}
+    others = {"notes.txt": b"kind: Pod", "events.jsonl": b"", "errors.json": b'["kind: forbidden"]'}
     others |= {"log.json": b"12:00 started {", "values.yaml": b"metadata: {team: a}"}
     others |= {"version.json": b'{"items": [1]}'}
     for name, data in (files | others).items():
@@ -242,3 +242,30 @@ def test_a_folder_with_a_list_that_is_cut_off_changes_nothing(tmp_path):
     with pytest.raises(IngestError, match=r"b\.json"):
         state.ingest(tmp_path)
     assert not state.nodes
+
+
+BAD_FILES = {
+    "empty.json": b"",
+    "blank.yaml": "\r\n".encode("utf-16"),
+    "nothing.pb.gz": gzip.compress(b""),
+    "cut.json": PODS.read_bytes()[:-300],
+    "redacted.yaml": b"- kind: Widget\n  status:\n    address: ***HIDDEN***\n",
+    "forbidden.json": (DATA / "api-errors" / "403.json").read_bytes(),
+}
+
+
+@pytest.mark.parametrize("name", BAD_FILES)
+def test_a_bad_file_in_a_folder_is_an_error_or_else_is_left_out_and_a_doubt(tmp_path, name):
+    (tmp_path / "nodes.json").write_bytes(NODES.read_bytes())
+    (tmp_path / name).write_bytes(BAD_FILES[name])
+    with pytest.raises(IngestError) as caught:
+        ClusterState.load(tmp_path)
+    assert caught.value.source == str(tmp_path / name)
+
+    state = ClusterState.load(tmp_path, errors="collect")
+    assert len(state.nodes) == 12 and not state.pods and name in state.warnings[0]
+    assert [each["object"] for each in state.report()["problems"]] == [str(tmp_path / name)]
+    assert state.fit({"cpu": 1}).unchecked == state.drain("empty-1").unchecked == ["unreadFile"]
+    kept = state.shrink("label:example.com/pool")
+    assert (kept.remove, kept.doubts) == ([], ["unreadFile"])
+    assert state.shrink("label:example.com/pool", assume=["unreadFile"])

@@ -19,7 +19,7 @@ from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest import _folders, _json, _yaml
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._ingest._source import READ_ERRORS, as_utf8, is_encoded, open_window
-from kubeqty.cluster._schema._changes import Change
+from kubeqty.cluster._schema._changes import Change, UnreadFile
 
 Batches = Iterator[list[Change]]
 
@@ -27,10 +27,10 @@ _PROTOBUF_BODY = b"k8s\0"
 _PROTOBUF_WATCH = re.compile(rb".{4}\n[\5-\10](ADDED|MODIFIED|DELETED|BOOKMARK|ERROR)", re.DOTALL)
 
 
-def read_source(source: object, reader: Reader) -> Batches:
+def read_source(source: object, reader: Reader, collect: bool) -> Batches:
     """Each batch is a list of records, deletions and ends of pages, for a transaction to take."""
     if _folders.is_folder(source):
-        yield from _read_folder(Path(source), reader)  # type: ignore[arg-type]
+        yield from _read_folder(Path(source), reader, collect)  # type: ignore[arg-type]
     elif is_encoded(source):
         with open_window(source) as window:
             yield from _read_encoded(window, reader)
@@ -76,22 +76,33 @@ def named_in_errors(source: object) -> Iterator[None]:
         raise IngestError(message, name_of(source)) from error
 
 
-def _read_folder(folder: Path, reader: Reader) -> Batches:
+def _read_folder(folder: Path, reader: Reader, collect: bool) -> Batches:
+    read_file = _read_whole_or_nothing if collect else _read_file_of_folder
     is_empty = True
     for file in _folders.files_under(folder):
         is_other = True
-        for batch in _read_file_of_folder(file, reader) if _folders.is_read(file) else ():
-            is_empty = is_other = False
-            yield batch
+        if _folders.is_read(file):
+            for batch in read_file(file, reader):
+                is_empty = is_other = False
+                yield batch
         if is_other:
             yield [_folders.OTHER_FILE]
     if is_empty:
         raise IngestError("holds no Kubernetes object in JSON, YAML or protobuf")
 
 
+def _read_whole_or_nothing(file: Path, reader: Reader) -> Batches:
+    try:
+        batches = list(_read_file_of_folder(file, reader))
+    except IngestError as error:
+        batches = [[UnreadFile(name_of(file), error.field, error.message)]]
+    yield from batches
+
+
 def _read_file_of_folder(file: Path, reader: Reader) -> Batches:
     """It gives nothing for a file that holds no Kubernetes object."""
     with named_in_errors(file), open_window(file) as window:
+        _folders.check_not_empty(file, window)
         doubtful: list[Change] | None = []
         for batch in _read_encoded(window, reader) if _folders.may_hold_objects(window) else ():
             if doubtful is None:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from pathlib import Path
 
 from kubeqty.cluster._decode._window import Window
+from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._schema._changes import Change, Page, Skipped
 from kubeqty.cluster._schema._records import Problem
 
 OTHER_FILE = Skipped("non-Kubernetes file")
 
 _READ = re.compile(r"\.(jsonl?|ndjson|ya?ml|pb|protobuf)(\.gz)?$", re.IGNORECASE)
+_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+_BLANKS = b" \t\r\n\0" + codecs.BOM_UTF8 + codecs.BOM_UTF16
 _SIGNS = re.compile(rb"""\b(apiVersion|kind|metadata|items)["']?\s*:""")
 _HEAD = 64 * 1024
 
@@ -37,6 +41,13 @@ def files_under(folder: Path) -> list[Path]:
 
 def is_read(file: Path) -> bool:
     return bool(_READ.search(file.name))
+
+
+def check_not_empty(file: Path, window: Window) -> None:
+    """A command that fails leaves an empty file. Only a log of events may rightly have none."""
+    is_blank = not window.need(_HEAD) and not window.data.strip(_BLANKS)
+    if is_blank and not _LINES.search(file.name):
+        raise IngestError("is empty, as if the command that wrote it had failed")
 
 
 def may_hold_objects(window: Window) -> bool:

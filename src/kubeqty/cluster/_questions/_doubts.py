@@ -33,7 +33,7 @@ MAY_ADMIT = {"DeviceClass", "ExtendedResourceToleration"}
 DOUBTS = MAY_REFUSE | MAY_ADMIT | {"deviceSearchLimit", "consumableCapacity", "unknownKind"}
 DOUBTS |= {"schedulerName", "priorityClassName", "runtimeClassName", "namespaceSelector"}
 DOUBTS |= {"operatorLabels", "statefulSetPodLabels", "TaintTolerationComparisonOperators"}
-DOUBTS |= {"missingPage"}
+DOUBTS |= {"missingPage", "unreadFile"}
 
 _NEGATIVE = {"NotIn", "DoesNotExist"}
 
@@ -127,15 +127,17 @@ def _of_namespace_selectors(store: Store, pod: Pod) -> Iterator[str]:
                 yield "namespaceSelector"
 
 
+def doubts_of_listing(store: Store) -> list[str]:
+    """With these, not even a node that seems empty is known to be."""
+    found = {"missingPage": store.pages.warnings("Pod", ""), "unreadFile": store.unread_files()}
+    return [name for name, applies in found.items() if applies]
+
+
 def doubts_of_state(store: Store) -> list[str]:
     if "doubts" not in store.cache:
-        found = {
-            "missingPage": store.pages.warnings("Pod", ""),
-            "DRANodeAllocatableResources": any(
-                used.claimants for used in store.namespaces.values()
-            ),
-        }
-        store.cache["doubts"] = [name for name, applies in found.items() if applies]
+        store.cache["doubts"] = doubts_of_listing(store)
+        if any(used.claimants for used in store.namespaces.values()):
+            store.cache["doubts"].append("DRANodeAllocatableResources")
     doubts: list[str] = store.cache["doubts"]
     return doubts
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from kubeqty._errors import quote
 from kubeqty.cluster._questions._answers import Placement, State
 from kubeqty.cluster._questions._demand import Demand, Sizes
-from kubeqty.cluster._questions._doubts import doubts_of_state, note_split_claims
+from kubeqty.cluster._questions._doubts import doubts_of_listing, note_split_claims
 from kubeqty.cluster._questions._outcome import Outcome, Step, place, place_all
 from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
 from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
@@ -30,7 +30,7 @@ def drain(store: Store, names: Iterable[str], asker: Asker[State]) -> Placement[
         simulation,
         grouped_by_name(done.outcomes),
         asker,
-        unchecked=[each for each in doubts_of_state(store) if each == "missingPage"],
+        unchecked=doubts_of_listing(store),
         lost=sorted(done.lost),
         blocked=dict(sorted(done.blocked.items())),
     )

@@ -30,6 +30,10 @@ def unread_version(kind: Kind, api_version: str, key: str = "") -> Filed | Probl
     return Filed(kind.name, key, "", None, problem) if kind.family else problem
 
 
+class UnreadFile(Problem):
+    """A file of a folder that was left out whole. Its `object` is its path."""
+
+
 class Deletion(NamedTuple):
     of: Pod | Node | Filed
 

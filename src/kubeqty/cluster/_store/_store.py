@@ -7,7 +7,7 @@ from typing import Any
 
 from kubeqty._backend import answer_signals
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._schema._changes import Change, Filed
+from kubeqty.cluster._schema._changes import Change, Filed, UnreadFile
 from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._schema._records import (
     MOST_PODS,
@@ -106,6 +106,9 @@ class Store:
         if self.bad_pods and self.pods_on(node.key).bad_pods:
             return True
         return node.problem is not None
+
+    def unread_files(self) -> list[UnreadFile]:
+        return sorted([each for each in self.unfiled_problems if isinstance(each, UnreadFile)])
 
     def content(self, kind: str, key: str) -> Any:
         filed = self.filed.get(kind, {}).get(key)

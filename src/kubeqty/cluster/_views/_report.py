@@ -6,6 +6,7 @@ from typing import Any
 
 from kubeqty._values._resources import is_bytes
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
+from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._schema._records import Footprint, Problem
 from kubeqty.cluster._store._garbage import collector_paused
 from kubeqty.cluster._store._store import FORBIDDEN, PENDING, Store
@@ -65,6 +66,10 @@ def _problems(store: Store) -> list[Problem]:
 
 def warnings_of(store: Store) -> list[str]:
     warnings = [store.release.warning, *store.pages.warnings()]
+    if files := store.unread_files():
+        first = IngestError(files[0].message, files[0].object, "", files[0].field)
+        others = f" with {len(files) - 1:,} more" if files[1:] else ""
+        warnings.append(f"a file was left out{others}, so every answer is in doubt: {first}")
     if store.nodes and not store.pods_by_node:
         warnings.append("the state has no pods, running or pending, so every node counts as empty")
     if store.pods_by_node and not store.nodes and not store.reading.is_scoped:

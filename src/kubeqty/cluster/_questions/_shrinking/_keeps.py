@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from kubeqty._errors import quote
-from kubeqty.cluster._questions._doubts import doubts_of_state
+from kubeqty.cluster._questions._doubts import doubts_of_listing
 from kubeqty.cluster._questions._planning._pools import NodeKind
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
 from kubeqty.cluster._schema._pods import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
@@ -107,9 +107,8 @@ class Keeps:
         return Keep("its pool is at its minimum", f"the pool {pool} is at its minimum of {least:,}")
 
     def _of_state(self) -> Keep | None:
-        """With a page of pods missing, not even a node that seems empty is known to be."""
-        is_torn = "missingPage" in doubts_of_state(self._store) and "missingPage" not in self.assume
-        return in_doubt("the list of its pods", ["missingPage"]) if is_torn else None
+        doubts = [name for name in doubts_of_listing(self._store) if name not in self.assume]
+        return in_doubt("the list of its pods", doubts) if doubts else None
 
     def _of_pod(self, pod: Pod) -> Keep | None:
         if pod.status.terminating:
