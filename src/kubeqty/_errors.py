@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import reprlib
+import sys
+import warnings
 
 _QUOTED_LENGTH = 40
 _SHALLOW = reprlib.Repr()
@@ -67,3 +69,11 @@ def quote(value: object) -> str:
         return f"an integer of {value.bit_length():,} bits"
     text = _SHALLOW.repr(value) if isinstance(value, dict | list | tuple) else repr(value)
     return text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}..."
+
+
+def warn(message: str) -> None:
+    """The warning points at the caller's own line, however deep in kubeqty it is raised."""
+    frame, level, own = sys._getframe(), 1, ("kubeqty.", "contextlib")
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(own):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -8,9 +8,10 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from decimal import Decimal
 from operator import index
-from typing import Any, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
 
 from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
@@ -25,6 +26,9 @@ from kubeqty.cluster._views._nodes import Nodes
 from kubeqty.cluster._views._pods import Pods
 from kubeqty.cluster._views._report import build_report, warnings_of
 from kubeqty.packing import NodeType
+
+if TYPE_CHECKING:
+    from kubeqty.cluster._questions._asker import Asker
 
 
 @public
@@ -149,10 +153,11 @@ class ClusterState:
         context's own. `tolerate` holds taints as kubectl writes them, such as "key" or
         "key=value:NoSchedule". `assume` names the doubts to take as harmless.
         """
-        from kubeqty.cluster._questions import _asked, _doubts, _fit
+        from kubeqty.cluster._questions import _asked, _fit
 
-        store, made = _asked.one_demand(self._whole(), demand, namespace, tolerate)
-        return _fit.fit(store, made, _doubts.assumed(assume))
+        with self._asker(assume) as asker:
+            store, made = _asked.one_demand(self._whole(), demand, namespace, tolerate)
+            return _fit.fit(store, made, asker.assume)
 
     def place(
         self,
@@ -169,14 +174,16 @@ class ClusterState:
         """
         from kubeqty.cluster._questions import _asked, _place
 
-        store, demands, refused = _asked.demands(self._whole(), manifests, namespace, tolerate)
-        return _place.place(store, demands, refused, self._asker(assume))
+        with self._asker(assume) as asker:
+            store, demands, refused = _asked.demands(self._whole(), manifests, namespace, tolerate)
+            return _place.place(store, demands, refused, asker)
 
     def drain(self, *nodes: str, assume: Iterable[str] = ()) -> Placement[Self]:
         """Where the pods of these nodes would go if they were evicted, and which could not be."""
         from kubeqty.cluster._questions import _drain
 
-        return _drain.drain(self._whole(), nodes, self._asker(assume))
+        with self._asker(assume) as asker:
+            return _drain.drain(self._whole(), nodes, asker)
 
     def node_types(
         self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
@@ -207,9 +214,9 @@ class ClusterState:
         """
         from kubeqty.cluster._questions import _asked, _plan
 
-        store, demands, refused = _asked.demands(self._whole(), manifests, namespace, ())
-        asker = self._asker(assume)
-        return _plan.plan(store, node_types, demands, refused, asker, index(min_priority))
+        with self._asker(assume) as asker:
+            store, demands, refused = _asked.demands(self._whole(), manifests, namespace, ())
+            return _plan.plan(store, node_types, demands, refused, asker, index(min_priority))
 
     def shrink(
         self,
@@ -231,23 +238,24 @@ class ClusterState:
         from kubeqty.cluster._questions._planning._pools import node_kinds
         from kubeqty.cluster._questions._shrinking._keeps import Keeps
 
-        store, asker, now = self._whole(), self._asker(assume), time.time()
-        keeps = Keeps(
-            store,
-            node_kinds(store, by, cost, now),
-            by=by,
-            min_nodes=min_nodes,
-            keep=keep,
-            delete_emptydir_data=delete_emptydir_data,
-            assume=asker.assume,
-            now=now,
-        )
-        return _shrink.shrink(store, keeps, asker)
+        store, now = self._whole(), time.time()
+        with self._asker(assume) as asker:
+            keeps = Keeps(
+                store,
+                node_kinds(store, by, cost, now),
+                by=by,
+                min_nodes=min_nodes,
+                keep=keep,
+                delete_emptydir_data=delete_emptydir_data,
+                assume=asker.assume,
+                now=now,
+            )
+            return _shrink.shrink(store, keeps, asker)
 
-    def _asker(self, assume: Iterable[str]) -> Any:
-        from kubeqty.cluster._questions import _doubts, _placement
+    def _asker(self, assume: Iterable[str]) -> AbstractContextManager[Asker[Self]]:
+        from kubeqty.cluster._questions._asker import asking
 
-        return _placement.Asker(_doubts.assumed(assume), self._of)
+        return asking(assume, self._of)
 
     def _whole(self) -> Store:
         if self._store.reading.is_scoped:

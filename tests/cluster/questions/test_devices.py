@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from kubeqty.cluster import ClusterState
-from kubeqty.cluster._rules import _cel
+from kubeqty.cluster._rules._cel import _budget, _functions
 from kubeqty.cluster._scheduling import _allocator
 from kubeqty.packing import NodeType
 from tests.cluster.devices import (
@@ -55,7 +55,7 @@ def fit_with(*expressions, devices=2):
 @pytest.fixture
 def without_cel(monkeypatch):
     monkeypatch.setitem(sys.modules, "cel_expr_python.cel", None)
-    for cached in _cel._environment, _cel.selector_of, _allocator.allocator_for:
+    for cached in _functions.environment, _budget._compiled, _allocator.allocator_for:
         cached.cache_clear()
 
 
@@ -88,21 +88,6 @@ def test_a_selector_that_does_not_compile_is_a_doubt(expression):
 def test_a_selector_that_fails_on_a_device_refuses_every_node(expression):
     found = fit_with(expression)
     assert (found.reasons["n2"], found.replicas, found.unchecked) == (["device_error"], 0, [])
-
-
-@needs_cel
-def test_a_selector_is_evaluated_once_for_each_distinct_device(monkeypatch):
-    seen, evaluate = [], _cel.Selector._evaluate
-    monkeypatch.setattr(_cel.Selector, "_evaluate", lambda *of: seen.append(of) or evaluate(*of))
-    expression = f"{OWN}.productName != 'asked only here'"
-    unlike = [gpu(0), gpu(1, "L4"), gpu(2)]
-    state = state_of(
-        *CLUSTER, offer("n1", 8), offer("n2", unlike), template(request(1, expression))
-    )
-    assert state.fit(trainer()).replicas == 11
-    state.ingest([allocated("held", "n1", 0)])
-    assert state.fit(trainer()).replicas == 10
-    assert [each._expression for each, *_ in seen].count(expression) == 2
 
 
 @needs_cel

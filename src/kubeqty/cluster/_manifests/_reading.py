@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kubeqty._errors import QuantityError, in_field, quote
+from kubeqty._errors import QuantityError, in_field, quote, warn
 from kubeqty._public import public
 from kubeqty._spelling import meant_by
 from kubeqty.cluster._decode._pure import read_sections
@@ -128,7 +127,7 @@ class ManifestSet:
             files = list(filter(is_read, files_under(folder)))
         deeper = [each.relative_to(folder) for each in files if each.parent != folder]
         for inner in sorted({folder / each.parts[0] for each in deeper}):
-            warnings.warn(f"{inner} is not read; give each folder on its own", stacklevel=1)
+            warn(f"{inner} is not read; give each folder on its own")
         if not sum([self._add_file(each) for each in files if each.parent == folder]):
             raise IngestError("holds no manifest that ends in .json, .yaml, .yml", str(folder))
 

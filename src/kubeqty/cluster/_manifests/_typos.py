@@ -6,12 +6,11 @@ is left alone, since it may be a later release's.
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Iterator
 from functools import cache
 from typing import Any
 
-from kubeqty._errors import quote
+from kubeqty._errors import quote, warn
 from kubeqty._spelling import meant_by
 from kubeqty._yaml import Unquoted
 from kubeqty.cluster._decode._trees import Level, Step, steps_by_key
@@ -122,10 +121,7 @@ def _check_quotes(value: object, key: str) -> None:
     if isinstance(value, Unquoted) and value.flag is not None:
         raise BadField("", f"{value} needs quotes: to kubectl it is a bool, and text belongs here")
     if isinstance(value, Unquoted | int | float) and key != "resourceVersion":
-        warnings.warn(
-            f"{quote(value)} in {key} needs quotes: kubectl refuses it where text belongs",
-            stacklevel=1,
-        )
+        warn(f"{quote(value)} in {key} needs quotes: kubectl refuses it where text belongs")
 
 
 def _children(value: Any) -> Iterator[tuple[str, object, Any]]:

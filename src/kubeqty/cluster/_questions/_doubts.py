@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator
 
-from kubeqty._errors import quote
+from kubeqty._errors import quote, warn
 from kubeqty._spelling import meant_by
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._outcome import Outcome
@@ -43,7 +42,7 @@ def assumed(names: Iterable[str]) -> frozenset[str]:
     for name in sorted(given - DOUBTS, key=str):
         meant = meant_by(name, DOUBTS)
         advice = f"; did you mean {meant}?" if meant else ""
-        warnings.warn(f"assume: {quote(name)} is no doubt of kubeqty's{advice}", stacklevel=3)
+        warn(f"assume: {quote(name)} is no doubt of kubeqty's{advice}")
     return given
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 
 from kubeqty._errors import quote
 from kubeqty.cluster._questions._answers import Placement, State
+from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._demand import Demand, Sizes
 from kubeqty.cluster._questions._doubts import doubts_of_listing, note_split_claims
 from kubeqty.cluster._questions._outcome import Outcome, Step, place, place_all
-from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
+from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
 from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
 from kubeqty.cluster._scheduling._budgets import budgets_of, current, is_healthy

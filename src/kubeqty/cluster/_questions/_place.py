@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from kubeqty.cluster._questions._answers import Placement, State
+from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._demand import Demand, Sizes, in_parts
 from kubeqty.cluster._questions._outcome import Outcome
-from kubeqty.cluster._questions._placement import Asker, placement_of
+from kubeqty.cluster._questions._placement import placement_of
 from kubeqty.cluster._questions._run import Run
 from kubeqty.cluster._questions._updates import Updates
 from kubeqty.cluster._scheduling._simulation import Simulation

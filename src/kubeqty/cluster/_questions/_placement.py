@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Generic, NamedTuple
+from typing import Any
 
 from kubeqty._values._resources import from_counts
 from kubeqty.cluster._questions._answers import Placed, Placement, State
+from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._doubts import note_split_claims, unchecked_of
 from kubeqty.cluster._questions._outcome import Outcome, store_after
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._store._store import Store
-
-
-class Asker(NamedTuple, Generic[State]):
-    """Who gets the answer."""
-
-    assume: frozenset[str]
-    make_state: Callable[[Store], State]
 
 
 def placement_of(

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
 from kubeqty.cluster._questions._answers import Plan, State
+from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._demand import Demand, demands_of, in_parts
 from kubeqty.cluster._questions._doubts import doubts_of, note_split_claims
 from kubeqty.cluster._questions._outcome import Outcome, admit, place_all
-from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
+from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes
 from kubeqty.cluster._questions._planning._planner import Planner
 from kubeqty.cluster._questions._planning._trial import Trial
@@ -36,7 +36,7 @@ def plan(
     asker: Asker[State],
     min_priority: int,
 ) -> Plan[State]:
-    types, updates, now = distinct(node_types), Updates(store, asked), time.time()
+    types, updates, now = distinct(node_types), Updates(store, asked), asker.now
     store, nodes = _with_room_for_surges(store, types, updates, asker.assume, now)
     store = updates.once_rolled_out(store)
     simulation = Simulation(store)

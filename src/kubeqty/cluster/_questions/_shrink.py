@@ -8,8 +8,9 @@ from itertools import islice
 from typing import Any, Generic
 
 from kubeqty.cluster._questions._answers import MIN_PRIORITY, Placement, Plan, Shrink, State
+from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._outcome import store_after
-from kubeqty.cluster._questions._placement import Asker, grouped_by_name, placement_of
+from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
 from kubeqty.cluster._questions._plan import plan
 from kubeqty.cluster._questions._planning._node_types import types_of
 from kubeqty.cluster._questions._shrinking._keeps import Keeps, needed_by

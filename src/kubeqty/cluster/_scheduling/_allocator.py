@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from kubeqty.cluster._rules._cel import Undecided, plain_value, selector_of
+from kubeqty.cluster._rules._cel._functions import Undecided, plain_value
+from kubeqty.cluster._rules._cel._selector import Selector
 from kubeqty.cluster._rules._devices import MOST_DEVICES, Ask
 from kubeqty.cluster._rules._taints import BARRING, is_tolerated
 from kubeqty.cluster._schema._devices import Device, DeviceConstraint, DeviceTaintRule
-from kubeqty.cluster._store._devices import Counters, Shelf, uses_of
+from kubeqty.cluster._store._devices import Counters, Shelf
 
 MOST_STEPS = 20_000  # For one node
 MOST_PICKED = 128  # For one pod. The search recurses for each.
@@ -26,7 +27,8 @@ class DeviceError(Exception):
 
 class Request(NamedTuple):
     claim: int  # Its place among the pod's claims
-    asks: tuple[Ask, ...]  # With the selectors of their classes first
+    asks: tuple[Ask, ...]
+    selectors: tuple[tuple[Selector, ...], ...]  # For each ask, with those of its class first
     constraints: tuple[DeviceConstraint, ...]  # Of its claim
 
 
@@ -71,9 +73,6 @@ class Allocator:
         self._views: dict[object, View] = {}
         self._joins: dict[object, tuple[list[View], View]] = {}
         self._answers: dict[object, tuple[View, list[Pick] | None]] = {}
-        for ask in [ask for request in requests for ask in request.asks]:
-            for each in ask.selectors:
-                selector_of(each.expression)
 
     def view_of(self, shelves: list[Shelf]) -> View:
         views = [shelf.remembered.get(self) or self._look_at(shelf) for shelf in shelves]
@@ -102,40 +101,52 @@ class Allocator:
 
     def _look_at(self, shelf: Shelf) -> View:
         errors: list[str] = []
-        matches = [[self._match(ask, shelf, errors) for ask in each.asks] for each in self.requests]
+        matches = [
+            [
+                self._match(ask, selectors, shelf, errors)
+                for ask, selectors in zip(request.asks, request.selectors, strict=True)
+            ]
+            for request in self.requests
+        ]
         selected = [m.selected for each in matches for m in each]
         view = View(
             len(shelf.devices),
             tuple(map(tuple, matches)),
             tuple(tuple(_value(shelf, d, name) for d in shelf.devices) for name in self.attributes),
-            tuple(uses_of(shelf.pool, each) for each in shelf.devices),
+            shelf.uses,
             shelf.is_complete,
             errors[0] if errors else "",
-            any(
-                d.is_shareable and any(s >> n & 1 for s in selected)
-                for n, d in enumerate(shelf.devices)
-            ),
+            any(each & shelf.shareable for each in selected),
         )
         kept = shelf.remembered if len(shelf.remembered) < 32 else {}
         shelf.remembered = kept | {self: (view := self._shared(view))}
         return view
 
-    def _match(self, ask: Ask, shelf: Shelf, errors: list[str]) -> Match:
-        selected = tainted = failing = 0
-        selectors, driver = [selector_of(each.expression) for each in ask.selectors], shelf.pool[0]
-        for index, device in enumerate(
-            shelf.devices if shelf.is_complete or not self._is_strict else ()
-        ):
-            verdict: bool | str = True
-            for selector in selectors:
-                if (verdict := selector(driver, device)) is not True:
-                    break
-            if isinstance(verdict, str):
-                failing |= 1 << index
-                errors.append(verdict)
-            elif verdict and _has_capacity(driver, device, ask):
-                selected |= 1 << index
-                tainted |= self._is_tainted(shelf, device, ask) << index
+    def _match(
+        self, ask: Ask, selectors: tuple[Selector, ...], shelf: Shelf, errors: list[str]
+    ) -> Match:
+        selected = (1 << len(shelf)) - 1 if shelf.is_complete or not self._is_strict else 0
+        tainted = failing = 0
+        for selector in selectors:
+            inputs = shelf.inputs(selector.projection)
+            verdicts = selector.verdicts(inputs)
+            for given, devices in inputs.items():
+                verdict = verdicts[given] if devices & selected else True
+                if verdict is None:
+                    raise Undecided("deviceSelector")
+                if isinstance(verdict, str):
+                    failing |= devices & selected
+                    errors.append(verdict)
+                if verdict is not True:
+                    selected &= ~devices
+
+        if ask.capacity or self._rules or shelf.has_taints:
+            for index in bits_in(selected):
+                device = shelf.devices[index]
+                if _has_capacity(shelf.pool[0], device, ask):
+                    tainted |= self._is_tainted(shelf, device, ask) << index
+                else:
+                    selected ^= 1 << index
         return Match(selected, tainted, failing)
 
     def _is_tainted(self, shelf: Shelf, device: Device, ask: Ask) -> bool:

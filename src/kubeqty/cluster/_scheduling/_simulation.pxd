@@ -5,7 +5,7 @@ from kubeqty.cluster._schema._records cimport Pod
 
 @cython.final
 cdef class Simulation:
-    cdef readonly object store, table
+    cdef readonly object store, table, selectors
     cdef public object nodes, draining
     cdef readonly dict cache, trackers
     cdef readonly list touched

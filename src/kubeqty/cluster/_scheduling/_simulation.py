@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+from kubeqty.cluster._rules._cel._budget import current_budget
 from kubeqty.cluster._rules._taints import CORDON
 from kubeqty.cluster._rules._volumes import uses_claims
 from kubeqty.cluster._schema._changes import Change, Deletion, Filed
@@ -33,6 +34,7 @@ class Simulation:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.selectors = current_budget()
         self.table = table_of(store)
         self.nodes: Mask = self.table.every  # Those that were not removed
         self.draining: Mask = 0

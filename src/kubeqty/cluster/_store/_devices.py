@@ -6,12 +6,15 @@ import copy
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kubeqty.cluster._rules._devices import DEVICE_CLAIM, SLICE, classes_by_resource
 from kubeqty.cluster._schema._common import NodeSelector
 from kubeqty.cluster._schema._devices import Device, ResourceClaim, ResourceSlice
 from kubeqty.cluster._store._store import Store, changed_keys
+
+if TYPE_CHECKING:
+    from kubeqty.cluster._rules._cel._selector import Input, Projection
 
 PoolKey = tuple[str, str]  # Its driver and its name
 Counters = tuple[tuple[tuple[str, ...], int], ...]  # By driver, pool, set and name
@@ -25,7 +28,26 @@ class Shelf:
     ) -> None:
         self.pool, self.node, self.selector, self.devices = pool.key, node, selector, devices
         self.is_complete = pool.is_complete
+        self.uses = tuple([uses_of(pool.key, device) for device in devices])
+        self.shareable = sum([1 << n for n, device in enumerate(devices) if device.is_shareable])
+        self.has_taints = any(device.taints for device in devices)
         self.remembered: dict[Any, Any] = {}  # What each claim makes of them
+        self._inputs: dict[Projection, dict[Input, int]] = {}
+
+    def __len__(self) -> int:
+        return len(self.devices)
+
+    def inputs(self, projection: Projection) -> dict[Input, int]:
+        """What a selector reads of the devices, each with a bit for those that give it."""
+        inputs = self._inputs.get(projection)
+        if inputs is None:
+            inputs = {}
+            for index, device in enumerate(self.devices):
+                given = projection.input_of(self.pool[0], device)
+                inputs[given] = inputs.get(given, 0) | 1 << index
+            kept = self._inputs if len(self._inputs) < 32 else {}
+            self._inputs = kept | {projection: inputs}
+        return inputs
 
 
 class Whole(NamedTuple):

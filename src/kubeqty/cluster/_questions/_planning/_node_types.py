@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Mapping
 
-from kubeqty._errors import quote
+from kubeqty._errors import quote, warn
 from kubeqty._values._resources import from_counts
 from kubeqty.cluster._questions._planning._new_nodes import lasting_taints, own_pods
 from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds, soundest
@@ -30,11 +29,11 @@ def node_types(
 ) -> list[NodeType]:
     kinds = node_kinds(store, by, cost, now)
     if not kinds:
-        warnings.warn(f"no node has the {by}, so there is no node type", stacklevel=3)
+        warn(f"no node has the {by}, so there is no node type")
     for pool in sorted({each.pool for each in kinds} - {e.pool for e in kinds if e.healthy}):
         is_starting = any(each.starting for each in kinds if each.pool == pool)
         aside = ", though one is starting" if is_starting else ""
-        warnings.warn(f"the pool {quote(pool)} has no healthy node to copy{aside}", stacklevel=3)
+        warn(f"the pool {quote(pool)} has no healthy node to copy{aside}")
     return types_of(store, kinds, by)
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import fields
 from typing import Any
 
-from kubeqty._errors import quote
+from kubeqty._errors import quote, warn
 from kubeqty._parsing._messages import FEW_BYTES
 from kubeqty._public import public
 from kubeqty._spelling import meant_by
@@ -62,10 +61,7 @@ def _node_type(number: int, entry: Any) -> NodeType:
         if (meant := meant_by(name, ("cpu", "memory", "pods"))) not in (None, name):
             raise ValueError(f"{where}: {quote(name)} is no resource; did you mean {meant}?")
     if 0 < made.resources.get("memory", 0) < FEW_BYTES:
-        warnings.warn(
-            f"{where} has {made.resources['memory']} bytes of memory; did you mean Gi?",
-            stacklevel=1,
-        )
+        warn(f"{where} has {made.resources['memory']} bytes of memory; did you mean Gi?")
     return made
 
 

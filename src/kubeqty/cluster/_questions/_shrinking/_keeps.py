@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from kubeqty._errors import quote
+from kubeqty._errors import quote, warn
 from kubeqty.cluster._questions._doubts import doubts_of_listing
 from kubeqty.cluster._questions._planning._pools import NodeKind
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
@@ -62,11 +61,11 @@ class Keeps:
         }
         # A typo would leave unguarded what was meant to stay. But a name may also be gone by now.
         for name in sorted(self._keep - store.nodes.keys(), key=str):
-            warnings.warn(f"keep: the state has no node {quote(name)}", stacklevel=3)
+            warn(f"keep: the state has no node {quote(name)}")
         for name in sorted(self._min_nodes.keys() - self._sizes.keys(), key=str):
-            warnings.warn(f"min_nodes: no node is in the pool {quote(name)}", stacklevel=3)
+            warn(f"min_nodes: no node is in the pool {quote(name)}")
         if not kinds:
-            warnings.warn(f"no node has the {by}, so none can go", stacklevel=3)
+            warn(f"no node has the {by}, so none can go")
 
     def of_node(self, node: Node) -> Keep | None:
         name, marks = node.key, [key for key, value in node.marks.items() if value == "true"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from kubeqty.cluster._rules._cel import Undecided
+from kubeqty.cluster._rules._cel._functions import Undecided
 from kubeqty.cluster._rules._devices import (
     DEVICE_CLAIM,
     MOST_DEVICES,
@@ -38,7 +38,7 @@ from kubeqty.cluster._scheduling._filters._filter import (
 from kubeqty.cluster._scheduling._filters._node_affinity import reached_by
 from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
-from kubeqty.cluster._schema._devices import Allocated, Allocation, ResourceClaim
+from kubeqty.cluster._schema._devices import Allocated, Allocation, DeviceRequest, ResourceClaim
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._devices import Counters, Shelf, Stock
 from kubeqty.cluster._store._groups import may_hold_more
@@ -249,19 +249,7 @@ class Devices(Filter):
         key, store = tuple(map(id, claims)), self._simulation.store
         if key not in self._allocators:
             requests = [
-                Request(
-                    index,
-                    tuple(
-                        ask._replace(
-                            selectors=self._simulation.content(
-                                "DeviceClass", ask.class_name
-                            ).selectors
-                            + ask.selectors
-                        )
-                        for ask in asks_of(request)
-                    ),
-                    claim.wanted.constraints,
-                )
+                self._request(index, claim, request)
                 for index, claim in enumerate(claims)
                 for request in claim.wanted.requests
             ]
@@ -271,6 +259,19 @@ class Devices(Filter):
             is_strict = store.release.awaits_whole_pools
             self._allocators[key] = allocator_for(tuple(requests), rules, is_strict)
         return self._allocators[key]
+
+    def _request(self, index: int, claim: Claim, request: DeviceRequest) -> Request:
+        simulation, asks = self._simulation, tuple(asks_of(request))
+        shelves = [stock.shelf for stocks in self._stocks.values() for stock in stocks]
+        selectors = [
+            tuple(
+                simulation.selectors.selector(each.expression, shelves)
+                for each in simulation.content("DeviceClass", ask.class_name).selectors
+                + ask.selectors
+            )
+            for ask in asks
+        ]
+        return Request(index, asks, tuple(selectors), claim.wanted.constraints)
 
     def _offer(self, node: int) -> _Offer:
         claims = self._claims
