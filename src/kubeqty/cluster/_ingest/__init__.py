@@ -27,7 +27,7 @@ _PROTOBUF_BODY = b"k8s\0"
 _PROTOBUF_WATCH = re.compile(rb".{4}\n[\5-\10](ADDED|MODIFIED|DELETED|BOOKMARK|ERROR)", re.DOTALL)
 
 
-def read_source(source: object, reader: Reader, collect: bool) -> Batches:
+def read_source(source: object, reader: Reader, collect: bool = False) -> Batches:
     """Each batch is a list of records, deletions and ends of pages, for a transaction to take."""
     if _folders.is_folder(source):
         yield from _read_folder(Path(source), reader, collect)  # type: ignore[arg-type]

@@ -135,9 +135,20 @@ def _node(
     except BadField as bad:
         problem = _problem("Node", name, bad)
         return Node(name, fields, {}, {}, labels, (), False, {}, problem) if name else problem
-    cordoned, taints, _ = readiness.value()
+    cordoned, taints, _, terminating = readiness.value()
     conditions = readiness.derived(_conditions)
-    return Node(name, fields, capacity, allocatable, labels, taints, not cordoned, conditions)
+    return Node(
+        name,
+        fields,
+        capacity,
+        allocatable,
+        labels,
+        taints,
+        not cordoned,
+        conditions,
+        None,
+        terminating,
+    )
 
 
 def _capacity_and_allocatable(resources: NodeResources) -> tuple[Amounts, Amounts]:

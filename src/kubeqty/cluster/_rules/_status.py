@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from kubeqty.cluster._schema._common import Condition
-from kubeqty.cluster._schema._pods import MIRROR, Labels, Owner, PodResources
+from kubeqty.cluster._schema._pods import DAEMON, MIRROR, Labels, Owner, PodResources
 from kubeqty.cluster._schema._records import Lazy, Pod, lazy_of
 
 PENDING_STATUSES = ("gated", "unschedulable", "waiting")
@@ -61,9 +61,11 @@ def workload_of(labels: Labels) -> str:
 
 
 def stays_on_its_node(labels: Labels) -> bool:
-    """A DaemonSet's pod, or the mirror of a static pod, which the node itself controls."""
+    """A DaemonSet's pod or its like, or the mirror of a static pod, which its node controls."""
+    if MIRROR in labels.marks or labels.marks.get(DAEMON) == "true":
+        return True
     owner = controller_of(labels)
-    return MIRROR in labels.marks or (owner is not None and owner.kind in ("DaemonSet", "Node"))
+    return owner is not None and owner.kind in ("DaemonSet", "Node")
 
 
 def settled(homes: Iterable[tuple[Pod, str]]) -> Iterator[Pod]:

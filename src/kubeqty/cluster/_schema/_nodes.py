@@ -13,6 +13,7 @@ from kubeqty.cluster._schema._rows import (
     ASKED,
     FLAG,
     LABELS,
+    PRESENT,
     SCALAR,
     TEXT,
     TIME,
@@ -69,6 +70,7 @@ class Readiness(NamedTuple):
     cordoned: bool = row("spec.unschedulable", (2, 4), FLAG)
     taints: tuple[Taint, ...] = row("spec.taints", (2, 5), [Taint])
     conditions: tuple[NodeCondition, ...] = row("status.conditions", (3, 4), [NodeCondition])
+    terminating: bool = row("metadata.deletionTimestamp", (1, 9), PRESENT)
 
 
 @message

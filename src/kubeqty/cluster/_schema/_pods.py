@@ -35,7 +35,8 @@ MIRROR = "kubernetes.io/config.mirror"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 SAFE_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
-_MARKS = (MIRROR, SAFE_TO_EVICT, SAFE_VOLUMES, DO_NOT_DISRUPT)
+DAEMON = "cluster-autoscaler.kubernetes.io/daemonset-pod"
+_MARKS = (MIRROR, DAEMON, SAFE_TO_EVICT, SAFE_VOLUMES, DO_NOT_DISRUPT)
 _CONDITIONS = ("Ready", "PodScheduled", "PodResizePending", "DisruptionTarget")
 
 
@@ -178,6 +179,7 @@ class Constraints(NamedTuple):
     deadline: int | None = row("spec.activeDeadlineSeconds", (2, 5), INTEGER, optional=True)
     has_workload_ref: bool = row("spec.workloadRef", (2, 42), PRESENT)
     has_scheduling_group: bool = row("spec.schedulingGroup", (2, 43), PRESENT)
+    restart_policy: str = row("spec.restartPolicy", (2, 3), TEXT, decides=False)
 
 
 @message
@@ -251,6 +253,7 @@ class Owner(NamedTuple):
     kind: str = row("kind", 1, TEXT)
     name: str = row("name", 3, TEXT)
     is_controller: bool = row("controller", 6, FLAG)
+    api_version: str = row("apiVersion", 5, TEXT)
 
 
 @message

@@ -295,7 +295,7 @@ def pod_of(sections: PodSections, footprint: Footprint) -> Pod:
 class Node:
     __slots__ = (
         *("key", "own", "capacity", "allocatable", "_labels"),
-        *("taints", "schedulable", "conditions", "ready", "problem"),
+        *("taints", "schedulable", "conditions", "ready", "terminating", "problem"),
     )
     kind = "Node"
 
@@ -310,12 +310,13 @@ class Node:
         schedulable: bool,
         conditions: dict[str, str],
         problem: Problem | None = None,
+        terminating: bool = False,
     ) -> None:
         self.key, self.own = name, own
         self.capacity, self.allocatable = capacity, allocatable  # In nano-units; in scheduler units
         self._labels, self.taints = labels, taints
         self.schedulable, self.conditions, self.problem = schedulable, conditions, problem
-        self.ready = conditions.get("Ready") == "True"
+        self.ready, self.terminating = conditions.get("Ready") == "True", terminating
 
     def changed(self, taints: tuple[Taint, ...], schedulable: bool, allocatable: Amounts) -> Node:
         return Node(
@@ -328,6 +329,7 @@ class Node:
             schedulable,
             self.conditions,
             self.problem,
+            self.terminating,
         )
 
     @property

@@ -9,6 +9,7 @@ import copy
 from collections.abc import Iterable
 from typing import TypeVar
 
+from kubeqty.cluster._rules._nodes import is_leaving
 from kubeqty.cluster._schema._common import Taint
 from kubeqty.cluster._schema._records import Footprint, Node
 from kubeqty.cluster._store._kernel import Column, Mask, changed, column_of, kernel
@@ -71,7 +72,7 @@ class NodeTable:
         self.rows: dict[str, int] = {}
         self.nodes: list[Node] = []
         self.pods: list[NodePods] = []
-        self.cordoned = self.not_ready = self.unread = 0
+        self.cordoned = self.not_ready = self.leaving = self.unread = 0
         self.tainted: dict[tuple[Taint, ...], Mask] = {}  # Many nodes share few sets of taints.
         self._columns: dict[ColumnName, Column] = {}
         self._domains: dict[str, Domains] = {}
@@ -139,6 +140,7 @@ class NodeTable:
         self.rows = self.rows | {node.key: row for row, node in numbered}
         self.cordoned |= kernel.mask_of([row for row, node in numbered if not node.schedulable])
         self.not_ready |= kernel.mask_of([row for row, node in numbered if not node.ready])
+        self.leaving |= kernel.mask_of([row for row, node in numbered if is_leaving(node)])
         self.unread |= kernel.mask_of([row for row, node in numbered if node.problem])
         tainted: dict[tuple[Taint, ...], list[int]] = {}
         for row, node in numbered:
@@ -181,7 +183,10 @@ def _is_alike(one: Node | None, other: Node | None) -> bool:
     """Whether the two are in the same sets."""
     if one is None or other is None:
         return False
-    states = [(node.schedulable, node.ready, node.problem, node.taints) for node in (one, other)]
+    states = [
+        (node.schedulable, node.ready, node.terminating, node.problem, node.taints)
+        for node in (one, other)
+    ]
     return states[0] == states[1] and one.labels == other.labels
 
 
