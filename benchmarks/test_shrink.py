@@ -5,7 +5,7 @@ import statistics
 
 from benchmarks import generate
 from kubeqty.cluster import ClusterState
-from tests.cluster.objects import read_json
+from tests.cluster.objects import NO_BUDGETS, read_json
 from tests.support import DATA
 
 
@@ -14,7 +14,9 @@ def test_saving(figure):
     ours, theirs = [], []
     for instance in read_json(DATA / "shrink" / "index.json"):
         paths = [DATA / "shrink" / f"{instance['name']}.{k}.json.gz" for k in ("nodes", "pods")]
-        state = ClusterState.load(*[gzip.decompress(path.read_bytes()) for path in paths])
+        state = ClusterState.load(
+            NO_BUDGETS, *[gzip.decompress(path.read_bytes()) for path in paths]
+        )
         found = state.shrink(f"label:{instance['pool_label']}", cost=instance["prices"])
         ours.append(float(found.saving) / instance["best_known_saving"])
         theirs.append(instance["baseline_saving"] / instance["best_known_saving"])

@@ -70,7 +70,10 @@ def test_why(kubeqty, saved):
 
 
 def test_place_and_drain(kubeqty, saved):
-    state = ["--state", saved(ready_node("a"), ready_node("b"), labelled(pod(node="a"), "Job/etl"))]
+    state = [
+        "--state",
+        saved(ready_node("a"), ready_node("b"), labelled(pod(node="a", uid=""), "Job/etl")),
+    ]
     application = saved(workload("web", 4), {"kind": "Service"})
     assert kubeqty("place", "-f", application, *state)[::2] == (0, "kubeqty: skipped Service\n")
     assert kubeqty("place", "--drain", "a", *state)[0] == 0

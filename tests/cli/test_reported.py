@@ -3,8 +3,8 @@
 import json
 
 from kubeqty.cluster import ClusterState
-from tests.cluster.objects import labelled, pod, ready_node
-from tests.cluster.storage import using
+from tests.cluster.objects import NO_BUDGETS, labelled, pod, ready_node
+from tests.cluster.storage import running, using
 from tests.support import DATA
 
 
@@ -42,9 +42,20 @@ def test_an_empty_label_value_is_a_value(kubeqty):
 def test_a_budget_blocks_a_drain(kubeqty):
     status, out, _ = kubeqty("place", "--drain", "n1", "--state", state("budget-blocks-drain"))
     assert status == 1 and "Blocked: default/web-1, since the budget default/web" in out
-    assert "hold no disruption budget" not in out
-    status, out, _ = kubeqty("place", "--drain", "n1", "--state", "-", stdin=[ready_node("n1")])
-    assert status == 0 and "hold no disruption budget" in out
+
+
+def test_files_with_no_budgets_and_an_emptydir_each_stop_a_drain(kubeqty):
+    items = [
+        ready_node("n1"),
+        ready_node("n2"),
+        running("p", volumes=[{"name": "t", "emptyDir": {}}]),
+    ]
+    command = ["place", "--drain", "n1", "--state", "-"]
+    status, out, _ = kubeqty(*command, stdin=items)
+    assert status == 1 and "add --delete-emptydir-data" in out
+    status, out, _ = kubeqty(*command, "--delete-emptydir-data", stdin=items)
+    assert status == 3 and "--raw /apis/policy/v1/poddisruptionbudgets" in " ".join(out.split())
+    assert kubeqty(*command, "--delete-emptydir-data", stdin=[*items, NO_BUDGETS])[0] == 0
 
 
 def test_an_operators_pods_are_a_doubt(kubeqty):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.cluster.objects import ready_node, unschedulable
+from tests.cluster.objects import NO_BUDGETS, ready_node, unschedulable
 from tests.cluster.storage import budget, running, using
 
 BY = ["--by", "label:pool", "--state", "-"]
@@ -54,7 +54,7 @@ def test_options_keep_nodes(kubeqty):
 
 
 def test_a_doubt_has_its_own_exit_status(kubeqty):
-    state = [pooled("n1"), ready_node("spare"), running("p", volumes=using("data"))]
+    state = [pooled("n1"), ready_node("spare"), running("p", volumes=using("data")), NO_BUDGETS]
     status, out, _ = kubeqty("shrink", *BY, stdin=state)
     assert status == 3 and out.startswith("No node can go.") and "in doubt: volumes" in out
     assert kubeqty("shrink", *BY, "--assume", "volumes", stdin=state)[0] == 0

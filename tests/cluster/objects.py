@@ -10,6 +10,7 @@ from tests.support import DATA, ROOT
 CAPTURE = DATA / "cluster"
 NODES = ROOT / "examples" / "cluster" / "nodes.json"
 PODS = ROOT / "examples" / "cluster" / "pods.json"
+NO_BUDGETS = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudgetList", "items": []}
 
 
 def read_json(path):
@@ -54,9 +55,11 @@ def encodings(events):
 
 
 def state_of(*items, errors="raise"):
-    """Loaded by every reader, which must agree."""
+    """A whole cluster, loaded by every reader. They must agree."""
     events = [item if "type" in item else event("ADDED", item) for item in items]
-    first, *others = (ClusterState.load(source, errors=errors) for source in encodings(events))
+    first, *others = (
+        ClusterState.load(NO_BUDGETS, source, errors=errors) for source in encodings(events)
+    )
     assert all(other.report() == first.report() for other in others)
     return first
 

@@ -18,7 +18,11 @@ ADVICE = {
     "deviceSelector": "A device's CEL selector does not compile here, or costs too much.",
     "deviceSearchLimit": "The search for devices took more than its limit of steps.",
     "consumableCapacity": "A device that several claims may share is counted as serving one.",
-    "disruptionBudgets": _READ.format("the poddisruptionbudgets"),
+    "disruptionBudgets": _READ.format("the poddisruptionbudgets")
+    + " Even an empty list keeps its kind in: "
+    "kubectl get --raw /apis/policy/v1/poddisruptionbudgets",
+    "unknownController": "A pod's controller is of a kind that is not known to make it again.",
+    "orderedReady": "A StatefulSet may not make a pod again while an earlier one is not ready.",
     "LimitRange": _READ.format("the limitranges")
     + " If they were read, then their defaults clash.",
     "ResourceQuota": _READ.format("the resourcequotas"),

@@ -118,11 +118,6 @@ def workloads_in(names: Sequence[str]) -> list[cluster.Workload]:
     return found
 
 
-def note_on_budgets(state: ClusterState, files: Sequence[str]) -> list[str]:
-    is_missed = files and not state.kinds.get("PodDisruptionBudget")
-    return ["The files hold no disruption budget, so none is taken to exist."] if is_missed else []
-
-
 def mention_few_bytes(subject: str, requests: dict[str, int]) -> None:
     if 0 < (count := requests.get("memory", 0)) < SUSPICIOUSLY_FEW_BYTES:
         complain(f"{subject} asks for {counted(count, 'byte')} of memory; did you mean Mi?")

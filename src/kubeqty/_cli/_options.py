@@ -60,6 +60,17 @@ cost = click.option(
     callback=lambda _, __, given: by_pool(given),
     help="The price of one node of a pool; give one for each pool.",
 )
+delete_emptydir_data = click.option(
+    "--delete-emptydir-data", is_flag=True, help="Let pods go that keep data in an emptyDir."
+)
+min_priority = click.option(
+    "--min-priority",
+    type=int,
+    default=-10,
+    show_default=True,
+    metavar="N",
+    help="A pod of lower priority needs no node.",
+)
 usage = click.option("--usage", is_flag=True, help="Add what the metrics API measured.")
 watch = click.option("-w", "--watch", is_flag=True, help="Follow the live cluster until Ctrl-C.")
 annotation = click.option(

@@ -19,6 +19,7 @@ from kubeqty.cluster import Placement
 @click.option(
     "--drain", multiple=True, metavar="NODE", help="Empty this node first; may be repeated."
 )
+@_options.delete_emptydir_data
 @_options.namespace
 @_options.tolerate
 @_options.assume
@@ -28,6 +29,7 @@ from kubeqty.cluster import Placement
 def place(
     manifests: tuple[str, ...],
     drain: tuple[str, ...],
+    delete_emptydir_data: bool,
     namespace: str | None,
     tolerate: tuple[str, ...],
     assume: tuple[str, ...],
@@ -50,7 +52,11 @@ def place(
     policies = _doubts.policies_for(workloads) | {"budgets"}
     policies |= {"namespaces", "admission", "storage", "devices"} if drain else set()
     state = _inputs.read_cluster(files, source, policies=policies)
-    steps = [state.drain(*drain, assume=assume)] if drain else []
+    steps = (
+        [state.drain(*drain, delete_emptydir_data=delete_emptydir_data, assume=assume)]
+        if drain
+        else []
+    )
     if workloads:
         before = steps[0].state if steps else state
         steps.append(
@@ -65,10 +71,9 @@ def place(
         steps[-1].refused,
     )
     _inputs.mention_unknown_resources(state, [each.requests for each in whole.workloads])
-    notes = _inputs.note_on_budgets(state, files) if drain else []
     if output in _data.FORMS:
-        show([_data.text_of(_placement.as_data(whole, workloads) | {"notes": notes}, output)])
+        show([_data.text_of(_placement.as_data(whole, workloads) | {"notes": []}, output)])
     else:
         table, remarks = _placement.table(whole.workloads), _placement.remarks(whole, workloads)
-        show([*_placement.verdict(whole), *table, *remarks, *notes])
+        show([*_placement.verdict(whole), *table, *remarks])
     return _doubts.status(bool(replace(whole, unchecked=[])), whole.unchecked)

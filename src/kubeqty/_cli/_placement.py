@@ -61,7 +61,7 @@ def table(workloads: list[Placed]) -> list[str]:
 def remarks(placement: Placement, workloads: list[Workload]) -> Iterator[str]:
     if placement.lost:
         yield from wrapped(
-            f"Lost, since no controller would make them again: {', '.join(placement.lost)}"
+            f"Lost, since nothing is known to make them again: {', '.join(placement.lost)}"
         )
     for each in workloads:
         yield from wrapped(f"Note: {each.name}: {each.note}") if each.note else ()
@@ -70,6 +70,8 @@ def remarks(placement: Placement, workloads: list[Workload]) -> Iterator[str]:
         by_cause.setdefault(cause, []).append(pod)
     for cause, pods in by_cause.items():
         yield from wrapped(f"Blocked: {listed(pods)}, since {cause}")
+    if any("emptyDir" in cause for cause in by_cause):
+        yield "To delete that data, add --delete-emptydir-data"
     for claim, cause in placement.refused.items():
         yield from wrapped(f"Refused: {claim}: {cause}")
     resources = [name for each in placement.workloads for name in each.requests]

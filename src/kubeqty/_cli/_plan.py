@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from inspect import signature
 from typing import Any
 
 import click
@@ -26,12 +25,7 @@ MOST_NAMED = 8
 )
 @_options.cost
 @click.option("--print-types", is_flag=True, help="Print the node types, for --types to read.")
-@click.option(
-    "--min-priority",
-    default=signature(ClusterState.plan).parameters["min_priority"].default,
-    show_default=True,
-    help="Buy no node for a pod of lower priority.",
-)
+@_options.min_priority
 @_options.manifests
 @_options.namespace
 @_options.assume

@@ -30,9 +30,8 @@ def _least_sizes(_: object, __: object, given: tuple[str, ...]) -> dict[str, int
     help="Leave so many nodes in a pool; may be repeated.",
 )
 @click.option("--keep", multiple=True, metavar="NODE", help="Leave this node; may be repeated.")
-@click.option(
-    "--delete-emptydir-data", is_flag=True, help="Let pods go that keep data in an emptyDir."
-)
+@_options.delete_emptydir_data
+@_options.min_priority
 @_options.assume
 @_options.state
 @_options.output("name")
@@ -43,6 +42,7 @@ def shrink(
     min_nodes: dict[str, int],
     keep: tuple[str, ...],
     delete_emptydir_data: bool,
+    min_priority: int,
     assume: tuple[str, ...],
     files: tuple[str, ...],
     output: str,
@@ -74,6 +74,7 @@ def shrink(
         keep=keep,
         delete_emptydir_data=delete_emptydir_data,
         assume=assume,
+        min_priority=min_priority,
     )
     if output in _data.FORMS:
         saving = f"{found.saving:f}" if costs else None
@@ -84,7 +85,7 @@ def shrink(
     elif output == "name":
         show(map(printable, found.remove))
     else:
-        notes = [*_inputs.note_on_budgets(state, files), *[_options.BY_SIZE] * (not costs)]
+        notes = [] if costs else [_options.BY_SIZE]
         show(
             [
                 *_removals(found, bool(costs)),

@@ -178,12 +178,17 @@ class ClusterState:
             store, demands, refused = _asked.demands(self._whole(), manifests, namespace, tolerate)
             return _place.place(store, demands, refused, asker)
 
-    def drain(self, *nodes: str, assume: Iterable[str] = ()) -> Placement[Self]:
-        """Where the pods of these nodes would go if they were evicted, and which could not be."""
+    def drain(
+        self, *nodes: str, delete_emptydir_data: bool = False, assume: Iterable[str] = ()
+    ) -> Placement[Self]:
+        """Where the pods of these nodes would go if they were evicted, and which could not be.
+
+        As with kubectl, a pod with an emptyDir is not evicted unless `delete_emptydir_data` is set.
+        """
         from kubeqty.cluster._questions import _drain
 
         with self._asker(assume) as asker:
-            return _drain.drain(self._whole(), nodes, asker)
+            return _drain.drain(self._whole(), nodes, delete_emptydir_data, asker)
 
     def node_types(
         self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
@@ -227,12 +232,14 @@ class ClusterState:
         keep: Iterable[str] = (),
         delete_emptydir_data: bool = False,
         assume: Iterable[str] = (),
+        min_priority: int = MIN_PRIORITY,
     ) -> Shrink[Self]:
         """Which nodes can go, for the greatest saving that is found, and what keeps the others.
 
         `by` and `cost` are as for `node_types`. `min_nodes` is the least size of each pool, and
         `keep` names nodes that must stay. A pod with an emptyDir on disk keeps its node, unless
-        `delete_emptydir_data` is set. This state is not changed.
+        `delete_emptydir_data` is set. A pod whose priority is below `min_priority` needs no new
+        node. This state is not changed.
         """
         from kubeqty.cluster._questions import _shrink
         from kubeqty.cluster._questions._planning._pools import node_kinds
@@ -249,6 +256,7 @@ class ClusterState:
                 delete_emptydir_data=delete_emptydir_data,
                 assume=asker.assume,
                 now=now,
+                min_priority=index(min_priority),
             )
             return _shrink.shrink(store, keeps, asker)
 

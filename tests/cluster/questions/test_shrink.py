@@ -11,6 +11,7 @@ import pytest
 from kubeqty.cluster import ClusterState
 from tests.cluster.objects import (
     HOST,
+    NO_BUDGETS,
     ZONE,
     apart,
     container,
@@ -89,7 +90,7 @@ def test_the_dearest_nodes_go_and_the_state_is_not_changed():
     [
         ([running("p")], None),
         ([running("p", owner=None)], "the pod shop/p has no controller"),
-        ([marked(running("p", owner=None), **{SAFE_TO_EVICT: "true"})], "has no controller"),
+        ([marked(running("p", owner=None), **{SAFE_TO_EVICT: "true"})], None),
         ([running("p", owner="DaemonSet/logs", cpu="5", volumes=SCRATCH)], None),
         ([running("p", cpu="5")], "the pod shop/p has nowhere to go: 1 with insufficient cpu"),
         ([marked(running("p"), **{SAFE_TO_EVICT: "false"})], f"has {SAFE_TO_EVICT}: false"),
@@ -270,7 +271,9 @@ def test_the_saving_is_near_the_best_known():
     shares = []
     for instance in INSTANCES[:3]:
         paths = [DATA / "shrink" / f"{instance['name']}.{k}.json.gz" for k in ("nodes", "pods")]
-        state = ClusterState.load(*[gzip.decompress(path.read_bytes()) for path in paths])
+        state = ClusterState.load(
+            NO_BUDGETS, *[gzip.decompress(path.read_bytes()) for path in paths]
+        )
         found = state.shrink(f"label:{instance['pool_label']}", cost=instance["prices"])
         assert found.kept.keys() >= set(instance["pinned"])
         assert len(replayed(state, found).nodes) == len(found.kept)

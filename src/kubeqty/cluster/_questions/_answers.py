@@ -97,11 +97,11 @@ class Placement(LazyFields, Generic[State]):
     unchecked: list[str]
     """The doubts: what kubeqty could not evaluate, and could change this answer."""
     lost: list[str] = field(default_factory=list)
-    """A drain's pods that have no controller, as namespace/name. Nothing would make them again."""
+    """A drain's pods that nothing is known to make again, as namespace/name."""
     evicted: list[str] = field(default_factory=list)
     """The pods that `place` preempts, as namespace/name. They are not placed again."""
     blocked: dict[str, str] = field(default_factory=dict)
-    """For a drain, why each pod that a disruption budget keeps for good cannot be evicted."""
+    """For a drain, why each pod that a disruption budget or an emptyDir keeps cannot be evicted."""
     refused: dict[str, str] = field(default_factory=dict)
     """Why a quota or a LimitRange refuses each of the manifests' claims, as namespace/Kind/name."""
 

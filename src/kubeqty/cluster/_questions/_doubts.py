@@ -26,7 +26,7 @@ MAY_REFUSE = {
     *("volumes", "readWriteOnce", "resourceClaims", "disruptionBudgets", "schedulingGates"),
     *("LimitRange", "ResourceQuota", "Namespace", "limits", "workloadRef", "schedulingGroup"),
     *("exclusiveTopology", "NodeDeclaredFeatures", "DRANodeAllocatableResources"),
-    *("devicesExtra", "deviceSelector"),
+    *("devicesExtra", "deviceSelector", "unknownController", "orderedReady"),
 }
 MAY_ADMIT = {"DeviceClass", "ExtendedResourceToleration"}
 DOUBTS = MAY_REFUSE | MAY_ADMIT | {"deviceSearchLimit", "consumableCapacity", "unknownKind"}
@@ -34,6 +34,8 @@ DOUBTS |= {"schedulerName", "priorityClassName", "runtimeClassName", "namespaceS
 DOUBTS |= {"operatorLabels", "statefulSetPodLabels", "TaintTolerationComparisonOperators"}
 DOUBTS |= {"missingPage", "unreadFile"}
 
+# GKE's has the default one's filters, and only another score.
+_DEFAULT_SCHEDULERS = ("", "default-scheduler", "gke.io/optimize-utilization-scheduler")
 _NEGATIVE = {"NotIn", "DoesNotExist"}
 
 
@@ -104,7 +106,7 @@ def _may_lack_claims(store: Store, demand: Demand) -> bool:
 def _of_constraints(constraints: Constraints) -> list[str]:
     found = {
         "schedulingGates": constraints.gated,
-        "schedulerName": constraints.scheduler not in ("", "default-scheduler"),
+        "schedulerName": constraints.scheduler not in _DEFAULT_SCHEDULERS,
         "workloadRef": constraints.has_workload_ref,
         "schedulingGroup": constraints.has_scheduling_group,
         "TaintTolerationComparisonOperators": any(

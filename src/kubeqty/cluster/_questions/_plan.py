@@ -16,6 +16,7 @@ from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_no
 from kubeqty.cluster._questions._planning._planner import Planner
 from kubeqty.cluster._questions._planning._trial import Trial
 from kubeqty.cluster._questions._updates import Update, Updates
+from kubeqty.cluster._rules._controllers import Fate, fate_of
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
 from kubeqty.cluster._rules._volumes import uses_claims
 from kubeqty.cluster._scheduling._groups import label_keys_read
@@ -23,7 +24,9 @@ from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store import _selection
+from kubeqty.cluster._store._kernel import kernel
 from kubeqty.cluster._store._store import PENDING, Store
+from kubeqty.cluster._store._table import table_of
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import distinct, total_cost
 
@@ -180,5 +183,25 @@ def pods_needing_nodes(store: Store) -> list[Pod]:
         for pod in _selection.readable(store.pods_on(PENDING).pods())
         if status_of(pod) in ("unschedulable", "waiting")
         and pod.status.nominated_node not in store.nodes
+        and not stays_on_its_node(pod.labels.value())
+    ]
+
+
+def displaced_pods(store: Store) -> list[Pod]:
+    """The bound pods that will soon need a node, though none is pending for them yet.
+
+    They are on a leaving node, or are a StatefulSet's and terminating where it cannot come back.
+    """
+    table, found = table_of(store), []
+    tainted = sum(table.tainted.values())
+    for node in kernel.nodes_in(table.leaving | table.cordoned | table.not_ready | tainted):
+        is_leaving = table.leaving >> node & 1
+        found += [pod for pod in table.pods[node].pods() if is_leaving or pod.status.terminating]
+    for name in store.pods_by_node.keys() - store.nodes.keys() - {PENDING}:
+        found += [pod for pod in store.pods_on(name).pods() if pod.status.terminating]
+    return [
+        pod
+        for pod in sorted(_selection.readable(found), key=lambda pod: pod.key)
+        if fate_of(pod) in (Fate.REPLACED, Fate.UNKNOWN)
         and not stays_on_its_node(pod.labels.value())
     ]

@@ -7,16 +7,17 @@ from decimal import MAX_PREC, Context, Decimal, localcontext
 from itertools import islice
 from typing import Any, Generic
 
-from kubeqty.cluster._questions._answers import MIN_PRIORITY, Placement, Plan, Shrink, State
+from kubeqty.cluster._questions._answers import Placement, Plan, Shrink, State
 from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._outcome import store_after
 from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
-from kubeqty.cluster._questions._plan import plan
+from kubeqty.cluster._questions._plan import plan, pods_needing_nodes
 from kubeqty.cluster._questions._planning._node_types import types_of
 from kubeqty.cluster._questions._shrinking._keeps import Keeps, needed_by
 from kubeqty.cluster._questions._shrinking._order import orders
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._questions._shrinking._removals import Removals
+from kubeqty.cluster._schema._changes import Deletion
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._store._table import table_of
 from kubeqty.packing import NodeType
@@ -26,7 +27,7 @@ MOST_WORK = 10_000  # Once so many pods were placed, no further order is tried.
 
 
 def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
-    table, pending = table_of(store), Pending(store, keeps.now)
+    table, pending = table_of(store), Pending(store, keeps.now, keeps.min_priority)
     pinned = {row: keep for row, node in enumerate(table.nodes) if (keep := keeps.of_node(node))}
     pinned = pending.awaited | pinned
     kinds = {row: keeps.kinds[name] for row, name in enumerate(table.names) if row not in pinned}
@@ -44,7 +45,9 @@ def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
     best = max(tried, key=lambda each: (saving_of(each), -len(each.moves())))
     best.settle()
     if pending.has_pods and best.done:
-        _cut_until_no_more_is_bought(best, types_of(store, keeps.all_kinds, keeps.by), asker)
+        _cut_until_no_more_is_bought(
+            best, types_of(store, keeps.all_kinds, keeps.by), asker, keeps.min_priority
+        )
 
     kept = dict(sorted((pinned | best.kept).items()))
     causes: dict[str, list[str]] = {}
@@ -63,22 +66,31 @@ def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
 class _Answer(Generic[State]):
     def __init__(self, removals: Removals, asker: Asker[State]) -> None:
         self._simulation, self._moves, self._asker = removals.simulation, removals.moves(), asker
+        self._lost = sorted(key for each in removals.done for key in each.lost)
 
     def placement(self) -> Placement[State]:
-        return placement_of(self._simulation, grouped_by_name(self._moves), self._asker)
+        return placement_of(
+            self._simulation, grouped_by_name(self._moves), self._asker, lost=self._lost
+        )
 
 
 def _cut_until_no_more_is_bought(
-    removals: Removals, types: list[NodeType], asker: Asker[Any]
+    removals: Removals, types: list[NodeType], asker: Asker[Any], min_priority: int
 ) -> None:
     """A removal can change a plan in other ways too, as by the domains that a spread counts."""
     simulation, before, step = removals.simulation, None, 1
+
+    def plan_for(store: Store) -> Plan[Any]:
+        expendable = [pod for pod in pods_needing_nodes(store) if pod.priority < min_priority]
+        store = store.after([*map(Deletion, expendable)]) if expendable else store
+        return plan(store, types, [], {}, asker, min_priority)
+
     while removals.done:
-        after = plan(store_after(simulation, removals.moves()), types, [], {}, asker, MIN_PRIORITY)
+        after = plan_for(store_after(simulation, removals.moves()))
         if not after.add and not _short(after):
             return
         if before is None:
-            before = plan(simulation.store, types, [], {}, asker, MIN_PRIORITY)
+            before = plan_for(simulation.store)
         worse = _short(after) - _short(before)
         if Counter(after.add) <= Counter(before.add) and not worse:
             return

@@ -54,6 +54,11 @@ class Simulation:
 
     # What it holds
 
+    @property
+    def staying(self) -> Mask:
+        """The nodes that are neither being drained nor leaving."""
+        return self.nodes & ~(self.draining | self.table.leaving)
+
     def column(self, name: ColumnName) -> Column:
         """It holds until the next change, and must not be changed."""
         column = self._columns.get(name)

@@ -5,14 +5,19 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from kubeqty._errors import quote, warn
 from kubeqty.cluster._questions._doubts import doubts_of_listing
 from kubeqty.cluster._questions._planning._pools import NodeKind
+from kubeqty.cluster._questions._shrinking._volumes import BoundVolumes, has_unread_volumes
+from kubeqty.cluster._rules._controllers import Fate, built_in_controller, fate_of
+from kubeqty.cluster._rules._nodes import is_control_plane, is_leaving
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
 from kubeqty.cluster._schema._pods import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
 from kubeqty.cluster._schema._records import Node, Pod
+from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import PENDING, Store
 from kubeqty.packing._node_type import read_counts
 
@@ -45,14 +50,18 @@ class Keeps:
         delete_emptydir_data: bool,
         assume: frozenset[str],
         now: float,
+        min_priority: int,
     ) -> None:
         self._store, self.by, self.all_kinds = store, by, kinds
         self._keep = frozenset([keep] if isinstance(keep, str) else keep)
         self._min_nodes = read_counts("min_nodes", min_nodes)
         self._deletes_emptydirs, self.now = delete_emptydir_data, now
-        self.assume = assume
+        self.assume, self.min_priority = assume, min_priority
         self.kinds = {node.key: kind for kind in kinds for node in kind.nodes}
-        self._sizes = Counter(kind.pool for kind in self.kinds.values())
+        self._sizes = Counter({kind.pool: 0 for kind in kinds})
+        for kind in kinds:
+            self._sizes[kind.pool] += sum(not is_leaving(node) for node in kind.nodes)
+        self._volumes = BoundVolumes(store)
         self._starting = {node.key for kind in kinds for node in kind.starting}
         self._nominees = {
             pod.status.nominated_node: pod
@@ -75,6 +84,8 @@ class Keeps:
             return Keep("named to be kept", "it is named to be kept")
         if self._store.is_uncertain(node):
             return Keep("uncertain", "it is uncertain: it or one of its pods could not be read")
+        if is_control_plane(node):
+            return Keep("control plane", "it is part of the control plane")
         if name in self._starting:
             return Keep("starting", "it is starting")
         if node.is_virtual:
@@ -85,13 +96,19 @@ class Keeps:
             return needed_by(nominee.key)
         pods = self._store.pods_on(name).pods()
         found = [(pod.key, keep) for pod in pods if (keep := self._of_pod(pod))]
-        return min(found)[1] if found else self._of_state()
+        return min(found)[1] if found else self._of_state
 
     def of_successors(self, pods: list[Pod]) -> Keep | None:
         """These have just moved to the node, so a mark that lasts for a time holds anew."""
         for pod in pods:
             if _nanos_in((marks := pod.labels.value().marks).get(DO_NOT_DISRUPT, "")):
                 return _marked(pod, DO_NOT_DISRUPT, marks)
+        return None
+
+    def of_volumes(self, node: int, staying: Mask) -> Keep | None:
+        if volume := self._volumes.reached_only_by(node, staying):
+            words = f"a claim is bound to {volume}, a volume that only it reaches"
+            return Keep("it alone reaches a volume", words)
         return None
 
     def is_down(self, name: str) -> bool:
@@ -105,9 +122,13 @@ class Keeps:
             return None
         return Keep("its pool is at its minimum", f"the pool {pool} is at its minimum of {least:,}")
 
+    @cached_property
     def _of_state(self) -> Keep | None:
-        doubts = [name for name in doubts_of_listing(self._store) if name not in self.assume]
-        return in_doubt("the list of its pods", doubts) if doubts else None
+        if doubts := [name for name in doubts_of_listing(self._store) if name not in self.assume]:
+            return in_doubt("the list of its pods", doubts)
+        if "volumes" not in self.assume and has_unread_volumes(self._store):
+            return in_doubt("whether it holds a local volume", ["volumes"])
+        return None
 
     def _of_pod(self, pod: Pod) -> Keep | None:
         if pod.status.terminating:
@@ -116,16 +137,21 @@ class Keeps:
         marks = labels.marks
         if DO_NOT_DISRUPT in marks and self._is_protected(pod, marks[DO_NOT_DISRUPT]):
             return _marked(pod, DO_NOT_DISRUPT, marks)
-        if stays_on_its_node(labels):
+        if stays_on_its_node(labels) or is_safe_to_evict(pod):
             return None
-        if not controller_of(labels):
+        owner = controller_of(labels)
+        if owner is None:
             return Keep("a pod has no controller", f"the pod {pod.key} has no controller")
-        if marks.get(SAFE_TO_EVICT) == "false":
+        if marks.get(SAFE_TO_EVICT) in ("false", "on-completion"):
             return _marked(pod, SAFE_TO_EVICT, marks)
-        is_safe = not pod.claims.data or marks.get(SAFE_TO_EVICT) == "true"
-        return None if is_safe else self._of_volumes(pod, marks.get(SAFE_VOLUMES, "").split(","))
+        if fate_of(pod) is Fate.LOST or built_in_controller(pod) == "Job":
+            words = f"the pod {pod.key} of the {owner.kind} {owner.name} would lose its work"
+            return Keep("a pod runs to completion", words)
+        if pod.claims.data:
+            return self._of_local_data(pod, marks.get(SAFE_VOLUMES, "").split(","))
+        return None
 
-    def _of_volumes(self, pod: Pod, safe: list[str]) -> Keep | None:
+    def _of_local_data(self, pod: Pod, safe: list[str]) -> Keep | None:
         for volume in pod.claims.value().volumes:
             is_on_disk = volume.empty_dir is not None and volume.empty_dir.medium != "Memory"
             is_lost = volume.host_path or (is_on_disk and not self._deletes_emptydirs)
@@ -140,6 +166,10 @@ class Keeps:
         nanos, started = _nanos_in(written), pod.own().started
         is_early = started is None or (self.now - started) * 10**9 < nanos
         return written == "true" or (nanos > 0 and is_early)
+
+
+def is_safe_to_evict(pod: Pod) -> bool:
+    return pod.labels.value().marks.get(SAFE_TO_EVICT) == "true"
 
 
 def _nanos_in(written: str) -> float:

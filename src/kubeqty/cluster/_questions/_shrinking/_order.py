@@ -17,9 +17,10 @@ def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:
     The scheduler spreads pods with no regard to their shape. So a node holds only as much of the
     cluster's mix as its scarcest resource allows. Each later order is a seeded variation.
 
-    Cordoned and unready nodes come before all others, or the sound ones would go in their place.
+    Cordoned, unready and leaving nodes come first, or sound ones would go in their place.
     """
-    is_sound = {node: table.nodes[node].ready and table.nodes[node].schedulable for node in kinds}
+    unsound = table.not_ready | table.cordoned | table.leaving
+    is_sound = {node: not unsound >> node & 1 for node in kinds}
     asked = total_of([pod for node in kinds for pod in table.pods[node].pods()]).requests()
     worth, load = {}, {}
     for node, kind in kinds.items():

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kubeqty.cluster._questions._demand import Demand, Sizes, demands_of
 from kubeqty.cluster._questions._outcome import Outcome, place, place_all
-from kubeqty.cluster._questions._plan import pods_needing_nodes
+from kubeqty.cluster._questions._plan import displaced_pods, pods_needing_nodes
 from kubeqty.cluster._questions._planning._new_nodes import devices_lacking, is_young
 from kubeqty.cluster._questions._shrinking._keeps import Keep, needed_by
-from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, claim_keys
-from kubeqty.cluster._scheduling._filters._node_affinity import reached_by
+from kubeqty.cluster._rules._controllers import successor_of
 from kubeqty.cluster._scheduling._groups import label_keys_read
 from kubeqty.cluster._scheduling._leaving import evict
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._selection import readable
 from kubeqty.cluster._store._store import Store
 
@@ -23,25 +24,40 @@ Awaited = Iterator[tuple[int, Keep]]
 class Pending:
     """It places them as a plan does, before that buys anything."""
 
-    def __init__(self, store: Store, now: float) -> None:
-        simulation, pods = Simulation(store), pods_needing_nodes(store)
+    def __init__(self, store: Store, now: float, min_priority: int) -> None:
+        simulation = Simulation(store)
+        pods = [pod for pod in pods_needing_nodes(store) if pod.priority >= min_priority]
+        self.has_pods = bool(pods)
+        self._displaced = [pod for pod in displaced_pods(store) if pod.priority >= min_priority]
+        pods += self._displace(simulation)
         sizes = Sizes(node.allocatable for node in simulation.table.nodes)
         demands = sizes.largest_first(demands_of(pods, label_keys_read(simulation, pods)))
         outcomes = [Outcome(each, len(each.pods), len(each.pods)) for each in demands]
-        place_all(simulation, outcomes, simulation.nodes & ~simulation.table.not_ready)
+        place_all(simulation, outcomes, simulation.staying & ~simulation.table.not_ready)
         self._placed = [(each.demand, each.placed) for each in outcomes if each.placed]
-        self.has_pods = bool(pods)
         self.awaited: dict[int, Keep] = {}  # The nodes that the others are waiting for
         if short := [each for each in outcomes if each.missing]:
-            self.awaited |= _holding_volumes(simulation, short)
             self.awaited |= _yet_to_report(simulation, short, now)
             self.awaited |= _being_vacated(simulation, short)
 
+    def _displace(self, simulation: Simulation) -> list[Pod]:
+        """Evict those that are still where they were, and return their successors."""
+        pods = [pod for pod in self._displaced if not simulation.has_moved(pod)]
+        for pod in pods:
+            for node in simulation.places(pod):
+                evict(simulation, pod, node)
+        return list(map(successor_of, pods))
+
     def squeezed_out(self, simulation: Simulation) -> tuple[Demand | None, int]:
         """The first that has lost room, and how many were tried. The simulation stays as it is."""
-        mark, among = simulation.mark(), simulation.nodes & ~simulation.table.not_ready
+        mark, among = simulation.mark(), simulation.staying & ~simulation.table.not_ready
+        moved = {pod.key for pod in self._displaced if simulation.has_moved(pod)}
+        self._displace(simulation)
         outcomes = []
         for demand, count in self._placed:
+            if moved and demand.pod.node:  # A removal has found them a node already.
+                demand = replace(demand, pods=[pod for pod in demand.pods if pod.key not in moved])
+                count = min(count, len(demand.pods))
             outcomes.append(outcome := Outcome(demand, count, count))
             place(simulation, outcome, among)
             if outcome.missing and not outcome.may_relent:
@@ -50,16 +66,6 @@ class Pending:
             place_all(simulation, [each for each in outcomes if each.missing], among)
         simulation.undo(mark)
         return next((e.demand for e in reversed(outcomes) if e.missing), None), len(outcomes)
-
-
-def _holding_volumes(simulation: Simulation, short: list[Outcome]) -> Awaited:
-    """A local volume would be lost with its node, and its pod would wait for good."""
-    for pod in [pod for each in short for pod in each.demand.pods]:
-        for claim in filter(None, [simulation.content(CLAIM, key) for key in claim_keys(pod)]):
-            volume = simulation.content(VOLUME, claim.volume_name)
-            nodes = reached_by(simulation, volume.affinity) if volume and volume.affinity else 0
-            if nodes.bit_count() == 1:
-                yield nodes.bit_length() - 1, needed_by(pod.key, "a volume that only it reaches")
 
 
 def _yet_to_report(simulation: Simulation, short: list[Outcome], now: float) -> Awaited:
@@ -80,7 +86,9 @@ def _being_vacated(simulation: Simulation, short: list[Outcome]) -> Awaited:
         for node in list(simulation.places(pod)):
             evict(simulation, pod, node)
     before = [each.counts.copy() for each in short]
-    place_all(simulation, short if leaving else [], simulation.nodes & ~simulation.table.not_ready)
+    place_all(
+        simulation, short if leaving else [], simulation.staying & ~simulation.table.not_ready
+    )
     for each, counts in zip(short, before, strict=True):
         for node, _ in each.counts.items() - counts.items():
             yield node, needed_by(each.demand.pod.key)

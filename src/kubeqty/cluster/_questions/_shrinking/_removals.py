@@ -9,7 +9,13 @@ from kubeqty.cluster._questions._doubts import note_split_claims, unchecked_of
 from kubeqty.cluster._questions._drain import Drain
 from kubeqty.cluster._questions._outcome import Outcome, place
 from kubeqty.cluster._questions._planning._pools import NodeKind
-from kubeqty.cluster._questions._shrinking._keeps import Keep, Keeps, in_doubt, needed_by
+from kubeqty.cluster._questions._shrinking._keeps import (
+    Keep,
+    Keeps,
+    in_doubt,
+    is_safe_to_evict,
+    needed_by,
+)
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._scheduling._budgets import count_out
 from kubeqty.cluster._scheduling._simulation import Simulation
@@ -26,6 +32,7 @@ class Removal(NamedTuple):
     node: int
     mark: int  # The simulation's, from before it
     moves: list[Outcome]
+    lost: list[str]
 
 
 class _Stuck(Exception):
@@ -83,12 +90,12 @@ class Removals:
         self.simulation.undo(undone[0].mark)
         for each in undone:
             self.kept[each.node], self._tried_after[each.node] = why, self._last
-            self._lost[self._kind_of(each.node).pool] -= 1
+            self._count_in_pool(each.node, -1)
         return len(undone)
 
     def moves(self) -> list[Outcome]:
         """The last of each pod, since one may land on a node that goes later."""
-        return [*{move.demand.pod: move for each in self.done for move in each.moves}.values()]
+        return [*{move.demand.pod.key: move for each in self.done for move in each.moves}.values()]
 
     @property
     def _last(self) -> Removal | None:
@@ -106,16 +113,26 @@ class Removals:
                 count_out(simulation, pod)
             simulation.remove_node(node)
             self.kept.pop(node, None)
-            self.done.append(Removal(node, mark, found))
-            self._lost[self._kind_of(node).pool] += 1
+            lost = [each.demand.pod.key for each in found.lost]
+            self.done.append(Removal(node, mark, found.outcomes, lost))
+            self._count_in_pool(node, 1)
+
+    def _count_in_pool(self, node: int, sign: int) -> None:
+        if not self._is_leaving(node):
+            self._lost[self._kind_of(node).pool] += sign
+
+    def _is_leaving(self, node: int) -> bool:
+        return bool(self.simulation.table.leaving >> node & 1)
 
     def _pinned(self, node: int) -> Keep | None:
         keeps, kind = self._keeps, self._kind_of(node)
-        if keep := keeps.of_pool(kind.pool, self._lost) or self._needed.get(kind.name):
+        if not self._is_leaving(node) and (keep := keeps.of_pool(kind.pool, self._lost)):
+            return keep
+        if keep := self._needed.get(kind.name):
             return keep
         return keeps.of_successors(self.simulation.arrivals_on(node))
 
-    def _drained(self, node: int) -> Keep | list[Outcome]:
+    def _drained(self, node: int) -> Keep | Drain:
         simulation = self.simulation
         try:
             drain = Drain(simulation, [node], self._place_or_give_up)
@@ -127,21 +144,27 @@ class Removals:
             if each.admission:
                 words = f"the pod {each.demand.pod.key} would not be made again: {each.admission}"
                 return Keep("a quota refuses a pod's replacement", words)
-            if each.missing:
+            if self._needs_a_node(each):
                 return self._homeless(each)
             if down := [name for name in self._names(each) if self._keeps.is_down(name)]:
                 words = f"the pod {each.demand.pod.key} would go to {down[0]}, which is not ready"
                 return Keep("a pod would go to a node that is not ready", words)
         note_split_claims(simulation, drain.outcomes)
-        for each in drain.outcomes:
+        for each in drain.outcomes + drain.lost:
+            each.may_be_placed = True  # Even if it gets no node, its doubts are about its eviction.
+            if is_safe_to_evict(each.demand.pod):
+                each.doubts.pop("unknownController", None)
             if doubts := unchecked_of(simulation, each, self._keeps.assume):
                 return in_doubt(f"the pod {each.demand.pod.key}", doubts)
-        return drain.outcomes
+        return self._keeps.of_volumes(node, simulation.staying) or drain
+
+    def _needs_a_node(self, outcome: Outcome) -> bool:
+        return bool(outcome.missing) and outcome.demand.pod.priority >= self._keeps.min_priority
 
     def _place_or_give_up(self, simulation: Simulation, outcome: Outcome, among: Mask) -> int:
         self.work += 1
         placed = place(simulation, outcome, among)
-        if outcome.missing and not outcome.may_relent:
+        if self._needs_a_node(outcome) and not outcome.may_relent:
             raise _Stuck(outcome)
         return placed
 

@@ -206,6 +206,6 @@ def _steps_of_characters(part: str, ignores_case: bool) -> int:
         return 5000 * len(part)
     if not part.isascii() or "\\x" in part:
         return 100 * len(part)
-    is_wide = part == "." or "^" in part[1:] or re.search(r"\\[DSW]", part)
+    is_wide = part == "." or "^" in part[1:] or bool(re.search(r"\\[DSW]", part))
     is_wide = is_wide or (ignores_case and len(part) > 1)  # Such as the Kelvin sign, for k
     return len(part) // 4 + (10 if is_wide else 1)
