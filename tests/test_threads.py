@@ -33,10 +33,12 @@ def test_importing_leaves_the_gil_off():
     assert run_python(f"import sys, {modules}; print(sys._is_gil_enabled())").stdout == "False\n"
 
 
-def test_the_cache_while_it_is_cleared():
+def test_the_cache_while_its_texts_are_replaced():
     def parse():
         return all(
-            parse_quantity(f"{n}m") * 1000 == parse_quantity(f"{n}") == n for n in range(20_000)
+            parse_quantity(f"{n}m") * 1000 == parse_quantity(f"{n}") == n
+            for n in range(8_000)
+            for _ in range(3)
         )
 
     assert all(together(*[parse] * 6))

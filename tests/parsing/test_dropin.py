@@ -36,8 +36,15 @@ def result(function, *args):
 
 def assert_same(value):
     expected = result(client.parse_quantity, value)
-    assert result(parse_quantity, value) == expected, value
-    assert result(parse_quantity, value) == expected, f"{value}, from the cache"
+    for turn in "first", "as it is kept", "from the cache":
+        assert result(parse_quantity, value) == expected, (value, turn)
+
+
+def test_texts_that_differ_in_one_place_never_share_a_cached_result():
+    for length in range(1, 19):
+        for place, character in itertools.product(range(length), "01.\0"):
+            assert_same("1" * place + character + "1" * (length - place - 1))
+        assert_same("0" * length + "7")
 
 
 def test_reference_inputs():

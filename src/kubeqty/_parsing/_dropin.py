@@ -8,9 +8,6 @@ from decimal import Decimal
 from kubeqty._errors import quote
 from kubeqty._parsing._units import SUFFIXES
 
-CACHE_ENTRIES = 4096
-CACHE_KEY_LENGTH = 32
-
 # Python's default context, spelled out because a program may change decimal.DefaultContext.
 CONTEXT = decimal.Context(
     prec=28,

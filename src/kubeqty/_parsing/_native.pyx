@@ -1,10 +1,10 @@
 # cython: binding=False, embedsignature=True, embedsignature.format=clinic, cdivision=True
 """The compiled parse functions. They are builtins, which CPython calls by its shortest path."""
 
-from cpython.dict cimport PyDict_GetItemRef
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_DECREF, Py_INCREF
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_SET_ITEM
+from libc.stdint cimport uint32_t
 
 from decimal import Decimal
 
@@ -13,14 +13,11 @@ from kubeqty._parsing import _dropin, _exact
 include "_scan.pxi"
 include "_objects.pxi"
 include "_words.pxi"
+include "_decimals.pxi"
 
 __all__ = [
     "parse_bytes", "parse_millis", "parse_quantity", "plain_millis", "plain_nanos", "scan_quantity"
 ]
-
-cdef Py_ssize_t CACHE_ENTRIES = _dropin.CACHE_ENTRIES
-cdef Py_ssize_t CACHE_KEY_LENGTH = _dropin.CACHE_KEY_LENGTH
-cdef dict decimals = {}
 
 # The cheapest ways to make a Decimal. Despite its name, from_float takes an int, exactly.
 cdef object decimal_from_int = Decimal.from_float
@@ -83,17 +80,9 @@ cdef object to_decimal(text):
 
 def parse_quantity(quantity):
     """Return the amount as a Decimal, as `kubernetes.utils.parse_quantity` does."""
-    cdef PyObject* cached
-    if type(quantity) is not str or PyUnicode_GET_LENGTH(quantity) > CACHE_KEY_LENGTH:
-        return _dropin.parse_leniently(quantity)
-    if PyDict_GetItemRef(decimals, quantity, &cached):
-        result = <object>cached
-        Py_DECREF(result)
-        return result
-    if len(decimals) >= CACHE_ENTRIES:
-        decimals.clear()
-    result = decimals[quantity] = to_decimal(quantity)
-    return result
+    if is_ascii_text(quantity):
+        return cached_decimal(quantity)
+    return _dropin.parse_leniently(quantity)
 
 
 cdef object parse_with_options(value, int scale, unit, rounding, overflow):

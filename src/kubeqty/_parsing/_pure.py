@@ -5,7 +5,7 @@ from __future__ import annotations
 from decimal import Decimal
 
 from kubeqty._parsing import _exact
-from kubeqty._parsing._dropin import CACHE_ENTRIES, CACHE_KEY_LENGTH, parse_leniently
+from kubeqty._parsing._dropin import parse_leniently
 from kubeqty._parsing._units import BINARY_CAP, NANOS_PER_SUFFIX, NANOS_PER_UNIT
 
 TYPE_CHECKING = False
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from kubeqty._parsing._exact import Amount, Overflow, Rounding, Scanned
 
 _LONGEST = 32
+_MOST_KEPT = 4096
 _SUFFIX_LETTERS = "".join(set("".join(NANOS_PER_SUFFIX)))
 _NANOS_PER_MILLI = NANOS_PER_UNIT // 1000
 
@@ -50,13 +51,13 @@ def plain_millis(text: object) -> int | None:
 
 def parse_quantity(quantity: object) -> Decimal:
     """Return the amount as a Decimal, as `kubernetes.utils.parse_quantity` does."""
-    if type(quantity) is not str or len(quantity) > CACHE_KEY_LENGTH:
+    if type(quantity) is not str or len(quantity) > _LONGEST:
         return parse_leniently(quantity)
     if quantity.isdecimal():
         return Decimal(quantity)
     result = _decimals.get(quantity)
     if result is None:
-        if len(_decimals) >= CACHE_ENTRIES:
+        if len(_decimals) >= _MOST_KEPT:
             _decimals.clear()
         result = _decimals[quantity] = parse_leniently(quantity)
     return result

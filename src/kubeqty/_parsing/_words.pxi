@@ -1,4 +1,4 @@
-# The commonest text, digits and a suffix, read eight bytes at a time. Include it last.
+# The commonest text, digits and a suffix, read eight bytes at a time.
 #
 # In a column of mixed lengths, a loop over characters spends most of its time on the one branch
 # that ends it. This has none on the suffix, and on the length only whether one word holds it.
