@@ -5,6 +5,7 @@ import random
 import struct
 import sys
 from array import array
+from contextlib import suppress
 from itertools import accumulate
 
 import atheris
@@ -19,6 +20,7 @@ from kubeqty.cluster._ingest._builder import Builder
 from kubeqty.cluster._rules._releases import release_named
 from kubeqty.columns import parse_bytes_column
 from tests.cluster import every_kind, generated, wire
+from tests.cluster.footprints import checked_footprints, resources_of
 from tests.cluster.generated import FORMS, cpu_form, records
 from tests.cluster.objects import NODES, PODS, event, read_json
 from tests.support import DATA, ROOT, outcome, quantity_rows
@@ -66,6 +68,7 @@ def protobuf(data):
             continue
         json.dumps(state.report())
         assert isinstance(records(source), list)
+        checked_footprints(resources_of(source))
 
 
 def json_walker(data):
@@ -81,6 +84,8 @@ def json_walker(data):
             found = records(source)
         if is_valid_json(source):
             assert found == records(source, PLAIN) == records(source, PURE), source
+            with suppress(IngestError):
+                checked_footprints(resources_of(source))
 
 
 def is_valid_json(source):

@@ -4,11 +4,13 @@ from typing import Any, final
 from kubeqty.cluster._decode._window import Window
 from kubeqty.cluster._schema._changes import Change
 from kubeqty.cluster._schema._kinds import Kind
+from kubeqty.cluster._schema._records import Footprint
 
-__all__ = ["FORMS", "Walker", "step_through", "use_form"]
+__all__ = ["FORMS", "Walker", "step_through", "use_form", "usual_footprint"]
 
 FORMS: tuple[str, ...]
 
+def usual_footprint(data: object) -> Footprint | None: ...
 def use_form(form: str) -> None: ...
 def step_through(entries: dict[Any, Any]) -> list[tuple[int, Any, Any]]: ...
 

@@ -1,8 +1,9 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
-"""The native walkers, of JSON, protobuf and Python objects. They know nothing of pods.
+"""The native walkers, of JSON, protobuf and Python objects.
 
 Each copies the fields that the table lists into sections, and skips the rest. What is unusual in
-JSON or in an object is left to _pure.py, which reads it or raises the error.
+JSON or in an object is left to _pure.py, which reads it or raises the error. Only
+_footprints.pxi knows of pods.
 """
 
 cimport cython
@@ -18,7 +19,7 @@ from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
-from kubeqty.cluster._schema._records cimport Lazy
+from kubeqty.cluster._schema._records cimport Footprint, Lazy
 
 import itertools
 import os
@@ -27,6 +28,8 @@ from functools import lru_cache
 
 from kubeqty.cluster._errors import BadField, IngestError, api_error
 from kubeqty.cluster._decode import _pure
+from kubeqty.cluster._rules import _accounting
+from kubeqty.cluster._schema import _pods, _records
 from kubeqty.cluster._schema._changes import add_event
 from kubeqty.cluster._decode._trees import section_classes, steps_by_key, steps_by_number
 from kubeqty.cluster._schema._kinds import KINDS
@@ -69,6 +72,7 @@ cdef extern from "_skip.h" nogil:
 include "_steps.pxi"
 include "_flat.pxi"
 include "_unfold.pxi"
+include "_footprints.pxi"
 include "_memo.pxi"
 include "_recent.pxi"
 include "_repeats.pxi"
@@ -79,7 +83,7 @@ include "_envelopes.pxi"
 include "_walk_objects.pxi"
 include "_prefetch.pxi"
 
-__all__ = ["FORMS", "Walker", "step_through", "use_form"]
+__all__ = ["FORMS", "Walker", "step_through", "use_form", "usual_footprint"]
 
 # The ways of skipping JSON that this machine has, fastest first.
 FORMS = tuple([

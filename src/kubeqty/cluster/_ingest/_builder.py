@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from kubeqty._backend import NATIVE
 from kubeqty._errors import quote
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._rules._accounting import footprint_of, rounded_up
@@ -38,6 +39,11 @@ from kubeqty.cluster._schema._records import (
     Problem,
     lazy_of,
 )
+
+if NATIVE:
+    from kubeqty.cluster._decode._native import usual_footprint
+else:
+    usual_footprint = None  # type: ignore[assignment]
 
 
 class Builder:
@@ -99,7 +105,7 @@ class Builder:
             _check(name, fault)
             if not phase and not pod.uid:
                 pod.resources = self._with_defaults(resources)
-            footprint: Footprint = pod.resources.derived(self._footprint_of)
+            footprint: Footprint = pod.resources.derived(self._footprint_of, usual_footprint)
             if phase != "Succeeded" and phase != "Failed":
                 pod.footprint = footprint
         except BadField as bad:

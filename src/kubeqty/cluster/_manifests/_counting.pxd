@@ -9,9 +9,5 @@ cdef class _Counter:
     cdef bint _limits
     cdef list _idle
 
-    @cython.locals(walkers=tuple)
     cpdef count(self, pod)
-    cpdef _count_settled(self, name, own, unfold_own, Lazy status, Lazy resources, fault=*)
-
-
-cdef _derived(Lazy resources, total_of)
+    cpdef _count_stored(self, name, own, unfold_own, Lazy status, Lazy resources, fault=*)

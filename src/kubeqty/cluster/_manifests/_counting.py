@@ -15,12 +15,13 @@ from kubeqty.cluster._rules._accounting import Accounts, rounded_up
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import DEFAULT, Release, release_named
 from kubeqty.cluster._schema._kinds import POD
-from kubeqty.cluster._schema._pods import OwnFields, PodResources, PodStatus, is_stored
+from kubeqty.cluster._schema._pods import OwnFields, PodResources, PodStatus
 from kubeqty.cluster._schema._records import Lazy
 
-_COUNTED = POD._replace(sections=(OwnFields, PodStatus, PodResources), unread=("ports", "state"))
-# Most pods have a phase, which shows that they are stored, and are not being resized.
-_SETTLED = _COUNTED._replace(unread=("ports", "state", "metadata", "conditions"))
+# A pod that has a phase is stored, so its metadata is not needed.
+_COUNTED = POD._replace(
+    sections=(OwnFields, PodStatus, PodResources), unread=("ports", "state", "metadata")
+)
 _KEPT_SHAPES = 4096
 
 
@@ -50,35 +51,18 @@ class _Counter:
     def __init__(self, release: Release, limits: bool) -> None:
         self._release = release
         self._limits = limits
-        self._idle: list[tuple[Walker, Walker]] = []  # A walker serves one thread at a time.
+        self._idle: list[Walker] = []  # A walker serves one thread at a time.
 
     def count(self, pod: object) -> Resources:
         try:
-            walkers = self._idle.pop()
+            walker = self._idle.pop()
         except IndexError:
-            walkers = (
-                Walker({_SETTLED: self._count_settled}, _KEPT_SHAPES),
-                Walker({_COUNTED: self._count_stored}, _KEPT_SHAPES),
-            )
+            walker = Walker({_COUNTED: self._count_stored}, _KEPT_SHAPES)
         try:
-            counted = walkers[0].read_usual(pod)
-            if counted is None:
-                counted = walkers[1].read_usual(pod)
+            counted: Resources | None = walker.read_usual(pod)
         finally:
-            self._idle.append(walkers)
+            self._idle.append(walker)
         return self._total(counted_resources(pod, self._release)[1]) if counted is None else counted
-
-    def _count_settled(
-        self,
-        name: str,
-        own: Any,
-        unfold_own: Any,
-        status: Lazy[PodStatus],
-        resources: Lazy[PodResources],
-        fault: Any = None,
-    ) -> Any:
-        is_usual = fault is None and status.value().phase
-        return _derived(resources, self._settled_total) if is_usual else None
 
     def _count_stored(
         self,
@@ -88,24 +72,17 @@ class _Counter:
         status: Lazy[PodStatus],
         resources: Lazy[PodResources],
         fault: Any = None,
-    ) -> Any:
-        is_usual = fault is None and is_stored(unfold_own(own).uid, status.value().phase)
-        return _derived(resources, self._total) if is_usual else None
-
-    def _settled_total(self, pod: PodResources) -> Resources | bool:
-        return Accounts(pod, self._release).is_settled() and self._total(pod)
+    ) -> Resources | None:
+        """None for a bad amount too, which is left for the long way to name."""
+        if fault is not None or not status.value().phase:
+            return None
+        try:
+            return resources.derived(self._total)
+        except BadField:
+            return None
 
     def _total(self, pod: PodResources) -> Resources:
         return from_counts(rounded_up(Accounts(pod, self._release).total(self._limits)))
-
-
-def _derived(resources: Lazy[PodResources], total_of: Any) -> Any:
-    """None for a bad amount too, which is left for the long way to name."""
-    try:
-        total = resources.derived(total_of)
-    except BadField:
-        return None
-    return None if total is False else total
 
 
 @lru_cache(maxsize=16)

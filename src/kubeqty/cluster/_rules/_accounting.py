@@ -8,7 +8,7 @@ from __future__ import annotations
 from kubeqty._parsing._units import NANOS_PER_SUFFIX
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._schema._common import Amounts
-from kubeqty.cluster._schema._pods import Container, ContainerStatus, PodResources
+from kubeqty.cluster._schema._pods import Container, ContainerStatus, PodResources, Port
 from kubeqty.cluster._schema._records import LANE_LIMIT, Footprint
 
 # The views of a container: which of its maps it gives to a total.
@@ -20,7 +20,7 @@ APPLIED = "applied"
 _NOTHING: Amounts = {}
 _NANOS_PER_MILLI, _NANOS_PER_UNIT = NANOS_PER_SUFFIX["m"], NANOS_PER_SUFFIX[""]
 _BELOW_A_MILLI, _BELOW_A_UNIT = _NANOS_PER_MILLI - 1, _NANOS_PER_UNIT - 1
-_ASSUMED = {"cpu": 100 * _NANOS_PER_MILLI, "memory": 200 * NANOS_PER_SUFFIX["Mi"]}
+ASSUMED = {"cpu": 100 * _NANOS_PER_MILLI, "memory": 200 * NANOS_PER_SUFFIX["Mi"]}
 
 
 def is_sidecar(init_container: Container) -> bool:
@@ -49,21 +49,6 @@ class Accounts:
             if condition.type == "PodResizePending":
                 self._infeasible = condition.reason == "Infeasible"
                 break
-
-    def is_settled(self) -> bool:
-        """Whether each status repeats its spec, so that no condition could change a total."""
-        if self._pod.applied is not None:
-            return False
-        for container in self._containers + self._init_containers:
-            status = self._statuses.get(container.name)
-            if status is None or status.applied is None:
-                if self._compares_totals:
-                    return False
-            elif status.applied != (container.requests, container.limits) or (
-                self._compares_totals and status.allocated != container.requests
-            ):
-                return False
-        return True
 
     def total(self, limits: bool) -> Amounts:
         total = _NOTHING
@@ -126,7 +111,7 @@ class Accounts:
         """What a container holds, which during a resize is not what it asks for."""
         written = container.limits if limits else container.requests
         if self.assumes_requests:
-            written = _ASSUMED | written
+            written = ASSUMED | written
         wanted = _NOTHING if self._infeasible else written
         status = self._statuses.get(container.name)
         applied = None if status is None else status.applied
@@ -170,17 +155,19 @@ def footprint_of(release: Release, pod: PodResources) -> Footprint:
         footprint.set_request(name, _rounded_up(name, nanos))
     for name, nanos in accounts.total(True).items():
         footprint.set_limit(name, _rounded_up(name, nanos))
-    for container in accounts._containers:
-        footprint.ports += container.ports
-    for container in accounts._init_containers:
-        if is_sidecar(container):
-            footprint.ports += container.ports
+    footprint.has_host_ports = bool([port for port in ports_in(pod) if port.host_port])
     for container in accounts._containers + accounts._init_containers:
         requests = container.requests
         if "cpu" not in requests or "memory" not in requests:
             _assume_requests(footprint, accounts)
             break
     return footprint
+
+
+def ports_in(pod: PodResources) -> list[Port]:
+    """Of the containers that keep running."""
+    running = [*pod.containers, *[each for each in pod.init_containers if is_sidecar(each)]]
+    return [port for container in running for port in container.ports]
 
 
 def _assume_requests(footprint: Footprint, accounts: Accounts) -> None:

@@ -9,7 +9,7 @@ cdef class Lazy:
 
     cpdef value_once(self)
     cpdef value(self)
-    cpdef derived(self, derive)
+    cpdef derived(self, derive, short_way=*)
 
 
 @cython.locals(lazy=Lazy)
@@ -20,7 +20,7 @@ cpdef Lazy lazy_of(record)
 cdef class Footprint:
     cdef public int64_t pods, cpu, memory, disk, cpu_limit, memory_limit
     cdef public int64_t assumed_cpu, assumed_memory, claimants
-    cdef public tuple ports
+    cdef public bint has_host_ports
     cdef readonly dict other_requests, other_limits
 
     @cython.locals(fits_a_lane=bint)

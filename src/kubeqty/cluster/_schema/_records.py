@@ -17,7 +17,6 @@ from kubeqty.cluster._schema._pods import (
     PodResources,
     PodSections,
     PodStatus,
-    Port,
 )
 
 Value = TypeVar("Value")
@@ -41,7 +40,11 @@ if not "only for type checkers":
         def __init__(self, unfold: Callable[[Any], Value], data: Any) -> None: ...
         def value(self) -> Value: ...  # type: ignore[empty-body]
         def value_once(self) -> Value: ...  # type: ignore[empty-body]
-        def derived(self, derive: Callable[[Value], Derived]) -> Derived: ...  # type: ignore[empty-body]
+        def derived(  # type: ignore[empty-body]
+            self,
+            derive: Callable[[Value], Derived],
+            short_way: Callable[[Any], Derived | None] | None = None,
+        ) -> Derived: ...
 
 
 class Lazy:  # type: ignore[no-redef]
@@ -65,11 +68,14 @@ class Lazy:  # type: ignore[no-redef]
         """As `value`, but the result is not kept. Most sections are needed only once."""
         return self._unfold(self.data) if self._value is None else self._value
 
-    def derived(self, derive: Callable[[Any], Any]) -> Any:
+    def derived(self, derive: Callable[[Any], Any], short_way: Any = None) -> Any:
         """What a function makes of the value, kept for the next object like this one.
 
-        A section has one such function, which is that of the builder that it is read for.
+        A section has one such function, which is that of the builder that it is read for. A
+        `short_way` is tried first. It takes the `data`, and gives the same result or None.
         """
+        if self._derived is None and short_way is not None:
+            self._derived = short_way(self.data)
         if self._derived is None:
             self._derived = derive(self.value_once())
         return self._derived
@@ -90,7 +96,14 @@ class Footprint:
 
     __slots__ = (
         *("pods", "cpu", "memory", "disk", "cpu_limit", "memory_limit"),
-        *("assumed_cpu", "assumed_memory", "claimants", "ports", "other_requests", "other_limits"),
+        *(
+            "assumed_cpu",
+            "assumed_memory",
+            "claimants",
+            "has_host_ports",
+            "other_requests",
+            "other_limits",
+        ),
     )
 
     def __init__(self) -> None:
@@ -98,7 +111,7 @@ class Footprint:
         # What the scheduler's score adds for containers that request none.
         self.assumed_cpu = self.assumed_memory = 0
         self.claimants = 0  # Pods whose resource claims take more, which kubeqty does not count.
-        self.ports: tuple[Port, ...] = ()  # Of one pod. No sum has them.
+        self.has_host_ports = False  # Of one pod, and never of a sum
         self.other_requests: Amounts | None = None
         self.other_limits: Amounts | None = None
 

@@ -119,7 +119,7 @@ def weightless(pod: Pod) -> Pod:
     """A copy that has its labels and its ports, and takes no room."""
     copy = pod.copy()
     copy.footprint, copy.claims = Footprint(), lazy_of(Claims())
-    copy.footprint.ports = pod.footprint.ports
+    copy.footprint.has_host_ports = pod.footprint.has_host_ports
     return copy
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
+from kubeqty.cluster._rules._accounting import ports_in
 from kubeqty.cluster._scheduling._filters._filter import (
     Filter,
     Refusal,
@@ -31,15 +32,17 @@ class HostPort(NamedTuple):
 
 def ports_of(pod: Pod) -> list[HostPort]:
     on_host_network = pod.constraints.value().host_network
+    if not (on_host_network or pod.footprint.has_host_ports):
+        return []
     return [
         HostPort(number, port.protocol or "TCP", "" if port.host_ip == "0.0.0.0" else port.host_ip)
-        for port in pod.footprint.ports
+        for port in ports_in(pod.resources.value())
         if (number := port.host_port or (port.container_port if on_host_network else 0)) > 0
     ]
 
 
 def host_ports(question: Question) -> list[Filter]:
-    wanted = ports_of(question.pod) if question.pod.footprint.ports else []
+    wanted = ports_of(question.pod)
     return [HostPorts(question.simulation, wanted)] if wanted else []
 
 
@@ -64,7 +67,7 @@ class HostPorts(Filter):
         return dict.fromkeys(most, 1)
 
     def count(self, pod: Pod, node: int, sign: int) -> None:
-        held = ports_of(pod) if pod.footprint.ports else ()
+        held = ports_of(pod)
         for port, holders in self._holders.items() if held else ():
             if any(map(port.clashes, held)):
                 before = holders.get(node, 0)
@@ -77,7 +80,7 @@ class HostPorts(Filter):
 
 
 def _places(pod: Pod) -> list[tuple[Any, HostPort]]:
-    return [(port[:2], port) for port in ports_of(pod)] if pod.footprint.ports else []
+    return [(port[:2], port) for port in ports_of(pod)]
 
 
 def _holding(index: PodIndex, wanted: HostPort) -> list[Pod]:
