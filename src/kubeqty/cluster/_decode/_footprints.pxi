@@ -17,6 +17,7 @@ cdef Span ALWAYS = lasting_text("Always"), RESIZE_PENDING = lasting_text("PodRes
 cdef struct Amounts:  # CPU is in nano-units, and the others in thousandths.
     int64_t of[MOST_RESOURCES]
     unsigned stated  # A bit for each resource that is written, even as zero
+    Span written
 
 cdef struct Held:
     Amounts requests, limits
@@ -151,6 +152,7 @@ cdef bint read_container(PodSpec* pod, Span rest, bint is_init) noexcept nogil:
         return False
     cdef ContainerSpec* container = &pod.containers[pod.container_count]
     cdef Span content, port
+    cdef Amounts* amounts
     cdef uint8_t slot
     memset(container, 0, sizeof(ContainerSpec))
     pod.container_count += 1
@@ -159,10 +161,10 @@ cdef bint read_container(PodSpec* pod, Span rest, bint is_init) noexcept nogil:
         slot = next_entry(&rest, &content)
         if slot == NAME:
             container.name = content
-        elif slot == REQUESTS and not read_amounts(pod, content, &container.held.requests):
-            return False
-        elif slot == LIMITS and not read_amounts(pod, content, &container.held.limits):
-            return False
+        elif slot == REQUESTS or slot == LIMITS:
+            amounts = &container.held.requests if slot == REQUESTS else &container.held.limits
+            if amounts.stated or not read_amounts(pod, content, amounts):
+                return False
         elif slot == RESTART_POLICY:
             container.runs_once = is_init and not same(content, ALWAYS)
         elif slot == PORTS:
@@ -176,6 +178,7 @@ cdef bint read_amounts(PodSpec* pod, Span rest, Amounts* amounts) noexcept nogil
     cdef Span name, text
     cdef Number number
     cdef int n
+    amounts.written = rest
     while rest.at != rest.end:
         next_entry(&rest, &name)
         next_entry(&rest, &text)
@@ -234,19 +237,27 @@ cdef bint status_is_within_spec(PodSpec* pod, Span status) noexcept nogil:
 
 cdef bint is_within(PodSpec* pod, Span rest, bint is_applied, const Held* most) noexcept nogil:
     """What is allocated is a map of requests. What is applied has one of each."""
-    cdef Held held
     cdef Span content
     cdef bint are_requests
-    cdef int n
-    memset(&held, 0, sizeof(Held))
-    if not is_applied and not read_amounts(pod, rest, &held.requests):
-        return False
-    while is_applied and rest.at != rest.end:
+    if not is_applied:
+        return are_at_most(pod, rest, &most.requests)
+    while rest.at != rest.end:
         are_requests = next_entry(&rest, &content) == APPLIED_REQUESTS
-        if not read_amounts(pod, content, &held.requests if are_requests else &held.limits):
+        if not are_at_most(pod, content, &most.requests if are_requests else &most.limits):
             return False
+    return True
+
+
+cdef inline bint are_at_most(PodSpec* pod, Span written, const Amounts* most) noexcept nogil:
+    if same(written, most.written):  # As nearly always
+        return True
+    cdef Amounts amounts
+    cdef int n
+    memset(&amounts, 0, sizeof(Amounts))
+    if not read_amounts(pod, written, &amounts):
+        return False
     for n in range(pod.name_count):
-        if held.requests.of[n] > most.requests.of[n] or held.limits.of[n] > most.limits.of[n]:
+        if amounts.of[n] > most.of[n]:
             return False
     return True
 

@@ -1,7 +1,8 @@
 # The memo: one Lazy for each distinct run of bytes, found without making a Python object.
 
 cdef struct Place:
-    uint64_t hash
+    uint32_t hash
+    bint is_held  # Noted by a sweep, which then need not look at the section again
     PyObject* lazy
 
 cdef uint64_t SEED = int.from_bytes(os.urandom(8))  # So that nobody can choose labels that collide.
@@ -55,7 +56,7 @@ cdef class Memo:
         PyMem_Free(self.places)
 
     cdef Lazy section(self, Layout layout, Span data):
-        cdef uint64_t hash = hashed(data, <size_t><PyObject*>layout)
+        cdef uint32_t hash = hashed(data, <size_t><PyObject*>layout)
         if self.count >= self.sweep_at:
             self.sweep()
         cdef Py_ssize_t n = hash & (self.size - 1)
@@ -66,7 +67,7 @@ cdef class Memo:
             n = (n + 1) & (self.size - 1)
         lazy = new_lazy(layout, PyBytes_FromStringAndSize(<char*>data.at, size_of(data)))
         Py_INCREF(lazy)
-        self.places[n] = Place(hash, <PyObject*>lazy)
+        self.places[n] = Place(hash, False, <PyObject*>lazy)
         self.count += 1
         return lazy
 
@@ -89,26 +90,27 @@ cdef class Memo:
     cdef int sweep(self) except -1:
         cdef Py_ssize_t n, place, held = 0, size = 16
         for n in range(self.size):
-            held += is_held(self.places[n])
+            if n + 16 < self.size:
+                prefetch(self.places[n + 16].lazy)
+            self.places[n].is_held = is_held(self.places[n])
+            held += self.places[n].is_held
         cdef Py_ssize_t sweep_at = max(2 * held + 8, self.keep)
         while size < 2 * sweep_at:
             size *= 2
         cdef Place* places = <Place*>PyMem_Calloc(size, sizeof(Place))
         if not places:
             raise MemoryError
-        self.count = 0
+        self.count = held
         for n in range(self.size):
-            # The count is tested again, since another thread may have taken a reference meanwhile.
-            if self.count < held and is_held(self.places[n]):
+            if self.places[n].is_held:
                 place = self.places[n].hash & (size - 1)
                 while places[place].lazy:
                     place = (place + 1) & (size - 1)
                 places[place] = self.places[n]
-                self.count += 1
             else:
                 Py_XDECREF(self.places[n].lazy)
         PyMem_Free(self.places)
-        self.places, self.size, self.sweep_at = places, size, sweep_at
+        self.places, self.size, self.sweep_at = places, size, size // 2
         return 0
 
 

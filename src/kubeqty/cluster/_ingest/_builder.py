@@ -37,6 +37,7 @@ from kubeqty.cluster._schema._records import (
     Node,
     Pod,
     Problem,
+    Standing,
     lazy_of,
 )
 
@@ -140,29 +141,26 @@ def _node(
         capacity, allocatable = resources.derived(_capacity_and_allocatable)
     except BadField as bad:
         problem = _problem("Node", name, bad)
-        return Node(name, fields, {}, {}, labels, (), False, {}, problem) if name else problem
-    cordoned, taints, _, terminating = readiness.value()
-    conditions = readiness.derived(_conditions)
-    return Node(
-        name,
-        fields,
-        capacity,
-        allocatable,
-        labels,
-        taints,
-        not cordoned,
-        conditions,
-        None,
-        terminating,
-    )
+        return (
+            Node(name, fields, {}, {}, labels, Standing(schedulable=False), problem)
+            if name
+            else problem
+        )
+    return Node(name, fields, capacity, allocatable, labels, readiness.derived(_standing))
 
 
 def _capacity_and_allocatable(resources: NodeResources) -> tuple[Amounts, Amounts]:
     return resources.capacity, rounded_up(resources.allocatable)
 
 
-def _conditions(readiness: Readiness) -> dict[str, str]:
-    return {each.type: status_text(each.status) for each in readiness.conditions}
+def _standing(readiness: Readiness) -> Standing:
+    return Standing(
+        readiness.taints,
+        not readiness.cordoned,
+        {each.type: status_text(each.status) for each in readiness.conditions},
+        readiness.terminating,
+        readiness.type_label.get("type") == "virtual-kubelet",
+    )
 
 
 def _filed(

@@ -71,6 +71,8 @@ class Readiness(NamedTuple):
     taints: tuple[Taint, ...] = row("spec.taints", (2, 5), [Taint])
     conditions: tuple[NodeCondition, ...] = row("status.conditions", (3, 4), [NodeCondition])
     terminating: bool = row("metadata.deletionTimestamp", (1, 9), PRESENT)
+    # A report needs this one label, and so need not decode each node's others.
+    type_label: dict[str, str] = row("metadata.labels", (1, 11), LABELS, only=("type",))
 
 
 @message

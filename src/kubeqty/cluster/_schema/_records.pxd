@@ -73,4 +73,4 @@ cdef class Node:
     cdef readonly object problem
     cdef readonly dict capacity, allocatable, conditions
     cdef readonly tuple taints
-    cdef readonly bint schedulable, ready, terminating
+    cdef readonly bint schedulable, ready, terminating, is_virtual

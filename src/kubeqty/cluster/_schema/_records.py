@@ -305,10 +305,22 @@ def pod_of(sections: PodSections, footprint: Footprint) -> Pod:
     return pod
 
 
+class Standing(NamedTuple):
+    """How a node stands. Most nodes of a pool share one."""
+
+    taints: tuple[Taint, ...] = ()
+    schedulable: bool = True
+    conditions: dict[str, str] = {}  # noqa: RUF012 (it is never changed)
+    terminating: bool = False
+    is_virtual: bool = False
+
+
 class Node:
+    """A virtual one stands for a service that runs pods, so its room is a made-up figure."""
+
     __slots__ = (
-        *("key", "own", "capacity", "allocatable", "_labels"),
-        *("taints", "schedulable", "conditions", "ready", "terminating", "problem"),
+        *("key", "own", "capacity", "allocatable", "_labels", "problem"),
+        *("taints", "schedulable", "conditions", "ready", "terminating", "is_virtual"),
     )
     kind = "Node"
 
@@ -319,30 +331,18 @@ class Node:
         capacity: Amounts,
         allocatable: Amounts,
         labels: Lazy[NodeLabels],
-        taints: tuple[Taint, ...],
-        schedulable: bool,
-        conditions: dict[str, str],
+        standing: Standing,
         problem: Problem | None = None,
-        terminating: bool = False,
     ) -> None:
-        self.key, self.own = name, own
+        self.key, self.own, self._labels, self.problem = name, own, labels, problem
         self.capacity, self.allocatable = capacity, allocatable  # In nano-units; in scheduler units
-        self._labels, self.taints = labels, taints
-        self.schedulable, self.conditions, self.problem = schedulable, conditions, problem
-        self.ready, self.terminating = conditions.get("Ready") == "True", terminating
+        self.taints, self.schedulable, self.conditions, self.terminating, self.is_virtual = standing
+        self.ready = self.conditions.get("Ready") == "True"
 
     def changed(self, taints: tuple[Taint, ...], schedulable: bool, allocatable: Amounts) -> Node:
+        standing = Standing(taints, schedulable, self.conditions, self.terminating, self.is_virtual)
         return Node(
-            self.key,
-            self.own,
-            self.capacity,
-            allocatable,
-            self._labels,
-            taints,
-            schedulable,
-            self.conditions,
-            self.problem,
-            self.terminating,
+            self.key, self.own, self.capacity, allocatable, self._labels, standing, self.problem
         )
 
     @property
@@ -361,8 +361,3 @@ class Node:
     @property
     def marks(self) -> dict[str, str]:
         return self._labels.value().marks
-
-    @property
-    def is_virtual(self) -> bool:
-        """Such a node stands for a service that runs pods, so its room is a made-up figure."""
-        return self.labels.get("type") == "virtual-kubelet"

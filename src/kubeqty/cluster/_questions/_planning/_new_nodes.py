@@ -21,7 +21,7 @@ from kubeqty.cluster._schema._common import Amounts, Taint
 from kubeqty.cluster._schema._devices import ResourceSlice
 from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels
 from kubeqty.cluster._schema._pods import Claims
-from kubeqty.cluster._schema._records import Footprint, Node, Pod, lazy_of
+from kubeqty.cluster._schema._records import Footprint, Node, Pod, Standing, lazy_of
 from kubeqty.cluster._schema._storage import CSINode, NodeDriver
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._devices import inventory_of
@@ -51,9 +51,7 @@ class NodeTemplate:
             {},
             dict(sorted(self.room.items())),
             labels,
-            self.taints,
-            True,
-            {"Ready": "True"},
+            Standing(self.taints, conditions={"Ready": "True"}),
         )
 
     def equip(self, simulation: Simulation, name: str) -> None:
