@@ -1,6 +1,9 @@
 """Loading 500 nodes and 15,000 pods."""
 
 import json
+import os
+import subprocess
+import sys
 import tracemalloc
 from functools import partial
 
@@ -12,11 +15,13 @@ from kubernetes import client, watch
 from benchmarks import generate, peers
 from benchmarks.shape_cached import requested_by_node
 from kubeqty.cluster import ClusterState, pod_requests
+from kubeqty.cluster._decode._native import FORMS
 from tests.cluster import wire
 from tests.cluster.objects import nonzero
 
+VECTORS = FORMS[0].upper()  # The widest that this machine has. simdjson gains far more from them.
 ENCODINGS = {"json": "JSON", "pb": "Protobuf"}
-SCRIPT, SIMDJSON = "The msgspec script, on JSON", "The simdjson program, on JSON"
+SCRIPT, SIMDJSON = "The msgspec script, on JSON", f"The simdjson program ({VECTORS}), on JSON"
 LOOP = "A loop over containers"
 
 
@@ -69,9 +74,24 @@ def test_indented(race, cluster):
 
 
 def test_all_different(race, tmp_path):
-    nodes, pods = contents(generate.write_cluster(tmp_path, all_different=True), "json")
-    title = "JSON in which no two pods have the same requests"
-    race(title, partial(load, nodes, pods), rivals_on(pods), rounds=9)
+    folder = generate.write_cluster(tmp_path, all_different=True)
+    rivals = rivals_on(contents(folder, "json")[1])
+    for suffix, encoding in ENCODINGS.items():
+        title = f"{encoding} in which no two pods have the same requests"
+        race(title, partial(load, *contents(folder, suffix)), rivals, rounds=9)
+
+
+def test_first_answers(race, huge):
+    states = []
+    fresh = lambda: states.append(ClusterState.load(*files(huge, "pb")))  # noqa: E731
+    first = fresh, lambda: (state := states.pop(), state.fit({"cpu": "500m", "memory": "1Gi"}))
+    race("The first `fit` after a load of 150,000 pods", first, rounds=3)
+    command = [sys.executable, "-m", "kubeqty", "report", *files(huge, "pb")]
+    report = partial(subprocess.run, command, capture_output=True, check=True)
+    title = "`kubeqty report` on those as protobuf, as a process"
+    race(
+        title, report, rounds=3, clock=lambda: os.times().children_user + os.times().children_system
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """The `kubeqty` command. It uses only the package's public names."""
 
+import gc
 import io
 import os
 import sys
@@ -21,4 +22,9 @@ def main() -> int:
     from kubeqty._cli._commands import run
 
     is_plugin = os.path.basename(sys.argv[0]).startswith("kubectl-qty")
-    return run(sys.argv[1:], "kubectl qty" if is_plugin else "kubeqty")
+    # Freeing a large state takes a tenth as long as reading it. A frozen cycle is never freed.
+    never_freed: list[object] = []
+    never_freed.append(never_freed)
+    status = run(sys.argv[1:], "kubectl qty" if is_plugin else "kubeqty", never_freed)
+    gc.freeze()
+    return status

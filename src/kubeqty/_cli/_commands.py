@@ -70,14 +70,15 @@ def _is_a_closed_pipe(error: Exception) -> bool:
     return isinstance(error, BrokenPipeError)
 
 
-def run(arguments: list[str], name: str = "kubeqty") -> int:
+def run(arguments: list[str], name: str = "kubeqty", states: list[object] | None = None) -> int:
+    """Any state that the command reads is added to `states`."""
     variable = f"_{re.sub('[ -]', '_', name).upper()}_COMPLETE"
     if instruction := os.environ.get(variable):
         from click.shell_completion import shell_complete
 
         return shell_complete(cli, {}, name.replace(" ", "-"), variable, instruction)
     try:
-        with warnings.catch_warnings(), cli.make_context(name, arguments) as context:
+        with warnings.catch_warnings(), cli.make_context(name, arguments, obj=states) as context:
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: complain(str(message))
             status = cli.invoke(context)

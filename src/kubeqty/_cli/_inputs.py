@@ -46,6 +46,8 @@ def read_cluster(files: Sequence[str], source: Mapping[str, Any], **reading: Any
         state = ClusterState(**release_of(source["kubernetes"]), annotations=annotations)
         for name in files:
             _ingest(state, name)
+    if (states := click.get_current_context().obj) is not None:
+        states.append(state)
     if state.skipped:
         kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(state.skipped.items()))
         if not state.nodes and not state.pods:

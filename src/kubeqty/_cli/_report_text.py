@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import click
@@ -85,13 +86,14 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
             return resources
         return sorted(resources, key=lambda name: name not in HEADLINE[:2] and "/" not in name)
 
+    @cache
+    def columns_of(resource: str, detail: _Detail) -> list[Column]:
+        return list(_columns(view, rows, resource, headings[resource], detail))
+
+    states = [_marks(row) for row in rows] if view.subject == "node" else []
+
     def columns_for(detail: _Detail, count: int) -> list[Column]:
-        columns = [
-            column
-            for resource in shown(detail)[:count]
-            for column in _columns(view, rows, resource, headings[resource], detail)
-        ]
-        states = [_marks(row) for row in rows] if view.subject == "node" else []
+        columns = [each for name in shown(detail)[:count] for each in columns_of(name, detail)]
         texts = [
             ", ".join(each) if detail.words else "".join(s[0] for s in each) for each in states
         ]
@@ -113,7 +115,7 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
     if (
         not detail.words
         and view.subject == "node"
-        and (marks := {mark for row in rows for mark in _marks(row)})
+        and (marks := {mark for marks in states for mark in marks})
     ):
         notes.append(", ".join(f"{mark[0]}: {mark}" for mark in sorted(marks)))
     if count < len(resources):
@@ -211,11 +213,16 @@ def _fraction(row: Row, resource: str) -> str:
 def _gauge(row: Row, resource: str, has_bar: bool) -> str:
     requested, offered = row["requested"].get(resource, 0), row["allocatable"].get(resource, 0)
     percent = 100 * requested // offered if offered else 1000 if requested else 0
+    return _drawn(percent, requested > 0, offered > 0, has_bar)
+
+
+@lru_cache(maxsize=1024)
+def _drawn(percent: int, is_used: bool, is_offered: bool, has_bar: bool) -> str:
     colour = "green" if percent < 70 else "yellow" if percent < 90 else "red"
-    figure = "over" if percent > 999 else f"{percent}%" if offered else "-"
+    figure = "over" if percent > 999 else f"{percent}%" if is_offered else "-"
     if not has_bar:
         return figure if colour == "green" else click.style(figure, fg=colour)
-    filled = min(max((percent * BAR + 50) // 100, requested > 0), BAR)
+    filled = min(max((percent * BAR + 50) // 100, is_used), BAR)
     bar = click.style("█" * filled, fg=colour) + click.style("░" * (BAR - filled), dim=True)
     return f"{bar} {figure:>4}"
 

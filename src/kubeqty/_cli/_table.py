@@ -19,7 +19,7 @@ class Column(NamedTuple):
 
     @property
     def width(self) -> int:
-        return max(map(_width, [self.heading, *self.cells]))
+        return max(map(_width, {self.heading, *self.cells}))
 
 
 def text_column(heading: str, texts: Iterable[str]) -> Column:
@@ -45,17 +45,22 @@ def lines_of(columns: Sequence[Column], first_width: int | None = None) -> list[
     if first_width is not None and has_headers():
         firsts = map(len, [columns[0].heading, *columns[0].cells])
         widths[0] = max([each for each in firsts if each <= first_width], default=0)
+    padded = list(map(_padded, columns, widths))
     lines = []
-    for row in zip(*([each.heading, *each.cells] for each in columns), strict=True):
-        cells = list(row)
-        if len(cells[0]) > widths[0]:
-            lines.append(cells[0])
-            cells[0] = ""
-        for index, (column, width) in enumerate(zip(columns, widths, strict=True)):
-            padding = " " * (width - _width(cells[index]))
-            cells[index] = cells[index] + padding if column.is_text else padding + cells[index]
-        lines.append(GAP.join(cells).rstrip())
+    for first, *others in zip(*padded, strict=True):
+        if len(first) > widths[0]:
+            lines.append(first)
+            first = " " * widths[0]
+        lines.append(GAP.join([first, *others]).rstrip())
     return [click.style(lines[0], bold=True), *lines[1:]] if has_headers() else lines[1:]
+
+
+def _padded(column: Column, width: int) -> list[str]:
+    cells, padded = [column.heading, *column.cells], {}
+    for cell in set(cells):
+        padding = " " * (width - _width(cell))
+        padded[cell] = cell + padding if column.is_text else padding + cell
+    return [padded[cell] for cell in cells]
 
 
 def headings_of(resources: Iterable[str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import BinaryIO
 
 import click
@@ -77,6 +78,7 @@ def listed(names: list[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + more
 
 
+@lru_cache(maxsize=4096)
 def amount(resource: str, count: int) -> str:
     """From scheduler units."""
     return for_people(Resources.from_scheduler_units({resource: count})[resource])

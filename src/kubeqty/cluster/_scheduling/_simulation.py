@@ -49,6 +49,7 @@ class Simulation:
         self._changes: dict[int, dict[Pod, int]] = {}  # The same by node, beside the store's pods
         self._found: dict[Hashable, list[Any]] = {}  # In the store's index
         self._new_pods = PodIndex()
+        self._new_pods.by_namespace  # noqa: B018 (it is this that holds them)
         self._objects: dict[tuple[str, str], Any] = {}
         self._log: list[tuple[Any, ...]] = []
 

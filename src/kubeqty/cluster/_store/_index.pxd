@@ -5,12 +5,11 @@ from kubeqty.cluster._schema._records cimport Pod
 
 @cython.final
 cdef class PodIndex:
-    cdef readonly dict by_namespace
     cdef object _pods_by_node
-    cdef dict _by_label, _others
+    cdef dict _by_namespace, _by_label, _others
 
     @cython.locals(pod=Pod)
-    cpdef dict by(self, places)
+    cpdef dict by(self, places, among=*)
 
     @cython.locals(index=dict, labels=dict)
     cpdef count(self, Pod pod, int sign)

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._selection import readable
 from kubeqty.cluster._store._store import VACANT, NodePods, Store, changed_keys
 
 Found = TypeVar("Found")
@@ -23,20 +24,33 @@ Index = dict[Any, dict[Any, set[Pod]]]
 class PodIndex:
     def __init__(self) -> None:
         self._pods_by_node: dict[str, NodePods] = {}
-        self.by_namespace: dict[str, set[Pod]] = {}
+        self._by_namespace: dict[str, set[Pod]] | None = None
         self._by_label: dict[str, Index] = {}  # For each namespace, the keys that were asked for
         self._others: dict[Places, Index] = {}
 
-    def by(self, places: Places) -> Index:
+    @property
+    def by_namespace(self) -> dict[str, set[Pod]]:
+        if self._by_namespace is None:
+            self._by_namespace = {}
+            for pod in self._pods():
+                _count(self._by_namespace, pod.namespace, pod, 1)
+        return self._by_namespace
+
+    def by(self, places: Places, among: Callable[[list[Pod]], list[Pod]] = list) -> Index:
+        """`among` quickly leaves out pods that have no place."""
         index = self._others.get(places)
         if index is None:
             index = {}
-            for pods in self.by_namespace.values():
-                for pod in pods:
-                    for outer, inner in places(pod):
-                        _count(index.setdefault(outer, {}), inner, pod, 1)
+            for pod in among(self._pods()):
+                for outer, inner in places(pod):
+                    _count(index.setdefault(outer, {}), inner, pod, 1)
             self._others[places] = index
         return index
+
+    def _pods(self) -> list[Pod]:
+        if self._by_namespace:
+            return [pod for pods in self._by_namespace.values() for pod in pods]
+        return readable([pod for held in self._pods_by_node.values() for pod in held.pods()])
 
     def with_labels(self, namespace: str, wanted: Sequence[tuple[str, Sequence[str]]]) -> list[Pod]:
         """Pods that include all that have one of the values of each key."""
@@ -57,7 +71,8 @@ class PodIndex:
         return list(self.by(_places_by(keys_of)).get("", ()))
 
     def count(self, pod: Pod, sign: int) -> None:
-        _count(self.by_namespace, pod.namespace, pod, sign)
+        if self._by_namespace is not None:
+            _count(self._by_namespace, pod.namespace, pod, sign)
         if pod.namespace in self._by_label:
             index = self._by_label[pod.namespace]
             labels = pod.labels.value().labels
@@ -72,7 +87,8 @@ class PodIndex:
     def follow(self, store: Store) -> None:
         if store.pods_by_node is self._pods_by_node:
             return
-        for node in changed_keys(self._pods_by_node, store.pods_by_node):
+        is_blank = self._by_namespace is None and not self._others
+        for node in () if is_blank else changed_keys(self._pods_by_node, store.pods_by_node):
             before, now = (
                 set(self._pods_by_node.get(node, VACANT).pods()),
                 store.pods_on(node).pods(),

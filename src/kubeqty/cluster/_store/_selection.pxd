@@ -15,6 +15,10 @@ cpdef list in_namespace(list pods, str namespace)
 cpdef list with_node(list pods, bint has_one)
 
 
+@cython.locals(pod=Pod)
+cpdef list with_anti_affinity(list pods)
+
+
 @cython.locals(pod=Pod, last=Lazy, verdict=bint)
 cpdef list with_labels(list pods, selector)
 

@@ -23,6 +23,10 @@ def with_node(pods: list[Pod], has_one: bool) -> list[Pod]:
     return [pod for pod in pods if bool(pod.node) == has_one]
 
 
+def with_anti_affinity(pods: list[Pod]) -> list[Pod]:
+    return [pod for pod in pods if pod.anti_affinity.data]
+
+
 def with_status(pods: list[Pod], statuses: Collection[str]) -> list[Pod]:
     return [pod for pod in pods if status_of(pod) in statuses]
 

@@ -23,10 +23,11 @@ from kubeqty.cluster._scheduling._filters._filter import (
 )
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
-from kubeqty.cluster._schema._pods import Labels, PodTerm
+from kubeqty.cluster._schema._pods import AntiAffinity, Labels, PodTerm
 from kubeqty.cluster._schema._records import Lazy, Pod
 from kubeqty.cluster._store._index import PodIndex
 from kubeqty.cluster._store._kernel import Mask
+from kubeqty.cluster._store._selection import with_anti_affinity
 
 
 def anti_affinity(question: Question) -> list[Filter]:
@@ -145,22 +146,27 @@ def keys_repelled_by(simulation: Simulation) -> set[str]:
 
 def _places(pod: Pod) -> list[tuple[Any, Any]]:
     """A term stands under the keys that it reads, and then under the values that it requires."""
+    places = pod.anti_affinity.derived(_places_of_terms) if pod.anti_affinity.data else ()
+    return [(keys, ("" if is_wide else pod.namespace, *values)) for keys, is_wide, values in places]
+
+
+def _places_of_terms(anti_affinity: AntiAffinity) -> list[tuple[Any, bool, tuple[str, ...]]]:
     places = []
-    for term in anti_affinity_of(pod):
+    for term in anti_affinity.terms:
         if term.selector is not None:
             fixed = {
                 key: values[0] for key, values in required_values(term.selector) if len(values) == 1
             }
-            looks_further = term.namespaces or term.namespace_selector is not None
+            looks_further = bool(term.namespaces) or term.namespace_selector is not None
             keys = tuple(fixed), (*keys_of(term.selector), *term.match_keys, *term.mismatch_keys)
-            places.append((keys, ("" if looks_further else pod.namespace, *fixed.values())))
+            places.append((keys, looks_further, tuple(fixed.values())))
     return places
 
 
 def _repellers(index: PodIndex, namespace: str, section: Lazy[Labels]) -> list[Pod]:
     """They include every pod with a term that matches these labels."""
     found, labels = list[Pod](), section.value().labels
-    for (keys, _), by_values in index.by(_places).items():
+    for (keys, _), by_values in index.by(_places, with_anti_affinity).items():
         values = [labels.get(key) for key in keys]
         found += by_values.get((namespace, *values), ())
         found += by_values.get(("", *values), ())
@@ -168,4 +174,4 @@ def _repellers(index: PodIndex, namespace: str, section: Lazy[Labels]) -> list[P
 
 
 def _keys_read(index: PodIndex) -> list[str]:
-    return [key for _, read in index.by(_places) for key in read]
+    return [key for _, read in index.by(_places, with_anti_affinity) for key in read]
