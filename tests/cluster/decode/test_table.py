@@ -28,7 +28,7 @@ VALUES = {
     Form.FLAG: (True, True),
     Form.TIME: (TIME, int(datetime.fromisoformat(TIME).timestamp())),
     Form.INT_OR_STRING: ("25%", "25%"),
-    Form.LABELS: ({"a": "b"}, {"a": "b"}),
+    Form.LABELS: ({"type": "chosen"}, {"type": "chosen"}),
     Form.PAIRS: ({"a": "b"}, (("a", "b"),)),
     Form.AMOUNTS: ({"cpu": "2"}, {"cpu": 2_000_000_000}),
 }
@@ -52,6 +52,7 @@ def filled(message, written):
         elif only:
             value = dict.fromkeys(only, "chosen")
             item = value | {"other": "passed over"}
+            item = value if row.path[-1] == "labels" else item  # Another row reads them all.
         else:
             item, value = VALUES.get(row.form) or (PRESENT.get(row.path[-1], {}), True)
         if row.repeated:
