@@ -7,10 +7,11 @@ which uv takes the tags of such builds.
 import os
 import subprocess
 import sys
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+
+import tomllib
 
 # From cibuildwheel's names to uv's.
 PLATFORMS = {

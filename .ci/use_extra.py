@@ -4,10 +4,11 @@ import json
 import subprocess
 import sys
 import threading
-import tomllib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
+
+import tomllib
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"

@@ -6,14 +6,14 @@ A pod takes 8 KB as JSON. About 4 pods have the same resources, and 1.25 have th
 import json
 import random
 import uuid
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import cache
 from itertools import chain
 
 from tests.cluster import wire
 from tests.cluster.objects import HOST, REQUIRED, ZONE
 
-TIME = datetime(2026, 1, 5, tzinfo=UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+TIME = datetime(2026, 1, 5, tzinfo=timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 CPUS = ["10m", "50m", "100m", "200m", "250m", "500m", "750m", "1", "1500m", "2", "4"]
 MEMORIES = ["64Mi", "128Mi", "129e6", "500M", "512Mi", "1Gi", "1288490188800m", "2Gi", "4G", "8Gi"]
 CONDITIONS = [

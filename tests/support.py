@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -31,6 +32,10 @@ def outcome(function, *args, **options):
         return function(*args, **options)
     except (ValueError, TypeError) as error:
         return type(error), getattr(error, "reason", None), str(error)
+
+
+def time_of(text):
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
 
 
 def run_python(code, **environment):

@@ -2,7 +2,8 @@
 
 import json
 import zlib
-from datetime import datetime
+
+from tests.support import time_of
 
 QUANTITIES, LABELS, TIME, QUANTITY, INT_OR_STRING = (
     "quantities",
@@ -234,7 +235,7 @@ def message(value, schema):
                 written = field(1, str(text)) if inner == QUANTITIES else text
                 out.append(field(number, field(1, name) + field(2, written)))
         elif inner == TIME:
-            out.append(field(number, field(1, int(datetime.fromisoformat(item).timestamp()))))
+            out.append(field(number, field(1, int(time_of(item).timestamp()))))
         elif inner == QUANTITY:
             out.append(field(number, field(1, str(item))))
         elif inner == INT_OR_STRING:

@@ -22,7 +22,7 @@ class Shouting(str):
         return "5Ki"
 
 
-class Size(enum.StrEnum):
+class Size(str, enum.Enum):
     SMALL = "1Gi"
 
 

@@ -11,10 +11,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from decimal import Decimal
 from operator import index
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
+from kubeqty._typing import Self
 from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._questions._answers import MIN_PRIORITY, ClusterFit, Placement, Plan, Shrink

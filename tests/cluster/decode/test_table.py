@@ -2,7 +2,6 @@
 
 import json
 import re
-from datetime import datetime
 from types import MappingProxyType
 
 import pytest
@@ -16,6 +15,7 @@ from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._schema._rows import ASKED, FILLED, MAP_KEY, ROWS, Form
 from tests.cluster import wire
 from tests.cluster.decode.test_walkers import transformed
+from tests.support import time_of
 
 ANNOTATIONS = ("example.com/asked",)
 TIME = "2026-01-05T10:00:00Z"
@@ -26,7 +26,7 @@ VALUES = {
     Form.QUANTITY: ("1500m", 1_500_000_000),
     Form.INTEGER: (7, 7),
     Form.FLAG: (True, True),
-    Form.TIME: (TIME, int(datetime.fromisoformat(TIME).timestamp())),
+    Form.TIME: (TIME, int(time_of(TIME).timestamp())),
     Form.INT_OR_STRING: ("25%", "25%"),
     Form.LABELS: ({"type": "chosen"}, {"type": "chosen"}),
     Form.PAIRS: ({"a": "b"}, (("a", "b"),)),
@@ -73,7 +73,7 @@ def as_model(client, value, type_name):
     if inner := re.fullmatch(r"[Dd]ict[(\[]str, (.*)[)\]]", type_name):
         return {key: as_model(client, each, inner[1]) for key, each in value.items()}
     if not hasattr(getattr(client, type_name, None), "attribute_map"):
-        return datetime.fromisoformat(value) if type_name == "datetime" else value
+        return time_of(value) if type_name == "datetime" else value
     cls = getattr(client, type_name)
     names = {key: name for name, key in cls.attribute_map.items()}
     members = {

@@ -1,7 +1,7 @@
 """The examples that report a state, against kube-apiserver. Run by `make test-live`."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 import pytest
 
@@ -67,7 +67,9 @@ def test_rays_instances_with_a_role_in_one_namespace(plane, capsys):
     assert {name: pods[name]["containers"][0]["state"] for name in states} == states
     assert [pods[name]["ready"] for name in states] == [True, False, False, True]
     assert pods["head"]["annotations"] == {"a/b": "c"}
-    assert (datetime.now(UTC) - datetime.fromisoformat(pods["head"]["created"])).seconds < 300
+    assert (
+        datetime.now(timezone.utc) - datetime.fromisoformat(pods["head"]["created"])
+    ).seconds < 300
 
 
 def test_the_free_gpus_of_each_node(plane):

@@ -174,7 +174,7 @@ def test_a_forked_child_is_stale_and_leaves_its_parent_alone(server, events):
 def test_a_change_that_was_cancelled_in_flight_comes_next_time(server):
     async def cancel_and_ask_again(watcher):
         changes = watcher.changes(every=0)
-        with watcher._state._store.lock, pytest.raises(TimeoutError):
+        with watcher._state._store.lock, pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(anext(changes), 0.05)
         await asyncio.sleep(0.05)
         return await asyncio.wait_for(anext(changes), 5)

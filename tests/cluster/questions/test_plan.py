@@ -2,7 +2,7 @@ import pickle
 import random
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from itertools import permutations
 
@@ -41,7 +41,7 @@ def waiting(count, app="web", **more):
 
 def starting(name, node_type, minutes=1, *, ready=False, taints=()):
     made = ready_node(name, labels=node_type.labels, spec={"taints": [*taints, *node_type.taints]})
-    created = datetime.now(UTC) - timedelta(minutes=minutes)
+    created = datetime.now(timezone.utc) - timedelta(minutes=minutes)
     made["metadata"]["creationTimestamp"] = f"{created:%Y-%m-%dT%H:%M:%SZ}"
     made["status"]["conditions"][0]["status"] = str(ready)
     return made

@@ -3,7 +3,7 @@ import pickle
 import random
 import statistics
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
 import pytest
@@ -45,7 +45,7 @@ def marked(item, **annotations):
 
 
 def started(minutes):
-    return {"startTime": f"{datetime.now(UTC) - timedelta(minutes=minutes):%FT%TZ}"}
+    return {"startTime": f"{datetime.now(timezone.utc) - timedelta(minutes=minutes):%FT%TZ}"}
 
 
 def waiting(name, **more):

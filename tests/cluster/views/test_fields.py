@@ -3,7 +3,7 @@
 import json
 import pickle
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 import pytest
 
@@ -21,10 +21,10 @@ from tests.cluster.objects import (
     ready_node,
     unschedulable,
 )
-from tests.support import native_only
+from tests.support import native_only, time_of
 
 KEY = "example.com/owner"
-CREATED = datetime(2026, 1, 5, 10, tzinfo=UTC)
+CREATED = datetime(2026, 1, 5, 10, tzinfo=timezone.utc)
 
 
 def described(item):
@@ -91,7 +91,7 @@ def test_the_numbers_are_those_of_a_real_servers_protobuf():
     written = {"{namespace}/{name}".format(**p["metadata"]): p for p in read_json(PODS)["items"]}
     for key, each in from_wire.pods.items():
         assert each.ip == written[key]["status"].get("podIP", "")
-        assert each.created == datetime.fromisoformat(written[key]["metadata"]["creationTimestamp"])
+        assert each.created == time_of(written[key]["metadata"]["creationTimestamp"])
     assert {"running"} <= {c.state for p in from_wire.pods.values() for c in p.containers}
 
 

@@ -5,7 +5,7 @@
 #include "Python.h"
 #include "_vectors.h"
 
-#if PY_VERSION_HEX < 0x030E0000 && !defined(Py_GIL_DISABLED) && !defined(_WIN32)
+#if PY_MINOR_VERSION >= 11 && PY_MINOR_VERSION <= 13 && !defined(Py_GIL_DISABLED) && !defined(_WIN32)
 #define KNOWS_DICTS 1
 #undef _PyGC_FINALIZED /* Python 3.12 has it as a public macro, and as an internal function. */
 #define Py_BUILD_CORE 1

@@ -5,7 +5,8 @@ cdef struct Place:
     bint is_held  # Noted by a sweep, which then need not look at the section again
     PyObject* lazy
 
-cdef uint64_t SEED = int.from_bytes(os.urandom(8))  # So that nobody can choose labels that collide.
+# So that nobody can choose labels that collide.
+cdef uint64_t SEED = int.from_bytes(os.urandom(8), "little")
 cdef uint64_t ODD = 0x9E3779B97F4A7C15ULL
 
 

@@ -8,7 +8,11 @@
 #include <stdint.h>
 #include <string.h>
 
-#define INLINE static inline Py_ALWAYS_INLINE
+#ifdef _MSC_VER
+#define INLINE static __forceinline
+#else
+#define INLINE static inline __attribute__((always_inline))
+#endif
 
 /* Windows gets what MSVC can compile, from any compiler, so that `make test-windows` runs it. */
 #ifdef _WIN32

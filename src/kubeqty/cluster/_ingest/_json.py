@@ -17,9 +17,9 @@ from kubeqty.cluster._ingest._documents import ListReader, Reader
 from kubeqty.cluster._schema._changes import Change
 
 _SPACE = re.compile(rb"[ \t\r\n]*")
-_FLOW_YAML = re.compile(rb"[\s\[{]*+(?:#|'|[A-Za-z_]\w*\s*:\s)")
-# What is left of a string, a number or a word that the end of the text has cut.
-_UNFINISHED = re.compile(r'(?:"(?:[^"\\]++|\\.)*+\\?|[\w.+\\-]*+)\Z', re.DOTALL)
+_FLOW_YAML = re.compile(rb"[\s\[{]*(?:#|'|[A-Za-z_]\w*\s*:\s)")
+# What is left of a number, a word or an escape that the end of the text has cut.
+_UNFINISHED = re.compile(r"[\w.+\\-]*\Z")
 _LOG_START = re.compile(rb"==== START logs for ([^\r\n]{1,1000}) ====")
 
 
@@ -158,7 +158,8 @@ class _Text:
                 if not (is_number and _UNFINISHED.match(characters, end) and self._see_more()):
                     break
             except json.JSONDecodeError as error:
-                if not _UNFINISHED.match(characters, error.pos):
+                is_open_string = error.msg.startswith("Unterminated string")
+                if not (is_open_string or _UNFINISHED.match(characters, error.pos)):
                     cause = error.msg.removesuffix(" at").lower()
                     raise self.malformed(cause, error.pos - start) from None
                 if not self._see_more():

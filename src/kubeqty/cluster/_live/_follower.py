@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from math import inf
 from typing import NamedTuple
 
@@ -113,12 +113,12 @@ class Follower(threading.Thread):
             elif outage := self.current_outage():
                 self._outage = outage._replace(over_at=started + SETTLING_SECONDS)
             # A list that was slow to come was already old when it did.
-            self._due = min(deadline, asked_at + MOST_BEHIND_SECONDS), datetime.now(UTC)
+            self._due = min(deadline, asked_at + MOST_BEHIND_SECONDS), datetime.now(timezone.utc)
             self._store.notify(self._kind.name, "")
             self.in_sync.set()
             self._apply(batches, deadline)
         lasted = time.monotonic() - started
-        self._due = deadline + lasted, datetime.now(UTC)
+        self._due = deadline + lasted, datetime.now(timezone.utc)
         if self._stopping.is_set():
             return
         if self._version == version and lasted < SETTLING_SECONDS:
@@ -189,7 +189,9 @@ class Follower(threading.Thread):
         silence = timedelta(seconds=error.silent_for if isinstance(error, NetworkError) else 0)
         ongoing = self.current_outage()
         reason = str(error) if isinstance(error, IngestError) else type(error).__name__
-        self._outage = Outage(ongoing.since if ongoing else datetime.now(UTC) - silence, reason)
+        self._outage = Outage(
+            ongoing.since if ongoing else datetime.now(timezone.utc) - silence, reason
+        )
         self._due = None
 
         code = error.code if isinstance(error, ApiError) else None

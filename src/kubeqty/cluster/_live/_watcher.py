@@ -6,12 +6,13 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from math import inf
-from typing import Any, Self
+from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._public import public
+from kubeqty._typing import Self
 from kubeqty.cluster._live import _forks
 from kubeqty.cluster._live._api import Api
 from kubeqty.cluster._live._followers import Followers
@@ -66,7 +67,7 @@ class Watcher:
         self._stop = self._followers.stopping
         self._state: ClusterState | None = None
         self._process: int | None = None  # The one that entered it
-        self._not_running: Health | None = Health(True, datetime.now(UTC), "not started")
+        self._not_running: Health | None = Health(True, datetime.now(timezone.utc), "not started")
 
     def __enter__(self) -> Self:
         if self._process or self._stop.is_set():
@@ -84,7 +85,7 @@ class Watcher:
     def __exit__(self, *exception: object) -> None:
         if self._is_forked():  # The connections are the parent's too.
             return
-        self._not_running = Health(True, self.health.since or datetime.now(UTC), "stopped")
+        self._not_running = Health(True, self.health.since or datetime.now(timezone.utc), "stopped")
         self._followers.close()
         if self._state:
             _forks.forget(self._state._store)
@@ -107,7 +108,7 @@ class Watcher:
     def health(self) -> Health:
         """Whether changes may have been missed. Meanwhile the state is the last one known."""
         if self._is_forked() and not self._not_running:
-            self._not_running = Health(True, datetime.now(UTC), _FORKED)
+            self._not_running = Health(True, datetime.now(timezone.utc), _FORKED)
         if self._not_running:
             return self._not_running
         outages = self._followers.outages()

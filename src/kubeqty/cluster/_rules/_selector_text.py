@@ -12,14 +12,16 @@ from kubeqty.cluster._schema._common import Expression, Selector
 MAX_LENGTH = 65_536
 
 _WORD = r"[^\s,()!=<>]"
+# Each of these takes all that it can, and gives nothing back.
+_BLANKS, _REST = r"\s*(?!\s)", rf"{_WORD}*(?!{_WORD})"
 _REQUIREMENT = re.compile(
-    rf"""\s*+(?:
-        !\s*+(?P<absent>{_WORD}++)
-        | (?P<key>{_WORD}++)\s*+(?:
-            (?P<sign>==|!=|[=<>])\s*+(?P<value>{_WORD}*+)
-            | (?P<word>in|notin)\s*+\((?P<values>[^()]*+)\)
+    rf"""{_BLANKS}(?:
+        !{_BLANKS}(?P<absent>{_WORD}{_REST})
+        | (?P<key>{_WORD}{_REST}){_BLANKS}(?:
+            (?P<sign>==|!=|[=<>]){_BLANKS}(?P<value>{_REST})
+            | (?P<word>in|notin){_BLANKS}\((?P<values>[^()]*)\)
         )?
-    )\s*+(?:(?P<comma>,)|\Z)""",
+    ){_BLANKS}(?:(?P<comma>,)|\Z)""",
     re.VERBOSE,
 )
 _OPERATORS = {

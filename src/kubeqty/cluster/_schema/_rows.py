@@ -8,7 +8,7 @@ class that a Kind lists is a section.
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from enum import IntEnum
 from functools import cache
 from keyword import iskeyword
@@ -16,7 +16,8 @@ from typing import Any, NamedTuple, TypeVar
 
 Message = TypeVar("Message")
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FRACTION = re.compile(r"\.[0-9]+")
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 class Form(IntEnum):
@@ -151,8 +152,9 @@ def seconds_of(text: str) -> int | None:
     try:
         if text.lstrip("-").isdigit():
             return int(text)
-        time = datetime.fromisoformat(text)
-        return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+        whole = _FRACTION.sub("", text) if "." in text else text
+        time = datetime.fromisoformat(whole.replace("Z", "+00:00"))
+        return int(time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp())
     except ValueError:
         return None
 

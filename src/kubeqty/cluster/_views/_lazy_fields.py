@@ -4,7 +4,9 @@ newer than a pickle."""
 from __future__ import annotations
 
 from dataclasses import MISSING, fields
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
+
+from kubeqty._typing import Self
 
 
 class LazyFields:
