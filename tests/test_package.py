@@ -2,6 +2,8 @@ import dataclasses
 import importlib.machinery
 import inspect
 import pickle
+import re
+import runpy
 import shutil
 import typing
 from pathlib import Path
@@ -9,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import kubeqty
-from tests.support import native_only, run_python
+from tests.support import ROOT, native_only, run_python
 
 PACKAGE = Path(kubeqty.__file__).parent
 
@@ -87,3 +89,25 @@ def test_every_public_class_has_its_type_hints_and_its_public_name(package):
     for each in classes:
         fields = dataclasses.fields(each) if dataclasses.is_dataclass(each) else []
         assert typing.get_type_hints(each).keys() >= {field.name for field in fields}
+
+
+def project_page(monkeypatch, repository):
+    pytest.importorskip("setuptools")
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("KUBEQTY_REPOSITORY", repository)
+    return runpy.run_path("setup.py")["project_page"]()
+
+
+def test_the_page_for_pypi_has_absolute_links_and_an_install_line(monkeypatch):
+    home = "https://example.com/team/kubeqty"
+    built = project_page(monkeypatch, f"{home}.git")
+    page = built["long_description"]
+    for link in re.findall(r"\]\((.*?)[#)]", page):
+        form, tag, path = link.removeprefix(f"{home}/").split("/", 2)
+        assert form == ("raw" if path.endswith(".svg") else "blob")
+        assert tag == f"v{kubeqty.__version__}" and (ROOT / path).exists()
+    assert "pip install kubeqty " in page and not re.search(r'pip install "?\.', page)
+    assert built["project_urls"]["Source"] == home
+    assert project_page(monkeypatch, "")["long_description"] == (ROOT / "README.md").read_text(
+        "utf-8"
+    )

@@ -128,6 +128,7 @@ def test_a_source_that_reuses_its_buffer():
     assert load(Reusing(data)).report() == load(data).report()
 
 
+@pytest.mark.clock
 def test_reports_in_several_threads_leave_the_garbage_collector_on(monkeypatch):
     pytest.importorskip("yaml")
     from kubeqty.cluster import ClusterState

@@ -1,5 +1,5 @@
 import pickle
-from decimal import Decimal, localcontext
+from decimal import Context, Decimal, localcontext
 
 import pytest
 
@@ -140,7 +140,7 @@ def test_scan_names_its_fields():
 
 
 def test_the_decimal_context_is_ignored():
-    with localcontext(prec=2):
+    with localcontext(Context(prec=2)):
         assert parse_bytes(Decimal("123456789")) == 123456789
         assert Quantity("123456789m").to_decimal() == Decimal("123456.789")
 
@@ -155,3 +155,8 @@ def test_errors_pickle(text):
         str(caught.value),
         vars(caught.value),
     )
+
+
+def test_an_amount_that_is_not_whole_mentions_rounding():
+    with pytest.raises(QuantityError, match='choose rounding="up" or "down"'):
+        parse_bytes("1288490188800m")

@@ -239,3 +239,13 @@ def test_construction_takes_one_value_once():
     assert quantity == 1 and b"_values" not in pickle.dumps(quantity)
     with pytest.raises(TypeError):
         Quantity()
+
+
+@pytest.mark.parametrize("text", ["500m", "1500m", "2500m", "-1500m", "1.2Gi", "1234567n", "9E"])
+def test_round_works_as_for_a_fraction(text):
+    quantity = Quantity(text)
+    exact = Fraction(quantity.nanos, 10**9)
+    assert type(round(quantity)) is int and round(quantity) == round(exact)
+    for digits in range(-21, 12):
+        assert round(quantity, digits) == round(exact, digits)
+    assert round(quantity, -(10**12)) == Quantity(0) and round(quantity, 10**12) == quantity

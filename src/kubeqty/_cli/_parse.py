@@ -46,9 +46,9 @@ def parse(values: tuple[str, ...], form: str, rounding: Any) -> int:
         try:
             results.append(f"{_CONVERSIONS[form](value, rounding=rounding)}\n")
         except QuantityError as error:
-            hint = "to round it, use --rounding up or down"
+            hint = "the option is --rounding up or down"
             if form == "bytes" and value[-1:] in "m0123456789":
-                hint = f"for CPU, use --as millis; {hint}"
+                hint = f"{hint}; for CPU, use --as millis"
             aside = f" ({hint})" if error.reason == "fractional" else ""
             complain(f"{label}{error}{aside}")
             status = FAILURE

@@ -45,7 +45,8 @@ class View(NamedTuple):
 
 
 def view_of(state: ClusterState, wish: Wish) -> View:
-    report, nodes, parts = state.report(), state.nodes.where(selector=wish.selector), [state.pods]
+    report: dict[str, Any] = dict(state.report())
+    nodes, parts = state.nodes.where(selector=wish.selector), [state.pods]
     if wish.selector is not None:
         parts = [state.pods.where(node=name) for name in nodes]
         entries = {name: report["nodes"][name] for name in nodes}

@@ -36,8 +36,12 @@ def negative_error(value: object) -> QuantityError:
     return QuantityError(f"{quote(value)} is negative", value, "negative")
 
 
-def fractional_error(value: object, noun: str, below: int) -> QuantityError:
+def fractional_error(
+    value: object, noun: str, below: int, *, can_round: bool = True
+) -> QuantityError:
     advice = f"it lies between {quote(below)} and {quote(below + 1)}"
+    if can_round:
+        advice += ', so choose rounding="up" or "down"'
     if noun == "bytes" and isinstance(value, str) and value.endswith("m") and below < FEW_BYTES:
         advice = _not_megabytes(value)
     message = f"{quote(value)} is not a whole number of {noun}: {advice}"

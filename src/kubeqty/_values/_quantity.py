@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from decimal import Decimal
 from numbers import Rational
+from operator import index
 
 from kubeqty._parsing import _exact, _messages
 from kubeqty._parsing._scanner import plain_millis
@@ -58,8 +59,9 @@ class Quantity:
     __signature__ = SignatureOf(lambda value: None)
     _is_quantity = True  # For _exact.py, which cannot import this class.
 
-    # Type checkers read this, and Cython drops it. Under TYPE_CHECKING it would be compiled.
-    if not "only for type checkers":
+    # Type checkers read this, and Cython drops it. Cython would compile what is under
+    # TYPE_CHECKING, and pyright would pass over what is under a plain False.
+    if 0 > 1:
 
         def __init__(self, value: Amount) -> None: ...
 
@@ -183,6 +185,14 @@ class Quantity:
 
     def __float__(self) -> float:
         return self._nanos() / NANOS_PER_UNIT
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        """As for a Fraction, a tie goes to the even one. With no `ndigits` it gives an int."""
+        if ndigits is None:
+            return round(self._nanos(), -9) // NANOS_PER_UNIT
+        nanos = self._nanos()
+        places = max(index(ndigits) - 9, -nanos.bit_length())  # Past that, all round to zero.
+        return self._times(round(nanos, places), nanos) if nanos else self
 
     def __hash__(self) -> int:
         if self._large is None and not self._millis % 1000:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from decimal import Decimal
 from operator import index
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Literal, NoReturn
 
 from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
@@ -26,6 +26,7 @@ from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._nodes import Nodes
 from kubeqty.cluster._views._pods import Pods
 from kubeqty.cluster._views._report import build_report, warnings_of
+from kubeqty.cluster._views._report_types import Report
 from kubeqty.packing import NodeType
 
 if TYPE_CHECKING:
@@ -135,7 +136,7 @@ class ClusterState:
         with self._store.lock:
             return warnings_of(self._store.latest())
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> Report:
         """Plain JSON data, with every amount an integer in scheduler units."""
         return build_report(self._store.frozen())
 

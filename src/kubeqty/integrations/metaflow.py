@@ -52,7 +52,7 @@ def batch_resource_requirements(
         try:
             values["GPU"] = str(gpus.to())
         except QuantityError:
-            error = fractional_error(gpu, "GPUs", gpus.to(rounding="down"))
+            error = fractional_error(gpu, "GPUs", gpus.to(rounding="down"), can_round=False)
             raise in_field("gpu", gpu, error) from None
     return [{"type": name, "value": value} for name, value in values.items()]
 
@@ -61,7 +61,7 @@ def _whole_units(field: str, value: Amount, unit: str) -> int:
     try:
         count = parse_bytes(value, unit=unit, rounding="up")
         if isinstance(value, str) and value.endswith("m") and count < FEW_BYTES:
-            raise fractional_error(value, "bytes", count)
+            raise fractional_error(value, "bytes", count, can_round=False)
     except (QuantityError, TypeError) as error:
         raise in_field(field, value, error) from None
     return Quantity(count).to(unit, rounding="up")

@@ -118,7 +118,7 @@ def _samples_of_node(name: str, row: NodeRow) -> list[list[Sample]]:
 
 
 def _other_samples(store: Store) -> dict[str, list[Sample]]:
-    report = report_without_nodes(store)
+    report: dict[str, Any] = dict(report_without_nodes(store))
     found = {
         f"namespace_{column}": [
             sample

@@ -10,6 +10,7 @@ from kubeqty.cluster import ClusterState
 from tests.cluster.objects import apart, event, labelled, node, pod, workload
 
 pytestmark = [
+    pytest.mark.clock,
     pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer"),
     pytest.mark.timeout(method="thread"),  # The other method takes the timer.
 ]

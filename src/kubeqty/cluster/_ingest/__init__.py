@@ -18,7 +18,14 @@ from kubeqty.cluster._decode._window import MAX_OBJECT_SIZE, Window, too_large
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest import _folders, _json, _yaml
 from kubeqty.cluster._ingest._documents import Reader
-from kubeqty.cluster._ingest._source import READ_ERRORS, as_utf8, is_encoded, open_window
+from kubeqty.cluster._ingest._source import (
+    READ_ERRORS,
+    as_utf8,
+    is_collection,
+    is_encoded,
+    is_text,
+    open_window,
+)
 from kubeqty.cluster._schema._changes import Change, UnreadFile
 
 Batches = Iterator[list[Change]]
@@ -34,10 +41,13 @@ def read_source(source: object, reader: Reader, collect: bool = False) -> Batche
     elif is_encoded(source):
         with open_window(source) as window:
             yield from _read_encoded(window, reader)
-    elif isinstance(source, Iterator):
+    elif isinstance(source, list | tuple):
+        yield reader.read(source)
+    elif is_collection(source):
+        # One at a time, since a generator may reuse its object, or have more than memory holds.
         yield from (reader.read([each]) for each in source)
     else:
-        yield reader.read(source if isinstance(source, list | tuple) else [source])
+        yield reader.read([source])
 
 
 def read_protobuf(window: Window, reader: Reader, *, watch: bool) -> Batches:
@@ -125,7 +135,7 @@ def _read_encoded(window: Window, reader: Reader) -> Batches:
 
 
 def name_of(source: object) -> str:
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) and not is_text(source):
         return os.fsdecode(source)
     name = getattr(source, "name", None)
     return name if isinstance(name, str) else f"<{type(source).__name__}>"

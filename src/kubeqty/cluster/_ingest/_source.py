@@ -8,10 +8,11 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TypeGuard
 
+from kubeqty.cluster._decode._values import is_model
 from kubeqty.cluster._decode._window import SeekingWindow, Window
 from kubeqty.cluster._errors import IngestError
 
@@ -33,8 +34,26 @@ def is_encoded(source: object) -> bool:
     return isinstance(source, encoded) or callable(getattr(source, "read", None))
 
 
+def is_collection(source: object) -> TypeGuard[Iterable[object]]:
+    """Of objects. A mapping and some clients' objects can be iterated over too."""
+    if isinstance(source, AsyncIterable) and not isinstance(source, Iterable):
+        raise TypeError("an async iterable cannot be read here; give [each async for each in it]")
+    is_one = isinstance(source, Mapping) or is_model(source) or hasattr(source, "to_dict")
+    return isinstance(source, Iterable) and not (is_one or is_encoded(source))
+
+
+def is_text(source: object) -> bool:
+    """Whether a str is a document itself, and so no path."""
+    looks_so = isinstance(source, str) and (
+        "\n" in source or source.lstrip().startswith(("{", "["))
+    )
+    return looks_so and not os.path.exists(str(source))
+
+
 @contextmanager
 def open_window(source: Any) -> Iterator[Window]:
+    if is_text(source):
+        raise IngestError("a str is taken for a path; to give JSON or YAML text, encode() it")
     with ExitStack() as opened:
         if isinstance(source, str | os.PathLike):
             file = opened.enter_context(open(source, "rb"))

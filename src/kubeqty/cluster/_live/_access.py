@@ -6,7 +6,6 @@ import logging
 import threading
 from collections.abc import Callable
 from math import inf
-from os import PathLike
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -28,9 +27,12 @@ class Access:
         client = getattr(client, "api_client", client)  # As a CoreV1Api has
         self.pool = getattr(getattr(client, "rest_client", None), "pool_manager", None)
         if not isinstance(self.pool, urllib3.PoolManager):
-            hint = "; give a path as kubeconfig=" * isinstance(client, str | PathLike)
+            kind = type(client).__name__
+            if kind == "ApiClient":  # Another package's, such as kubernetes_asyncio
+                kind = f"{type(client).__module__}.{kind}"
             raise TypeError(
-                f"expected the official client's ApiClient, not a {type(client).__name__}{hint}"
+                f"expected a synchronous kubernetes.client.ApiClient, not a {kind}; pass no client "
+                "to use the default kubeconfig or the pod's account, or pass kubeconfig=PATH"
             )
         self.server = str(client.configuration.host or "").rstrip("/")
         if self.server in ("", "http://localhost"):  # As the client has when told nothing

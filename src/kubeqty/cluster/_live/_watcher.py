@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from math import inf
-from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._public import public
@@ -21,6 +20,7 @@ from kubeqty.cluster._questions._answers import ClusterFit
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._views._nodes import Nodes
 from kubeqty.cluster._views._pods import Pods
+from kubeqty.cluster._views._report_types import Report
 
 GLANCE_SECONDS = 0.02
 
@@ -133,7 +133,7 @@ class Watcher:
         """An independent state, of this moment."""
         return self._synced_state().copy()
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> Report:
         """As `ClusterState.report`."""
         return self._synced_state().report()
 

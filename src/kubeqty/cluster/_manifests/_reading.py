@@ -16,7 +16,7 @@ from kubeqty.cluster._decode._values import dig, kind_of_model, members
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._ingest import name_of, named_in_errors, read_documents
 from kubeqty.cluster._ingest._folders import files_under, is_folder, is_read
-from kubeqty.cluster._ingest._source import is_encoded
+from kubeqty.cluster._ingest._source import is_collection, is_encoded
 from kubeqty.cluster._manifests import _built_in, _train_job
 from kubeqty.cluster._manifests._kinds import WORKLOAD_KINDS, reader_of
 from kubeqty.cluster._manifests._plain import as_kubectl_reads, to_plain
@@ -110,7 +110,7 @@ class ManifestSet:
         elif is_encoded(manifest):
             if not self._add_file(manifest):
                 raise IngestError("is empty", name_of(manifest))
-        elif isinstance(manifest, list | tuple | Iterator):
+        elif is_collection(manifest):
             for each in manifest:
                 self._add(each)
         elif members(manifest) is None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, ValuesView
+from collections.abc import Iterable, Iterator, Mapping
 
-from kubeqty.cluster._ingest._source import is_encoded
+from kubeqty.cluster._ingest._source import is_collection
 from kubeqty.cluster._manifests._reading import ManifestSet, only_workload
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._demand_maker import DemandMaker, footprint_of_amounts
@@ -57,7 +57,7 @@ def _flattened(manifests: Iterable[object]) -> Iterator[object]:
     for each in manifests:
         if isinstance(each, Pods):
             yield from each.values()
-        elif isinstance(each, list | tuple | ValuesView | Iterator) and not is_encoded(each):
+        elif is_collection(each):
             yield from _flattened(each)
         else:
             yield each

@@ -31,7 +31,7 @@ MOST_PODS = 2**24
 
 
 # A compiled class cannot be generic. Type checkers read this one, and Cython drops it.
-if not "only for type checkers":
+if 0 > 1:
 
     class Lazy(Generic[Value]):
         data: Any

@@ -82,7 +82,7 @@ def of_nodes(nodes: list[Node], store: Store) -> Any:
         ("total", "int64"),
         ("free", "int64"),
     ):
-        inner.add(key, kind, [each[key] for counts in devices for each in counts])
+        inner.add(key, kind, [dict(each)[key] for counts in devices for each in counts])
     table.add_lists("devices", inner, list(map(len, devices)))
     return table.finished()
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
 from kubeqty.cluster._schema._records import Footprint, Node
 from kubeqty.cluster._store._devices import inventory_of, served_resources
 from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._views._report_types import DeviceCount
 
-Counts = list[dict[str, Any]]
+Counts = list[DeviceCount]
 
 
 def devices_on(store: Store, node: Node | None) -> Counts:
@@ -31,15 +31,18 @@ def devices_on(store: Store, node: Node | None) -> Counts:
 @lru_cache(maxsize=256)
 def _listed(*counts: tuple[str, str, int, int]) -> Counts:
     """Like nodes share one list, so a report finds it in the processor's cache."""
-    return [dict(zip(("driver", "product", "total", "free"), each, strict=True)) for each in counts]
+    return [
+        DeviceCount(driver=driver, product=product, total=total, free=free)
+        for driver, product, total, free in counts
+    ]
 
 
 def total_of_devices(parts: Iterable[Counts], without: Iterable[Counts] = ()) -> Counts:
-    totals: dict[tuple[str, str], dict[str, Any]] = {}
+    totals: dict[tuple[str, str], DeviceCount] = {}
     for lists, sign in (parts, 1), (without, -1):
         for each in [each for counts in lists for each in counts]:
             key = each["driver"], each["product"]
-            total = totals.setdefault(key, each | {"total": 0, "free": 0})
+            total = totals.setdefault(key, {**each, "total": 0, "free": 0})
             total["total"] += sign * each["total"]
             total["free"] += sign * each["free"]
     return [totals[key] for key in sorted(totals) if totals[key]["total"]]

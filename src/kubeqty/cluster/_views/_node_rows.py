@@ -13,6 +13,7 @@ from kubeqty.cluster._store._devices import inventory_of
 from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import Store, changed_keys
 from kubeqty.cluster._views._device_counts import Counts, devices_on, taken_on, total_of_devices
+from kubeqty.cluster._views._report_types import NodeEntry, Totals
 
 AMOUNTS = ("allocatable", "requested", "limits", "free")
 
@@ -103,15 +104,20 @@ class NodeRows:
             twin.by_name = {name: twin.by_name[name] for name in sorted(twin.by_name)}
         return twin
 
-    def entries(self) -> dict[str, dict[str, Any]]:
+    def entries(self) -> dict[str, NodeEntry]:
         return _entries(self.by_name)
 
-    def totals(self) -> dict[str, Any]:
+    def totals(self) -> Totals:
         requested, limits, free = amounts_of(self._offered, self._taken)
         available = {name: self._available.get(name, 0) for name in free}
-        columns = map(SchedulerUnits, (self._offered, requested, limits, free, available))
-        totals: dict[str, Any] = dict(zip((*AMOUNTS, "available"), columns, strict=True))
-        return totals | {"devices": total_of_devices([self._remote, self._devices])}
+        return {
+            "allocatable": _units(self._offered),
+            "requested": _units(requested),
+            "limits": _units(limits),
+            "free": _units(free),
+            "available": _units(available),
+            "devices": total_of_devices([self._remote, self._devices]),
+        }
 
 
 def rows_of(store: Store) -> NodeRows:

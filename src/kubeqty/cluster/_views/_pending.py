@@ -11,6 +11,7 @@ from kubeqty.cluster._schema._common import Expression, NodeTerm
 from kubeqty.cluster._schema._pods import Constraints
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._store import PENDING, Store
+from kubeqty.cluster._views._report_types import PendingEntry
 
 EXAMPLES = 3
 
@@ -22,7 +23,7 @@ class Group:
         self.status, self.requests, self.rules = status, requests, rules
         self.key = status, tuple(requests.items()), rules
 
-    def entry(self, pods: list[str]) -> dict[str, Any]:
+    def entry(self, pods: list[str]) -> PendingEntry:
         lacks_affinity, selector, terms, tolerations, scheduler = self.rules
         pods.sort()
         return {
@@ -37,7 +38,7 @@ class Group:
         }
 
 
-def pending_entries(store: Store) -> list[dict[str, Any]]:
+def pending_entries(store: Store) -> list[PendingEntry]:
     """The largest group comes first."""
     by_shape: dict[Any, list[Pod]] = {}
     for pod in store.pods_on(PENDING).pods():

@@ -23,7 +23,6 @@ from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._store import PENDING, Store
 from kubeqty.cluster._views import _arrow
 from kubeqty.cluster._views._pod_state import Describer, PodState
-from kubeqty.cluster._views._report import requested_and_limits
 
 Narrow = Callable[[list[Pod]], list[Pod]]
 
@@ -90,8 +89,11 @@ class Pods(Mapping[str, PodState]):
         totals, pending = add_up(pods), add_up(_selection.with_node(pods, False))
         let_yaml_dump()
         return {
-            key: requested_and_limits(totals[key])
-            | {"pending": SchedulerUnits(pending[key].requests() if key in pending else {})}
+            key: {
+                "requested": SchedulerUnits(totals[key].requests()),
+                "limits": SchedulerUnits(totals[key].limits()),
+                "pending": SchedulerUnits(pending[key].requests() if key in pending else {}),
+            }
             for key in sorted(totals)
         }
 

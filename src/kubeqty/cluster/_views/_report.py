@@ -12,25 +12,26 @@ from kubeqty.cluster._store._garbage import collector_paused
 from kubeqty.cluster._store._store import FORBIDDEN, PENDING, Store
 from kubeqty.cluster._views._node_rows import rows_of
 from kubeqty.cluster._views._pending import pending_entries
+from kubeqty.cluster._views._report_types import Held, Report
 
 VERSION = 1
 
 
 @collector_paused
-def build_report(store: Store) -> dict[str, Any]:
-    return report_without_nodes(store) | {"nodes": rows_of(store).entries()}
+def build_report(store: Store) -> Report:
+    report = report_without_nodes(store)
+    report["nodes"] = rows_of(store).entries()
+    return report
 
 
-def report_without_nodes(store: Store) -> dict[str, Any]:
+def report_without_nodes(store: Store) -> Report:
     let_yaml_dump()
     totals = rows_of(store).totals()
-    namespaces = {
-        name: requested_and_limits(used) for name, used in sorted(store.namespaces.items())
-    }
+    namespaces = {name: _held(used) for name, used in sorted(store.namespaces.items())}
     pending = pending_entries(store)
     resources = {"cpu", "memory", "pods"}.union(
         totals["free"],
-        *[amounts for entry in namespaces.values() for amounts in entry.values()],
+        *[entry["requested"] | entry["limits"] for entry in namespaces.values()],
         *[entry["requests"] for entry in pending],
     )
     return {
@@ -51,7 +52,7 @@ def report_without_nodes(store: Store) -> dict[str, Any]:
     }
 
 
-def requested_and_limits(total: Footprint) -> dict[str, SchedulerUnits]:
+def _held(total: Footprint) -> Held:
     return {"requested": SchedulerUnits(total.requests()), "limits": SchedulerUnits(total.limits())}
 
 
