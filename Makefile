@@ -14,8 +14,9 @@ SOURCES = setup.py $(CYTHON) $(patsubst %.pxd,%.py,$(CYTHON)) $(shell find src -
 BUILT = $(VENV)/.built
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test test-native test-pure test-uncompiled test-live test-live-native test-live-pure
-.PHONY: test-aarch64 test-cross test-windows test-python test-extras
+.PHONY: demo test test-native test-pure test-slow test-uncompiled
+.PHONY: test-live test-live-native test-live-pure
+.PHONY: test-aarch64 test-cross test-windows test-python test-floors test-extras
 .PHONY: lint reference bench bench-live dist test-dist instrumented sanitize fuzz clean
 
 demo: $(BUILT)
@@ -23,19 +24,23 @@ demo: $(BUILT)
 	@$(BIN)/kubeqty report examples/cluster/nodes.json examples/cluster/pods.json
 
 test: $(BUILT) $(VENV)/.group-test
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=line test-pure test-native
+
+CHOSEN = not live and not slow
+test-native:
+	KUBEQTY_PURE= $(PYTEST) -m '$(CHOSEN)'
+
+test-pure:
+	KUBEQTY_PURE=1 $(PYTEST) -m '$(CHOSEN)'
+
+test-slow: $(BUILT) $(VENV)/.group-test
+	$(MAKE) --no-print-directory CHOSEN='slow and not live' test-pure test-native
+
+test-uncompiled: $(BUILT) $(VENV)/.group-test
 	rm -rf build/uncompiled
 	mkdir -p build/uncompiled
 	cp -R src/kubeqty build/uncompiled
 	find build/uncompiled -name '*.so' -delete
-	$(MAKE) --no-print-directory --jobs=3 --output-sync=line test-native test-uncompiled test-pure
-
-test-native:
-	KUBEQTY_PURE= $(PYTEST)
-
-test-pure:
-	KUBEQTY_PURE=1 $(PYTEST)
-
-test-uncompiled:
 	KUBEQTY_PURE=1 PYTHONPATH=$(CURDIR)/build/uncompiled $(PYTEST)
 
 test-live: test-live-native test-live-pure
@@ -56,6 +61,9 @@ test-aarch64 test-windows: $(VENV)/.group-build
 test-python:
 	.ci/test-python $(VERSION) $(TESTS)
 
+test-floors: $(VENV)/.group-dist
+	.ci/test-floors $(TESTS)
+
 test-cross: $(VENV)/.group-build $(VENV)/.group-cross
 	.ci/test-cross $(BIN)/python
 
@@ -67,6 +75,8 @@ lint: $(BUILT) $(VENV)/.group-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
+	$(BIN)/mypy tests/typed_program.py
+	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 $(BIN)/pyright --pythonpath $(BIN)/python
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
 		kubeqty._parsing._native kubeqty.columns._native kubeqty.cluster._decode._native \
 		kubeqty.cluster._store._native

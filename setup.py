@@ -1,6 +1,7 @@
-"""The compiled modules. Everything else about the package is in pyproject.toml."""
+"""The compiled modules, and the page for PyPI. All else about the package is in pyproject.toml."""
 
 import os
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -81,5 +82,33 @@ def extensions() -> list[Extension]:
     return made + translate(list(map(extension, acyclic)), compiler_directives=lean)
 
 
+def project_page() -> dict[str, object]:
+    """The README is written for a clone. With KUBEQTY_REPOSITORY it is rewritten for PyPI."""
+    page, links = Path("README.md").read_text("utf-8"), {}
+    if home := os.environ.get("KUBEQTY_REPOSITORY", "").strip().rstrip("/").removesuffix(".git"):
+        if not re.fullmatch(r"https?://[^\s()]+", home):
+            sys.exit(f"KUBEQTY_REPOSITORY must be the repository's https:// URL, not {home!r}")
+        version = re.findall('__version__ = "(.*)"', (SOURCE / "kubeqty/__init__.py").read_text())[
+            0
+        ]
+        files, raw = f"{home}/blob/v{version}", f"{home}/raw/v{version}"
+        page = re.sub(r"(!\[[^]]*\]\()(?!\w+:)", rf"\1{raw}/", page)
+        page = page.replace("](#", "](README.md#")
+        page = re.sub(r"\]\((?!\w+:)", f"]({files}/", page)
+        page = re.sub(r"pip install \. +", "pip install kubeqty  ", page)
+        page = page.replace('".[', '"kubeqty[')
+        links = {
+            "Source": home,
+            "Documentation": f"{files}/README.md#manual",
+            "Changelog": f"{files}/CHANGELOG.md",
+            "Issues": f"{home}/issues",
+        }
+    return {
+        "long_description": page,
+        "long_description_content_type": "text/markdown",
+        "project_urls": links,
+    }
+
+
 if __name__ == "__main__":
-    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildOrExplain})
+    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildOrExplain}, **project_page())

@@ -1,6 +1,7 @@
 """Say where each extra's dependencies have no wheels, among the builds that a release makes.
 
-It fails if the `cli` extra lacks one anywhere. Its argument is any free-threaded Python, from
+It fails if the `cli` extra lacks one anywhere, or cannot be installed beside one of the NEIGHBOURS.
+Its argument is any free-threaded Python, from
 which uv takes the tags of such builds.
 """
 
@@ -26,6 +27,9 @@ PLATFORMS = {
 MACHINES = {"linux": "x86_64,aarch64", "macos": "x86_64,arm64", "windows": "AMD64"}
 
 
+NEIGHBOURS = ["ray[default]", "skypilot[kubernetes]", "dstack[server,kubernetes]", "lightkube"]
+
+
 def builds() -> Iterator[tuple[str, str]]:
     """Such as ("3.14t", "win_amd64")."""
     for system, machines in MACHINES.items():
@@ -47,7 +51,23 @@ def resolves(extra: str, version: str, platform: str) -> bool:
     return not done.returncode
 
 
+def check_beside(neighbour: str) -> None:
+    """With the newest release of it that resolves alone. Nothing is installed or started."""
+
+    def pins(requirement: str, *more: str) -> list[str]:
+        command = ["uv", "pip", "compile", "-q", "--python-version", "3.10", "-", *more]
+        command += ["--no-annotate", "--no-header"]
+        return subprocess.check_output(command, input=requirement, text=True).split()
+
+    name = neighbour.partition("[")[0]
+    newest = next(pin for pin in pins(neighbour) if pin.startswith(f"{name}=="))
+    pins(newest.replace(name, neighbour), "pyproject.toml", "--extra", "cli")
+    print(f"cli: resolves beside {newest}", flush=True)
+
+
 def main() -> None:
+    for neighbour in NEIGHBOURS:
+        check_beside(neighbour)
     promised = list(builds())
     if len({platform for version, platform in promised if version == "3.14t"}) < len(PLATFORMS):
         sys.exit("cibuildwheel leaves out a platform, or its free-threaded build")

@@ -1,4 +1,7 @@
-"""Run the suite on an installed kubeqty[cli], on both backends. Arguments go to pytest."""
+"""Run the suite on an installed kubeqty[cli], on both backends. Arguments go to pytest.
+
+With --compiled-code it runs only the tests that a release needs of each wheel.
+"""
 
 import os
 import subprocess
@@ -15,6 +18,18 @@ OPTIONAL = [
     "pydantic",
 ]
 
+# Between them, these reach every compiled module. None of them needs a server.
+COMPILED_CODE = [
+    *("tests/parsing", "tests/values", "tests/packing", "tests/columns/test_columns.py"),
+    *[f"tests/cluster/{name}" for name in ("decode", "ingest", "rules", "store", "views")],
+    *("tests/cluster/scheduling", "tests/integrations/test_ray.py"),
+    *("tests/test_released.py", "tests/test_threads.py"),
+]
+
+arguments = sys.argv[1:]
+if arguments[:1] == ["--compiled-code"]:
+    arguments[:1] = [*COMPILED_CODE, "-m", "not (live or slow or clock)"]
+
 for names in OPTIONAL:
     command = [sys.executable, "-m", "pip", "install", "--only-binary", ":all:", *names.split()]
     if subprocess.run(command, capture_output=True).returncode:
@@ -22,7 +37,7 @@ for names in OPTIONAL:
 
 statuses = [
     subprocess.call(
-        [sys.executable, "-m", "pytest", "-q", "-rsfE", *sys.argv[1:]],
+        [sys.executable, "-m", "pytest", "-q", "-rsfE", *arguments],
         env=os.environ | {"KUBEQTY_PURE": pure},
     )
     for pure in ("", "1")  # tests/conftest.py fails the first run if the extension is missing.

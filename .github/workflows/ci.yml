@@ -46,7 +46,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-cross, test-windows, test-extras]
+        target: [test-cross, test-windows, test-floors, test-extras]
     steps:
       - uses: actions/checkout@v5.0.0
       - uses: actions/setup-python@v6.0.0

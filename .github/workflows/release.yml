@@ -8,6 +8,9 @@ on:
 permissions:
   contents: read
 
+env:
+  KUBEQTY_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
+
 jobs:
   source:
     name: sdist and pure wheel
@@ -23,7 +26,7 @@ jobs:
       - name: Test the pure wheel
         run: |
           python -m pip install dist/*.whl --group core-test
-          KUBEQTY_PURE=1 python -m pytest -q tests/parsing tests/values
+          KUBEQTY_PURE=1 python -m pytest -q -m "not clock" tests/parsing tests/values
       - name: Check the tag against the version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(python -c 'import kubeqty; print(kubeqty.__version__)')"
