@@ -79,7 +79,7 @@ lint: $(BUILT) $(VENV)/.group-lint
 	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 $(BIN)/pyright --pythonpath $(BIN)/python
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
 		kubeqty._parsing._native kubeqty.columns._native kubeqty.cluster._decode._native \
-		kubeqty.cluster._store._native
+		kubeqty.cluster._scheduling._nodes._native
 	$(BIN)/lint-imports
 	$(REFERENCE) | diff docs/api.md - || { echo 'docs/api.md is old: run `make reference`'; false; }
 

@@ -8,7 +8,7 @@ import pytest
 
 from kubeqty.cluster import ClusterState
 from kubeqty.cluster._rules._cel import _budget, _functions
-from kubeqty.cluster._scheduling import _allocator
+from kubeqty.cluster._scheduling._devices import _allocator
 from kubeqty.packing import NodeType
 from tests.cluster.devices import (
     BROKEN,

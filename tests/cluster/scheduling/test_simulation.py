@@ -6,10 +6,10 @@ import random
 import pytest
 
 from kubeqty.cluster import ClusterState
+from kubeqty.cluster._scheduling._nodes._kernel import kernel
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._store._kernel import kernel
 from tests.cluster.objects import event
 from tests.cluster.scheduling.random_cluster import random_node, random_pod
 

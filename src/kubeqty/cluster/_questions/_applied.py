@@ -14,7 +14,7 @@ from kubeqty.cluster._rules._status import controller_of, workload_of
 from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, class_of, size_of, would_bind
 from kubeqty.cluster._scheduling._quotas import QUOTA, charge_claims, policies_in
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._scheduling._volume_claims import as_admitted
+from kubeqty.cluster._scheduling._volumes._claims import as_admitted
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Pod, Problem

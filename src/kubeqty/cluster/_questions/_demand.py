@@ -9,11 +9,11 @@ from itertools import compress, pairwise
 from kubeqty.cluster._manifests._template import MEMBER, Origin, numbered
 from kubeqty.cluster._rules._status import POD_NAME_LABEL, workload_of
 from kubeqty.cluster._rules._volumes import CLAIM
-from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+from kubeqty.cluster._scheduling._alike import alike, label_keys_read
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._scheduling._supply import is_reserved
-from kubeqty.cluster._scheduling._volume_claims import UNNUMBERED
+from kubeqty.cluster._scheduling._volumes._claims import UNNUMBERED
+from kubeqty.cluster._scheduling._volumes._sources import is_reserved
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Footprint, Pod, lazy_of
 from kubeqty.cluster._store._store import Store

@@ -12,6 +12,7 @@ from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._devices import BY_CLASS, DEVICE_CLAIM, SLICE, device_key
 from kubeqty.cluster._rules._taints import is_tolerated
 from kubeqty.cluster._rules._volumes import CLAIM, claim_keys, is_for_one_node
+from kubeqty.cluster._scheduling._nodes._table import ALLOCATABLE
 from kubeqty.cluster._scheduling._quotas import QUOTA
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._pods import Constraints, is_stored
@@ -19,7 +20,6 @@ from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._devices import served_resources
 from kubeqty.cluster._store._groups import may_hold_more
 from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._store._table import ALLOCATABLE
 
 # The first kind of doubt could only keep a pod from its node, and the second only find it one.
 MAY_REFUSE = {

@@ -16,13 +16,13 @@ from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
 from kubeqty.cluster._rules._controllers import Fate, fate_of, is_unready, ordinal_of, successor_of
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._scheduling._budgets import budgets_of, current, is_healthy
-from kubeqty.cluster._scheduling._leaving import evict
+from kubeqty.cluster._scheduling._cycle import evict
+from kubeqty.cluster._scheduling._nodes._index import PodIndex
+from kubeqty.cluster._scheduling._nodes._kernel import kernel
 from kubeqty.cluster._scheduling._quotas import QUOTA, admit_successor, failed_to_read_quotas
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import may_hold_more
-from kubeqty.cluster._store._index import PodIndex
-from kubeqty.cluster._store._kernel import kernel
 from kubeqty.cluster._store._store import Store
 
 

@@ -13,10 +13,10 @@ from kubeqty.cluster._questions._doubts import MAY_REFUSE, unchecked_of
 from kubeqty.cluster._questions._outcome import Outcome, admit, allowance, place, placed_up_to
 from kubeqty.cluster._rules._status import POD_NAME_LABEL
 from kubeqty.cluster._scheduling._filters._filter import Refusal, Refusals
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._preemption import Preemptor
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
-from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import Store
 
 

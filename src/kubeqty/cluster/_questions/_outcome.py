@@ -13,12 +13,12 @@ from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of, settle
 from kubeqty.cluster._scheduling._budgets import outdate_budgets
 from kubeqty.cluster._scheduling._filters import node_filter
 from kubeqty.cluster._scheduling._filters._filter import Refusals
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._placer import MANY, Placer
 from kubeqty.cluster._scheduling._quotas import PendingQuotas, Quotas
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.cluster._schema._pods import OwnFields
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import Store, check_pod_count
 
 _NAME = "name in use"

@@ -19,14 +19,14 @@ from kubeqty.cluster._questions._updates import Update, Updates
 from kubeqty.cluster._rules._controllers import Fate, fate_of
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
 from kubeqty.cluster._rules._volumes import uses_claims
-from kubeqty.cluster._scheduling._groups import label_keys_read
+from kubeqty.cluster._scheduling._alike import label_keys_read
+from kubeqty.cluster._scheduling._nodes._kernel import kernel
+from kubeqty.cluster._scheduling._nodes._table import table_of
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store import _selection
-from kubeqty.cluster._store._kernel import kernel
 from kubeqty.cluster._store._store import PENDING, Store
-from kubeqty.cluster._store._table import table_of
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import distinct, total_cost
 

@@ -6,13 +6,13 @@ from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._outcome import Outcome, admit, named, place, place_all
 from kubeqty.cluster._rules._budgets import BUDGET
 from kubeqty.cluster._scheduling._budgets import count_out
-from kubeqty.cluster._scheduling._leaving import delete, evict
+from kubeqty.cluster._scheduling._cycle import delete, evict
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._preemption import Preemptor
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import may_hold_more
-from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import Store
 
 

@@ -17,9 +17,9 @@ from kubeqty.cluster._questions._shrinking._keeps import Keeps, needed_by
 from kubeqty.cluster._questions._shrinking._order import orders
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._questions._shrinking._removals import Removals
+from kubeqty.cluster._scheduling._nodes._table import table_of
 from kubeqty.cluster._schema._changes import Deletion
 from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._store._table import table_of
 from kubeqty.packing import NodeType
 
 MOST_ORDERS = 32

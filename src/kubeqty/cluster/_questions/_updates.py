@@ -14,10 +14,10 @@ from kubeqty.cluster._rules._budgets import share_of
 from kubeqty.cluster._rules._status import workload_of
 from kubeqty.cluster._rules._volumes import CLAIM, claim_keys
 from kubeqty.cluster._scheduling._budgets import outdate_budgets
-from kubeqty.cluster._scheduling._leaving import delete
+from kubeqty.cluster._scheduling._cycle import delete
+from kubeqty.cluster._scheduling._nodes._index import PodIndex, look_up
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._index import PodIndex, look_up
 from kubeqty.cluster._store._store import Store
 
 

@@ -11,11 +11,11 @@ from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refus
 from kubeqty.cluster._scheduling._filters._per_node_limit import PerNodeLimit
 from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
 from kubeqty.cluster._scheduling._filters._spread import TopologySpread, topology_spread
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._score import ByScore, BySearch, Emptiest, Ranking, score_terms
 from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._scheduling._verdicts import Verdicts
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 MOST_STEPS = 5_000_000
 FEW = 4

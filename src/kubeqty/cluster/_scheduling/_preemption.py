@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from kubeqty.cluster._scheduling._budgets import budgets_of, current
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
+from kubeqty.cluster._scheduling._nodes._kernel import kernel
+from kubeqty.cluster._scheduling._nodes._table import LOWEST_PRIORITY
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._verdicts import Verdicts
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import kernel
-from kubeqty.cluster._store._table import LOWEST_PRIORITY
 
 FEWEST_CANDIDATES = 100  # The scheduler compares so many nodes, or a tenth if that is more.
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from kubeqty.cluster._rules._selectors import matches, required_values
+from kubeqty.cluster._scheduling._nodes._index import PodIndex
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Selector
 from kubeqty.cluster._schema._pods import PodTerm
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._index import PodIndex
 from kubeqty.cluster._store._selection import with_labels
 from kubeqty.cluster._store._store import PENDING, Store
 

@@ -10,10 +10,10 @@ from typing import Any
 from kubeqty.cluster._rules._admission import _limit_range, _quota
 from kubeqty.cluster._rules._devices import device_charges, extended_charges
 from kubeqty.cluster._rules._volumes import CLAIM, uses_claims
-from kubeqty.cluster._scheduling._device_claims import device_claims
+from kubeqty.cluster._scheduling._devices._claims import device_claims
 from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._scheduling._volume_claims import VolumeClaim, volume_claims
+from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim, volume_claims
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._policies import ResourceQuota
 from kubeqty.cluster._schema._records import Pod

@@ -5,9 +5,9 @@ from __future__ import annotations
 from bisect import insort
 from typing import Protocol
 
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, Need, Term, first_in, kernel
+from kubeqty.cluster._scheduling._nodes._table import ALLOCATABLE, SCORED, taken_by
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._store._kernel import Mask, Need, Term, first_in, kernel
-from kubeqty.cluster._store._table import ALLOCATABLE, SCORED, taken_by
 
 Rank = tuple[int, int]  # Sorts best first
 

@@ -8,19 +8,19 @@ from typing import Any
 from kubeqty.cluster._rules._cel._budget import current_budget
 from kubeqty.cluster._rules._taints import CORDON
 from kubeqty.cluster._rules._volumes import uses_claims
-from kubeqty.cluster._schema._changes import Change, Deletion, Filed
-from kubeqty.cluster._schema._kinds import KINDS
-from kubeqty.cluster._schema._records import Footprint, Node, Pod
-from kubeqty.cluster._store._index import PodIndex, look_up
-from kubeqty.cluster._store._kernel import WORD_LIMIT, Column, Mask, changed, kernel
-from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._store._table import (
+from kubeqty.cluster._scheduling._nodes._index import PodIndex, look_up
+from kubeqty.cluster._scheduling._nodes._kernel import WORD_LIMIT, Column, Mask, changed, kernel
+from kubeqty.cluster._scheduling._nodes._table import (
     LOWEST_PRIORITY,
     ColumnName,
     NodeTable,
     table_of,
     taken_by,
 )
+from kubeqty.cluster._schema._changes import Change, Deletion, Filed
+from kubeqty.cluster._schema._kinds import KINDS
+from kubeqty.cluster._schema._records import Footprint, Node, Pod
+from kubeqty.cluster._store._store import Store
 
 Counts = dict[int, int]  # Pods, by node
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusals
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 
 class Verdicts:

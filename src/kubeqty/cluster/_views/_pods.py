@@ -99,7 +99,7 @@ class Pods(Mapping[str, PodState]):
 
     def alike(self) -> list[list[PodState]]:
         """The pods in groups that the scheduler's filters cannot tell apart, largest first."""
-        from kubeqty.cluster._scheduling._groups import alike, label_keys_read
+        from kubeqty.cluster._scheduling._alike import alike, label_keys_read
         from kubeqty.cluster._scheduling._simulation import Simulation
 
         with self._store.lock:

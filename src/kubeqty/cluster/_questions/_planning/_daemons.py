@@ -9,12 +9,12 @@ from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._status import controller_of
 from kubeqty.cluster._scheduling._filters import node_filter
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
+from kubeqty.cluster._scheduling._nodes._index import PodIndex
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Selector
 from kubeqty.cluster._schema._records import Pod, lazy_of
-from kubeqty.cluster._store._index import PodIndex
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 
 class Daemons:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._scheduling._filters import filters_for
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME, NO_LIMIT, Filter
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._score import Tiers
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 _MOST_DROPPED = 8  # How many domains it tries to do without
 

@@ -16,6 +16,7 @@ from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
 from kubeqty.cluster._scheduling._filters import node_filter
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
+from kubeqty.cluster._scheduling._nodes._kernel import kernel
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Amounts, Taint
 from kubeqty.cluster._schema._devices import ResourceSlice
@@ -25,7 +26,6 @@ from kubeqty.cluster._schema._records import Footprint, Node, Pod, Standing, laz
 from kubeqty.cluster._schema._storage import CSINode, NodeDriver
 from kubeqty.cluster._store import _selection
 from kubeqty.cluster._store._devices import inventory_of
-from kubeqty.cluster._store._kernel import kernel
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
 

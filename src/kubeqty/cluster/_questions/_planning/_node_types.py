@@ -12,9 +12,9 @@ from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds, so
 from kubeqty.cluster._questions._planning._type_devices import listed_devices
 from kubeqty.cluster._rules._selector_text import label_key_of
 from kubeqty.cluster._rules._taints import is_startup
-from kubeqty.cluster._scheduling._attachments import disks_of
 from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._volumes._attachments import disks_of
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._selection import total_of

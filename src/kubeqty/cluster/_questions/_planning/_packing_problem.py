@@ -15,9 +15,9 @@ from kubeqty.cluster._questions._planning._daemons import Daemons
 from kubeqty.cluster._questions._planning._domains import Capacity, Division, is_wide
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes, weightless
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, PLENTY, Refusals
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
-from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.packing import NodeType, Packing, pack
 
 Shares = dict[Hashable, int]

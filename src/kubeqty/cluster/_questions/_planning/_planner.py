@@ -11,7 +11,7 @@ from kubeqty.cluster._questions._outcome import worded
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, names_in_use
 from kubeqty.cluster._questions._planning._packing_problem import Offer, PackingProblem
 from kubeqty.cluster._questions._planning._trial import Setting, Trial
-from kubeqty.cluster._store._kernel import kernel
+from kubeqty.cluster._scheduling._nodes._kernel import kernel
 from kubeqty.cluster._store._store import Store
 
 MOST_NODES = 100_000

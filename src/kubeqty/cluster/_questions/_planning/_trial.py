@@ -20,9 +20,9 @@ from kubeqty.cluster._questions._planning._new_nodes import (
     own_pods,
     starting_as,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._store._kernel import Mask, kernel
 from kubeqty.cluster._store._store import PENDING, Store
 
 Allotment = dict[int, Counter[str]]  # By a demand's id: how many of its pods each node should take

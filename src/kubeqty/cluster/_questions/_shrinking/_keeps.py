@@ -15,9 +15,9 @@ from kubeqty.cluster._questions._shrinking._volumes import BoundVolumes, has_unr
 from kubeqty.cluster._rules._controllers import Fate, built_in_controller, fate_of
 from kubeqty.cluster._rules._nodes import is_control_plane, is_leaving
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
 from kubeqty.cluster._schema._pods import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
 from kubeqty.cluster._schema._records import Node, Pod
-from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import PENDING, Store
 from kubeqty.packing._node_type import read_counts
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import count
 
 from kubeqty.cluster._questions._planning._pools import NodeKind
+from kubeqty.cluster._scheduling._nodes._table import NodeTable
 from kubeqty.cluster._store._selection import total_of
-from kubeqty.cluster._store._table import NodeTable
 
 
 def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:

@@ -11,8 +11,8 @@ from kubeqty.cluster._questions._plan import displaced_pods, pods_needing_nodes
 from kubeqty.cluster._questions._planning._new_nodes import devices_lacking, is_young
 from kubeqty.cluster._questions._shrinking._keeps import Keep, needed_by
 from kubeqty.cluster._rules._controllers import successor_of
-from kubeqty.cluster._scheduling._groups import label_keys_read
-from kubeqty.cluster._scheduling._leaving import evict
+from kubeqty.cluster._scheduling._alike import label_keys_read
+from kubeqty.cluster._scheduling._cycle import evict
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._selection import readable

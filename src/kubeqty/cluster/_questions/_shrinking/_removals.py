@@ -18,8 +18,8 @@ from kubeqty.cluster._questions._shrinking._keeps import (
 )
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._scheduling._budgets import count_out
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import Store
 
 MOST_IN_A_BATCH = 128

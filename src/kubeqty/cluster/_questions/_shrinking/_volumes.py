@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, is_bound
 from kubeqty.cluster._scheduling._filters._node_affinity import selected_by
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._scheduling._nodes._table import table_of
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._common import NodeSelector
 from kubeqty.cluster._schema._storage import PersistentVolume
 from kubeqty.cluster._store._groups import grouped, may_hold_more
-from kubeqty.cluster._store._kernel import Mask
 from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._store._table import table_of
 
 
 class BoundVolumes:

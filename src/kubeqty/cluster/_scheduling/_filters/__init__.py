@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from kubeqty.cluster._rules._volumes import uses_claims
-from kubeqty.cluster._scheduling._device_claims import device_claims, extended_claims
+from kubeqty.cluster._scheduling._devices._claim_quota import claim_quota
+from kubeqty.cluster._scheduling._devices._claims import device_claims, extended_claims
+from kubeqty.cluster._scheduling._devices._filter import devices
 from kubeqty.cluster._scheduling._filters._anti_affinity import anti_affinity
-from kubeqty.cluster._scheduling._filters._claim_quota import claim_quota
 from kubeqty.cluster._scheduling._filters._cordon import cordon
-from kubeqty.cluster._scheduling._filters._devices import devices
 from kubeqty.cluster._scheduling._filters._filter import Filter, Fixed, Refusal
 from kubeqty.cluster._scheduling._filters._host_ports import host_ports
 from kubeqty.cluster._scheduling._filters._node_affinity import named_nodes, node_affinity
@@ -18,12 +18,12 @@ from kubeqty.cluster._scheduling._filters._resources import ResourcesFit
 from kubeqty.cluster._scheduling._filters._spread import topology_spread
 from kubeqty.cluster._scheduling._filters._taints import taints
 from kubeqty.cluster._scheduling._filters._uncertain import uncertain
-from kubeqty.cluster._scheduling._filters._volume_binding import volume_binding
-from kubeqty.cluster._scheduling._filters._volume_in_use import volume_in_use
-from kubeqty.cluster._scheduling._filters._volume_limit import volume_limit
-from kubeqty.cluster._scheduling._filters._volume_zone import volume_zone
 from kubeqty.cluster._scheduling._question import Question, Unusable
-from kubeqty.cluster._scheduling._volume_claims import volume_claims
+from kubeqty.cluster._scheduling._volumes._binding import volume_binding
+from kubeqty.cluster._scheduling._volumes._claims import volume_claims
+from kubeqty.cluster._scheduling._volumes._in_use import volume_in_use
+from kubeqty.cluster._scheduling._volumes._limit import volume_limit
+from kubeqty.cluster._scheduling._volumes._zone import volume_zone
 
 # Each of these gives the refusals that depend on the node alone.
 OF_THE_NODE = (named_nodes, cordon, node_name, taints, node_affinity)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._scheduling._nodes._table import Domains
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask
-from kubeqty.cluster._store._table import Domains
 
 
 class DomainCounts:

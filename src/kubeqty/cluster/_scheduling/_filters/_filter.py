@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
 from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask
 
 NO_LIMIT = 2**62
 PLENTY = 10**9  # More pods than any node takes

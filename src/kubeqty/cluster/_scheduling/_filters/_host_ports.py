@@ -13,11 +13,11 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Share,
     in_order,
 )
+from kubeqty.cluster._scheduling._nodes._index import PodIndex
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._index import PodIndex
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 
 class HostPort(NamedTuple):

@@ -11,11 +11,11 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Refusal,
     Refusals,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._scheduling._nodes._table import Domains, NodeTable
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm, Selector
-from kubeqty.cluster._store._kernel import Mask
-from kubeqty.cluster._store._table import Domains, NodeTable
 
 _REFUSAL = Refusal("node_affinity", "required node affinity does not match")
 

@@ -8,10 +8,10 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Refusals,
     in_order,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask
 
 
 class PerNodeLimit(Filter):

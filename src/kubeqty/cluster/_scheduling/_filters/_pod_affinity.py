@@ -10,9 +10,9 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Refusals,
     in_order,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask
 
 
 def pod_affinity(question: Question) -> list[Filter]:

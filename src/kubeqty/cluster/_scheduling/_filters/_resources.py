@@ -13,10 +13,7 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Refusals,
     Share,
 )
-from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._schema._records import Footprint, Pod
-from kubeqty.cluster._store._devices import served_resources
-from kubeqty.cluster._store._kernel import (
+from kubeqty.cluster._scheduling._nodes._kernel import (
     WORD_LIMIT,
     Mask,
     Need,
@@ -25,8 +22,11 @@ from kubeqty.cluster._store._kernel import (
     first_in,
     kernel,
 )
+from kubeqty.cluster._scheduling._nodes._table import ALLOCATABLE, FREE
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._schema._records import Footprint, Pod
+from kubeqty.cluster._store._devices import served_resources
 from kubeqty.cluster._store._selection import total_of
-from kubeqty.cluster._store._table import ALLOCATABLE, FREE
 
 
 class ResourcesFit(Filter):

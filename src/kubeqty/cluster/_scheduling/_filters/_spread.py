@@ -23,10 +23,10 @@ from kubeqty.cluster._scheduling._filters._filter import (
 )
 from kubeqty.cluster._scheduling._filters._node_affinity import node_affinity
 from kubeqty.cluster._scheduling._filters._taints import taints
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._schema._pods import Spread
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 
 def topology_spread(question: Question) -> list[Filter]:

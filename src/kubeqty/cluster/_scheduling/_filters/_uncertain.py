@@ -6,8 +6,8 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Refusal,
     Refusals,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import kernel
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._store._kernel import kernel
 
 _REFUSAL = Refusal("uncertain", "uncertain: the node or one of its pods could not be read")
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from kubeqty.cluster._rules._admission._quota import Allowance, allowance_of_claims, with_claims
 from kubeqty.cluster._rules._devices import extended_charges
-from kubeqty.cluster._scheduling._device_claims import Claim, lacking
+from kubeqty.cluster._scheduling._devices._claims import Claim, lacking
 from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusal, Refusals
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._quotas import QUOTA, charge_extended, policies_in
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._devices import served_resources
-from kubeqty.cluster._store._kernel import Mask
 
 
 def claim_quota(question: Question, claims: list[Claim]) -> list[Filter]:

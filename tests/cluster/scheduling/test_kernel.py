@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from kubeqty.cluster._store import _pure
-from kubeqty.cluster._store._kernel import column_of, kernel
+from kubeqty.cluster._scheduling._nodes import _pure
+from kubeqty.cluster._scheduling._nodes._kernel import column_of, kernel
 
 EDGES = [0, 1, -1, _pure.WORD_LIMIT, -_pure.WORD_LIMIT]
 HUGE = [_pure.WORD_LIMIT + 1, 2**63, -(2**63) - 1, 10**40]

@@ -12,7 +12,7 @@ from libc.string cimport memset
 
 from array import array
 
-from kubeqty.cluster._store import _pure
+from kubeqty.cluster._scheduling._nodes import _pure
 
 __all__ = ["below", "best", "by_score", "mask_of", "nearest", "nodes_in", "room", "rooms", "score"]
 

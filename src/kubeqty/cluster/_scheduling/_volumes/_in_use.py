@@ -8,10 +8,10 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Refusal,
     Refusals,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._volume_claims import VolumeClaim
+from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._kernel import Mask
 
 
 def volume_in_use(question: Question, claims: list[VolumeClaim]) -> list[Filter]:

@@ -14,14 +14,18 @@ from kubeqty.cluster._rules._devices import (
     extended_key,
     extended_keys,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
+from kubeqty.cluster._scheduling._nodes._table import ALLOCATABLE
 from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._devices import DeviceClaim, ResourceClaim
 from kubeqty.cluster._schema._pods import PodClaim
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._devices import Inventory, inventory_of, served_resources
-from kubeqty.cluster._store._kernel import Mask, kernel
-from kubeqty.cluster._store._table import ALLOCATABLE
+from kubeqty.cluster._store._devices import (
+    Inventory,
+    inventory_of,
+    served_resources,
+)
 
 _TEMPLATE = "ResourceClaimTemplate"
 _ADMIN_LABEL = "resource.kubernetes.io/admin-access"

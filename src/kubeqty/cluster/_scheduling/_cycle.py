@@ -5,11 +5,11 @@ from __future__ import annotations
 from kubeqty.cluster._rules._admission._quota import volume_charges
 from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges, device_key
 from kubeqty.cluster._rules._volumes import CLAIM, claim_key, claim_keys, uses_claims
-from kubeqty.cluster._scheduling._attachments import ATTACHMENT, attachments_on
-from kubeqty.cluster._scheduling._device_claims import release_devices, release_extended
+from kubeqty.cluster._scheduling._devices._claims import release_devices, release_extended
 from kubeqty.cluster._scheduling._quotas import charge_claims, charge_extended, charge_pods
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._scheduling._volume_claims import as_admitted
+from kubeqty.cluster._scheduling._volumes._attachments import ATTACHMENT, attachments_on
+from kubeqty.cluster._scheduling._volumes._claims import as_admitted
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._storage import ClaimOwner
 from kubeqty.cluster._store._devices import served_resources

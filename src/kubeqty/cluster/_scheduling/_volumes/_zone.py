@@ -7,10 +7,10 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Fixed,
     Refusal,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._scheduling._nodes._table import NodeTable
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._volume_claims import VolumeClaim
-from kubeqty.cluster._store._kernel import Mask
-from kubeqty.cluster._store._table import NodeTable
+from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim
 
 _MODERN = ("topology.kubernetes.io/zone", "topology.kubernetes.io/region")
 _KEYS = {key.replace("topology", "failure-domain.beta"): key for key in _MODERN}

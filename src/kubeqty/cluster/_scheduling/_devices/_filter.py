@@ -14,7 +14,7 @@ from kubeqty.cluster._rules._devices import (
     asks_of,
     device_keys,
 )
-from kubeqty.cluster._scheduling._allocator import (
+from kubeqty.cluster._scheduling._devices._allocator import (
     Allocator,
     DeviceError,
     Pick,
@@ -24,7 +24,7 @@ from kubeqty.cluster._scheduling._allocator import (
     bits_in,
     left_after,
 )
-from kubeqty.cluster._scheduling._device_claims import Claim, inventory_in, lacking
+from kubeqty.cluster._scheduling._devices._claims import Claim, inventory_in, lacking
 from kubeqty.cluster._scheduling._filters._filter import (
     NO_LIMIT,
     PLENTY,
@@ -36,14 +36,14 @@ from kubeqty.cluster._scheduling._filters._filter import (
     in_order,
 )
 from kubeqty.cluster._scheduling._filters._node_affinity import reached_by
+from kubeqty.cluster._scheduling._nodes._index import PodIndex, look_up
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
 from kubeqty.cluster._schema._devices import Allocated, Allocation, DeviceRequest, ResourceClaim
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._devices import Counters, Shelf, Stock
 from kubeqty.cluster._store._groups import may_hold_more
-from kubeqty.cluster._store._index import PodIndex, look_up
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 _RULE = "DeviceTaintRule"
 _MOST_UNDECIDED = 8  # Searches that reach their bound. The answer is in doubt from the first.

@@ -5,12 +5,12 @@ from __future__ import annotations
 from array import array
 
 from kubeqty._backend import NATIVE
-from kubeqty.cluster._store._pure import WORD_LIMIT, Column, Mask, Need, Term
+from kubeqty.cluster._scheduling._nodes._pure import WORD_LIMIT, Column, Mask, Need, Term
 
 if NATIVE:
-    from kubeqty.cluster._store import _native as kernel
+    from kubeqty.cluster._scheduling._nodes import _native as kernel
 else:
-    from kubeqty.cluster._store import _pure as kernel  # type: ignore[no-redef]
+    from kubeqty.cluster._scheduling._nodes import _pure as kernel  # type: ignore[no-redef]
 
 __all__ = [
     "WORD_LIMIT",

@@ -6,15 +6,6 @@ from collections import Counter
 from collections.abc import Hashable
 
 from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, claim_keys, disk_of, driver_of
-from kubeqty.cluster._scheduling._attachments import (
-    ATTACHMENT,
-    NO_LIMITS,
-    Attachments,
-    Disk,
-    NodeDisks,
-    attachments_of,
-    disks_of,
-)
 from kubeqty.cluster._scheduling._filters._filter import (
     NO_LIMIT,
     PLENTY,
@@ -24,13 +15,22 @@ from kubeqty.cluster._scheduling._filters._filter import (
     Refusals,
     Share,
 )
+from kubeqty.cluster._scheduling._nodes._index import PodIndex, look_up
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
-from kubeqty.cluster._scheduling._volume_claims import VolumeClaim
+from kubeqty.cluster._scheduling._volumes._attachments import (
+    ATTACHMENT,
+    NO_LIMITS,
+    Attachments,
+    Disk,
+    NodeDisks,
+    attachments_of,
+    disks_of,
+)
+from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import may_hold_more
-from kubeqty.cluster._store._index import PodIndex, look_up
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 
 def volume_limit(question: Question, claims: list[VolumeClaim]) -> list[Filter]:

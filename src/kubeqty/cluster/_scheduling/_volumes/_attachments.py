@@ -17,11 +17,11 @@ from kubeqty.cluster._rules._volumes import (
     driver_of,
     uses_claims,
 )
+from kubeqty.cluster._scheduling._nodes._kernel import Column, column_of, kernel
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import grouped
-from kubeqty.cluster._store._kernel import Column, column_of, kernel
 from kubeqty.cluster._store._store import VACANT, Store, changed_keys
 
 ATTACHMENT = "VolumeAttachment"

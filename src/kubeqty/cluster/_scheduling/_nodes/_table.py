@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from kubeqty.cluster._rules._nodes import is_leaving
+from kubeqty.cluster._scheduling._nodes._kernel import Column, Mask, changed, column_of, kernel
 from kubeqty.cluster._schema._common import Taint
 from kubeqty.cluster._schema._records import Footprint, Node
-from kubeqty.cluster._store._kernel import Column, Mask, changed, column_of, kernel
 from kubeqty.cluster._store._store import VACANT, NodePods, Store, changed_keys
 
 Key = TypeVar("Key")

@@ -14,13 +14,13 @@ from kubeqty.cluster._scheduling._filters._filter import (
     in_order,
 )
 from kubeqty.cluster._scheduling._filters._node_affinity import reached_by
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Counts
-from kubeqty.cluster._scheduling._supply import Supply
-from kubeqty.cluster._scheduling._volume_claims import VolumeClaim
+from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim
+from kubeqty.cluster._scheduling._volumes._sources import Supply
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._storage import SELECTED_NODE
-from kubeqty.cluster._store._kernel import Mask, kernel
 
 Choice = list[tuple[Supply, str | None]]  # For each claim, a volume that exists or a new one
 

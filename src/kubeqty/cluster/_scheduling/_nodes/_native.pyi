@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Sequence
 
-from kubeqty.cluster._store._pure import Column, Mask, Need, Term
+from kubeqty.cluster._scheduling._nodes._pure import Column, Mask, Need, Term
 
 __all__ = ["below", "best", "by_score", "mask_of", "nearest", "nodes_in", "room", "rooms", "score"]
 

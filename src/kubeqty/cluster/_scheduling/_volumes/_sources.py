@@ -20,8 +20,9 @@ from kubeqty.cluster._rules._volumes import (
     size_of,
 )
 from kubeqty.cluster._scheduling._filters._node_affinity import matched_by, reached_by
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._volume_claims import VolumeClaim, unusable
+from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim, unusable
 from kubeqty.cluster._schema._changes import Filed
 from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
 from kubeqty.cluster._schema._records import Pod
@@ -33,7 +34,6 @@ from kubeqty.cluster._schema._storage import (
     PersistentVolume,
 )
 from kubeqty.cluster._store._groups import grouped, may_hold_more
-from kubeqty.cluster._store._kernel import Mask, first_in
 from kubeqty.cluster._store._store import Store
 
 ZONE = "topology.kubernetes.io/zone"
