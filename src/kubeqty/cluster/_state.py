@@ -128,7 +128,7 @@ class ClusterState:
     def kinds(self) -> dict[str, int]:
         """How many objects it holds of each kind that was read, besides pods and nodes."""
         with self._store.lock:
-            return {kind: len(held) for kind, held in sorted(self._store.latest().filed.items())}
+            return {kind: len(held) for kind, held in sorted(self._store.latest().objects.items())}
 
     @property
     def warnings(self) -> list[str]:

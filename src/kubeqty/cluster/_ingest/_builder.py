@@ -14,7 +14,7 @@ from kubeqty.cluster._rules._budgets import is_share
 from kubeqty.cluster._rules._defaults import with_defaults
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._changes import ApiObject
 from kubeqty.cluster._schema._common import Amounts, Identity, status_text
 from kubeqty.cluster._schema._devices import ResourceSlice
 from kubeqty.cluster._schema._kinds import KINDS, NODE, POD, Kind
@@ -60,7 +60,7 @@ class Builder:
         self._last: Pod | None = None
 
     def by_kind(self) -> dict[Kind, Callable[..., Any]]:
-        builders: dict[Kind, Any] = {kind: partial(_filed, kind) for kind in KINDS.values()}
+        builders: dict[Kind, Any] = {kind: partial(_api_object, kind) for kind in KINDS.values()}
         return builders | {POD: self.pod, NODE: _node}
 
     def pod(
@@ -163,22 +163,22 @@ def _standing(readiness: Readiness) -> Standing:
     )
 
 
-def _filed(
+def _api_object(
     kind: Kind,
     name: str,
     own: Any,
     unfold_own: Callable[[Any], Identity],
     content: Lazy[Any],
     fault: BadField | None = None,
-) -> Filed | Problem:
+) -> ApiObject | Problem:
     _, uid, namespace = unfold_own(own)
     key = f"{namespace or DEFAULT_NAMESPACE}/{name}" if kind.is_namespaced else name
     try:
         _check(name, fault)
-        return Filed(kind.name, key, uid, _checked(content.value_once()))
+        return ApiObject(kind.name, key, uid, _checked(content.value_once()))
     except BadField as bad:
         problem = _problem(kind.name, name and key, bad)
-        return Filed(kind.name, key, uid, None, problem) if name else problem
+        return ApiObject(kind.name, key, uid, None, problem) if name else problem
 
 
 def _checked(content: Any) -> Any:

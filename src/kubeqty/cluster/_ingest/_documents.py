@@ -17,7 +17,14 @@ from kubeqty.cluster._decode._values import (
 from kubeqty.cluster._errors import BadField, IngestError, api_error
 from kubeqty.cluster._ingest._builder import Builder
 from kubeqty.cluster._rules._releases import Release
-from kubeqty.cluster._schema._changes import Change, Filed, Page, Skipped, add_event, unread_version
+from kubeqty.cluster._schema._changes import (
+    ApiObject,
+    Change,
+    Page,
+    Skipped,
+    add_event,
+    unread_version,
+)
 from kubeqty.cluster._schema._kinds import KINDS, Kind
 from kubeqty.cluster._schema._records import DEFAULT_NAMESPACE, Node, Pod, Problem
 
@@ -188,7 +195,7 @@ def _is_event(document: Mapping[str, Any]) -> bool:
 
 
 def _agrees(change: Change, kind: str) -> bool:
-    return not kind or not isinstance(change, Pod | Node | Filed) or change.kind == kind
+    return not kind or not isinstance(change, Pod | Node | ApiObject) or change.kind == kind
 
 
 def _unknown_kind(value: object) -> Problem:

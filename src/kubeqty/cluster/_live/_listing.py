@@ -22,7 +22,7 @@ def can_do_without(kind: Kind, error: Exception) -> bool:
 def do_without(kind: Kind, error: Exception, store: CurrentStore, *, is_unserved: bool) -> None:
     """Drop the kind's objects, and say why there are none."""
     held = store.frozen()
-    if kind.name in held.filed or is_unserved != (kind.name in held.unserved):
+    if kind.name in held.objects or is_unserved != (kind.name in held.unserved):
         store.replace(kind.name, Store(store.reading), is_unserved)
     if kind.family == "usage":
         warning = f"no {kind.name} could be read, so its usage is not known: {error}"

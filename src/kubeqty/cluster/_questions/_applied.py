@@ -15,7 +15,7 @@ from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, class_of, size_of, wo
 from kubeqty.cluster._scheduling._quotas import QUOTA, charge_claims, policies_in
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volumes._claims import as_admitted
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._changes import ApiObject
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Pod, Problem
 from kubeqty.cluster._schema._storage import ClaimRef
@@ -51,26 +51,26 @@ def applied(
     return simulation.store_after([]), refusals
 
 
-def _readable(change: Any) -> Filed:
+def _readable(change: Any) -> ApiObject:
     """A policy that was passed over could only turn a no into a yes."""
     if problem := change if isinstance(change, Problem) else change.problem:
         raise IngestError(problem.message, "", problem.object, problem.field)
-    filed: Filed = change
+    filed: ApiObject = change
     return filed
 
 
-def _is_new_claim(filed: Filed) -> bool:
+def _is_new_claim(filed: ApiObject) -> bool:
     if filed.kind == DEVICE_CLAIM:
         return not filed.content.allocation
     return filed.kind == CLAIM and not filed.content.phase
 
 
-def _has_grown(store: Store, filed: Filed) -> bool:
+def _has_grown(store: Store, filed: ApiObject) -> bool:
     held = store.content(CLAIM, filed.key) if filed.kind == CLAIM else None
     return held is not None and size_of(filed.content) > size_of(held)
 
 
-def _expand(simulation: Simulation, filed: Filed) -> str:
+def _expand(simulation: Simulation, filed: ApiObject) -> str:
     """Quotas charge the difference."""
     held = simulation.content(CLAIM, filed.key)
     claim, before = held._replace(requests=filed.content.requests), _quota.volume_charges(held)
@@ -78,7 +78,7 @@ def _expand(simulation: Simulation, filed: Filed) -> str:
     return _charge(simulation, filed._replace(content=claim), charges)
 
 
-def _admit(simulation: Simulation, filed: Filed) -> str:
+def _admit(simulation: Simulation, filed: ApiObject) -> str:
     if filed.kind == DEVICE_CLAIM:
         charges = device_charges(filed.content.wanted, served_resources(simulation.store))
         return _charge(simulation, filed, charges)
@@ -91,7 +91,7 @@ def _admit(simulation: Simulation, filed: Filed) -> str:
     return refusal
 
 
-def _charge(simulation: Simulation, filed: Filed, charges: Amounts) -> str:
+def _charge(simulation: Simulation, filed: ApiObject, charges: Amounts) -> str:
     """Store the claim, or say why admission refuses it."""
     (namespace, _, name), refusal = filed.key.partition("/"), ""
     if filed.kind == CLAIM:
@@ -105,7 +105,7 @@ def _charge(simulation: Simulation, filed: Filed, charges: Amounts) -> str:
     return ""
 
 
-def _enforced(store: Store, filed: Filed) -> Filed:
+def _enforced(store: Store, filed: ApiObject) -> ApiObject:
     """With the status that the quota controller would give it."""
     namespace = filed.key.partition("/")[0]
     pods = _selection.readable(_selection.in_namespace(store.pods.values(), namespace))

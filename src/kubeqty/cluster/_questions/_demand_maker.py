@@ -52,8 +52,8 @@ class DemandMaker:
         self._revisions = 0
         self._taken: set[str] = set()  # A pending pod is bound once, however often it is given.
         self._admission = Admission(
-            self.store.filed,
-            {each for each in store.filed if not store.lacks(each)},
+            self.store.objects,
+            {each for each in store.objects if not store.lacks(each)},
             store.pages.is_whole("Namespace"),
             store.release,
         )

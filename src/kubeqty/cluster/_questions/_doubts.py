@@ -150,7 +150,7 @@ def _of_devices(simulation: Simulation, demand: Demand) -> Iterator[str]:
     devices = [name for name in asked if is_extended(name) or name.startswith(BY_CLASS)]
     is_unknown = store.release.serves_extended and store.lacks("DeviceClass")
     if is_unknown and any(
-        store.filed.get(SLICE) or not any(table.column((ALLOCATABLE, name))) for name in devices
+        store.objects.get(SLICE) or not any(table.column((ALLOCATABLE, name))) for name in devices
     ):
         yield "DeviceClass"
     if devices and (demand.is_new or not is_stored(pod.uid, pod.status.phase)):

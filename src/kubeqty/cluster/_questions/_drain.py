@@ -83,7 +83,7 @@ class Drain:
     def _sort_out(self, pods: list[tuple[Pod, int]]) -> list[tuple[Pod, int]]:
         """Returns those that no budget holds. Of the others, the unready ones will go first."""
         simulation, free = self._simulation, []
-        if not simulation.store.filed.get(BUDGET):
+        if not simulation.store.objects.get(BUDGET):
             return pods
         for each in pods:
             pod, keys = each[0], budgets_of(simulation, each[0])

@@ -10,14 +10,14 @@ from kubeqty.cluster._rules._status import controller_of, is_ready
 from kubeqty.cluster._scheduling._question import selected
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._changes import ApiObject
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import grouped
 
 
 def budgets_of(simulation: Simulation, pod: Pod) -> list[str]:
     """Their keys."""
-    if not simulation.store.filed.get(BUDGET):
+    if not simulation.store.objects.get(BUDGET):
         return []
     alike = BUDGET, pod.namespace, pod.labels
     keys: list[str] | None = simulation.cache.get(alike)
@@ -69,7 +69,7 @@ def is_healthy(simulation: Simulation, pod: Pod) -> bool:
     return simulation.has_moved(pod) or (is_ready(pod) and not pod.status.terminating)
 
 
-def _places(filed: Filed) -> list[Hashable]:
+def _places(filed: ApiObject) -> list[Hashable]:
     """Its namespace, with each value of one label that it requires."""
     if filed.content is None or filed.content.selector is None:
         return []

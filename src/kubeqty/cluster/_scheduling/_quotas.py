@@ -49,7 +49,7 @@ def charge_pods(simulation: Simulation, pod: Pod, count: int) -> None:
 def admit_successor(simulation: Simulation, pod: Pod) -> str:
     """Why an evicted pod would not be made again. It then gives up its charges."""
     store = simulation.store
-    if not store.filed.get(QUOTA):
+    if not store.objects.get(QUOTA):
         return ""
     quotas = policies_in(simulation, QUOTA, pod.namespace)
     has_ranges = bool(in_namespace(store, "LimitRange", pod.namespace))
@@ -61,7 +61,7 @@ def admit_successor(simulation: Simulation, pod: Pod) -> str:
 
 def failed_to_read_quotas(store: Store, namespace: str) -> bool:
     """Not if they were switched off, which takes a successor to be admitted as its pod was."""
-    were_tried = QUOTA in store.filed or bool(store.notices.get(QUOTA))
+    were_tried = QUOTA in store.objects or bool(store.notices.get(QUOTA))
     return were_tried and may_hold_more(store, QUOTA, namespace)
 
 

@@ -17,7 +17,7 @@ from kubeqty.cluster._scheduling._nodes._table import (
     table_of,
     taken_by,
 )
-from kubeqty.cluster._schema._changes import Change, Deletion, Filed
+from kubeqty.cluster._schema._changes import ApiObject, Change, Deletion
 from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._schema._records import Footprint, Node, Pod
 from kubeqty.cluster._store._store import Store
@@ -192,12 +192,14 @@ class Simulation:
         for pod, counts in self._places.items():
             is_at_home = [self.table.names[node] for node in counts] == [pod.node]
             if pod.node and store.pods.get(pod.key) is pod and not is_at_home:
-                changes.append(Deletion(Filed("Pod", pod.key, "", None)))  # Its uid stays unread.
+                changes.append(
+                    Deletion(ApiObject("Pod", pod.key, "", None))
+                )  # Its uid stays unread.
         for (kind, key), content in self._objects.items():
             if kind not in KINDS:
                 continue
             held = store.get(kind, key)
-            filed = Filed(kind, key, held.uid if held else "", content)
+            filed = ApiObject(kind, key, held.uid if held else "", content)
             changes.append(Deletion(filed) if content is None else filed)
         return store.after([*changes, *pods])
 

@@ -10,7 +10,7 @@ from kubeqty.cluster._schema._kinds import Kind
 from kubeqty.cluster._schema._records import Node, Pod, Problem
 
 
-class Filed(NamedTuple):
+class ApiObject(NamedTuple):
     """A policy or a sample of usage. `content` is its row of the table, or None with a problem."""
 
     kind: str
@@ -20,14 +20,14 @@ class Filed(NamedTuple):
     problem: Problem | None = None
 
 
-def unread_version(kind: Kind, api_version: str, key: str = "") -> Filed | Problem | None:
+def unread_version(kind: Kind, api_version: str, key: str = "") -> ApiObject | Problem | None:
     """Another version may give a field another place or meaning, so it is never read."""
     group, _, version = api_version.rpartition("/")
     if group != kind.group or version in ("", *kind.versions):
         return None
     message = f"{quote(api_version)} is not read; give {kind.api_version}"
     problem = Problem(f"{kind.name} {key}" if key else f"{kind.name}List", "apiVersion", message)
-    return Filed(kind.name, key, "", None, problem) if kind.family else problem
+    return ApiObject(kind.name, key, "", None, problem) if kind.family else problem
 
 
 class UnreadFile(Problem):
@@ -35,7 +35,7 @@ class UnreadFile(Problem):
 
 
 class Deletion(NamedTuple):
-    of: Pod | Node | Filed
+    of: Pod | Node | ApiObject
 
 
 class Skipped(NamedTuple):
@@ -59,14 +59,14 @@ class Page(NamedTuple):
 
 
 # A Problem stands alone when its object has no kind or no name to be filed under.
-Change = Pod | Node | Filed | Deletion | Problem | Skipped | Position | Page
+Change = Pod | Node | ApiObject | Deletion | Problem | Skipped | Position | Page
 
 
 def add_event(changes: list[Change], event_type: str, change: Change, version: str) -> None:
     if event_type == "ADDED" or event_type == "MODIFIED":
         changes.append(change)
     elif event_type == "DELETED":
-        changes.append(Deletion(change) if isinstance(change, (Pod, Node, Filed)) else change)
+        changes.append(Deletion(change) if isinstance(change, (Pod, Node, ApiObject)) else change)
     elif event_type != "BOOKMARK":
         raise IngestError(f"{quote(event_type)} is no type of watch event", field="type")
     if version:

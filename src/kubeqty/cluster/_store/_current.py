@@ -19,12 +19,12 @@ class _Commit(NamedTuple):
 
     transaction: Transaction
     skipped: dict[str, int]
-    unfiled_problems: frozenset[Problem]
+    stray_problems: frozenset[Problem]
     pages: Pages
 
     def make(self, store: Store) -> None:
         store.commit(self.transaction)
-        _, store.skipped, store.unfiled_problems, store.pages = self
+        _, store.skipped, store.stray_problems, store.pages = self
 
 
 class CurrentStore:
@@ -95,13 +95,13 @@ class CurrentStore:
     def _commit(self, transaction: Transaction) -> None:
         check_pod_count(len(self.latest().pods) + len(transaction.pods))
         store = self._to_change()
-        skipped, problems, pages = store.skipped, store.unfiled_problems, store.pages
+        skipped, problems, pages = store.skipped, store.stray_problems, store.pages
         commit = self._begun = _Commit(
             transaction,
             dict(Counter(skipped) + Counter(transaction.skipped))
             if transaction.skipped
             else skipped,
-            problems | transaction.unfiled_problems if transaction.unfiled_problems else problems,
+            problems | transaction.stray_problems if transaction.stray_problems else problems,
             pages.with_pages(transaction.pages) if transaction.pages else pages,
         )
         commit.make(store)

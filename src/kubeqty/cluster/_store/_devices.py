@@ -20,7 +20,7 @@ PoolKey = tuple[str, str]  # Its driver and its name
 Counters = tuple[tuple[tuple[str, ...], int], ...]  # By driver, pool, set and name
 
 
-class Shelf:
+class DeviceGroup:
     """The devices of one pool that the same nodes reach."""
 
     def __init__(
@@ -50,7 +50,7 @@ class Shelf:
         return inputs
 
 
-class Whole(NamedTuple):
+class PhysicalDevice(NamedTuple):
     """A device, or one that stands for all the partitions that overlap it."""
 
     node: str
@@ -76,19 +76,19 @@ class Pool:
                 holder = part if part.node or part.node_selector or part.all_nodes else device
                 if holder.node or holder.node_selector or holder.all_nodes:
                     by_reach.setdefault((holder.node, holder.node_selector), []).append(device)
-        self.shelves = [Shelf(self, *reach, devices) for reach, devices in by_reach.items()]
+        self.groups = [DeviceGroup(self, *reach, devices) for reach, devices in by_reach.items()]
 
     def left(self, taken: Iterable[str]) -> Counters:
         left = self._counters.copy()
-        for shelf in self.shelves if left else ():
-            for device in shelf.devices:
+        for group in self.groups if left else ():
+            for device in group.devices:
                 for key, amount in uses_of(self.key, device) if device.name in taken else ():
                     left[key] = left.get(key, 0) - amount
         return tuple(left.items())
 
     @cached_property
-    def wholes(self) -> list[Whole]:
-        devices = [(shelf.node, device) for shelf in self.shelves for device in shelf.devices]
+    def physical_devices(self) -> list[PhysicalDevice]:
+        devices = [(group.node, device) for group in self.groups for device in group.devices]
         used: Counter[tuple[str, ...]] = Counter()
         for _, device in devices:
             used.update(dict(uses_of(self.key, device)))
@@ -96,22 +96,26 @@ class Pool:
             key[2] for key, amount in used.items() if amount > self._counters.get(key, 0)
         }
         parts: dict[str, list[tuple[str, Device]]] = {}
-        wholes = []
+        physical_devices = []
         for node, device in devices:
             sets = overlapping.intersection(each.counter_set for each in device.consumes)
             for name in sets:
                 parts.setdefault(name, []).append((node, device))
-            wholes += [] if sets else [Whole(node, device, frozenset([device.name]))]
+            physical_devices += (
+                [] if sets else [PhysicalDevice(node, device, frozenset([device.name]))]
+            )
         for _, members in sorted(parts.items()):
             largest = max(members, key=lambda each: _size(self.key, each[1]))
-            wholes.append(Whole(*largest, frozenset(device.name for _, device in members)))
-        return wholes
+            physical_devices.append(
+                PhysicalDevice(*largest, frozenset(device.name for _, device in members))
+            )
+        return physical_devices
 
 
 class Stock(NamedTuple):
-    """A shelf, as the claims leave it."""
+    """A group, as the claims leave it."""
 
-    shelf: Shelf
+    group: DeviceGroup
     taken: int  # A bit for each device
     left: Counters
 
@@ -136,23 +140,23 @@ class Inventory:
         )
         changed = twin._with_slices(changes) if kind == SLICE else twin._with_claims(changes)
         for key in changed:
-            shelves = twin.pools[key].shelves if key in twin.pools else []
-            old = self.pools[key].shelves if key in self.pools else []
+            groups = twin.pools[key].groups if key in twin.pools else []
+            old = self.pools[key].groups if key in self.pools else []
             taken = twin.taken.get(key, Counter())
-            left = twin.pools[key].left(taken) if shelves else ()
-            for node in {each.node for each in old + shelves}:
-                stocks = [each for each in twin.stocks.pop(node, ()) if each.shelf.pool != key]
-                stocks += [Stock(s, _bits(s, taken), left) for s in shelves if s.node == node]
+            left = twin.pools[key].left(taken) if groups else ()
+            for node in {each.node for each in old + groups}:
+                stocks = [each for each in twin.stocks.pop(node, ()) if each.group.pool != key]
+                stocks += [Stock(s, _bits(s, taken), left) for s in groups if s.node == node]
                 if stocks:
-                    twin.stocks[node] = tuple(sorted(stocks, key=lambda each: each.shelf.pool))
+                    twin.stocks[node] = tuple(sorted(stocks, key=lambda each: each.group.pool))
         return twin
 
     def counts(self, node: str) -> dict[tuple[str, str], list[int]]:
         """By driver and product, how many whole devices there are and how many of them are free."""
         counts: dict[tuple[str, str], list[int]] = {}
-        for key in dict.fromkeys(each.shelf.pool for each in self.stocks.get(node, ())):
+        for key in dict.fromkeys(each.group.pool for each in self.stocks.get(node, ())):
             taken = self.taken.get(key, ())
-            for whole in self.pools[key].wholes:
+            for whole in self.pools[key].physical_devices:
                 if whole.node == node:
                     count = counts.setdefault((key[0], product_of(key[0], whole.device)), [0, 0])
                     count[0] += 1
@@ -189,9 +193,9 @@ NO_DEVICES = Inventory()
 
 def inventory_of(store: Store) -> Inventory:
     """The store must be frozen."""
-    if not store.filed.get(SLICE):
+    if not store.objects.get(SLICE):
         return NO_DEVICES
-    now = [store.filed.get(kind, {}) for kind in (SLICE, DEVICE_CLAIM)]
+    now = [store.objects.get(kind, {}) for kind in (SLICE, DEVICE_CLAIM)]
     before, inventory = store.lasting.get(Inventory) or ([dict[str, Any]()] * 2, NO_DEVICES)
     for kind, old, new in zip((SLICE, DEVICE_CLAIM), before, now, strict=True):
         if old is not new and (keys := changed_keys(old, new)):
@@ -206,7 +210,7 @@ def inventory_of(store: Store) -> Inventory:
 
 def served_resources(store: Store) -> dict[str, str]:
     """The resources that a DeviceClass serves on a node that has none of them, with that class."""
-    filed = store.filed.get("DeviceClass") if store.release.serves_extended else None
+    filed = store.objects.get("DeviceClass") if store.release.serves_extended else None
     if not filed:
         return {}
     before, served = store.lasting.get("served", (None, {}))
@@ -235,9 +239,9 @@ def _size(pool: PoolKey, device: Device) -> tuple[int, int]:
     return -len(device.consumes), sum(amount for _, amount in uses_of(pool, device))
 
 
-def _bits(shelf: Shelf, names: Counter[str]) -> int:
+def _bits(group: DeviceGroup, names: Counter[str]) -> int:
     return (
-        sum([1 << n for n, each in enumerate(shelf.devices) if each.name in names]) if names else 0
+        sum([1 << n for n, each in enumerate(group.devices) if each.name in names]) if names else 0
     )
 
 

@@ -9,16 +9,16 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._changes import ApiObject
 from kubeqty.cluster._store._store import Store, changed_keys
 
 Groups = dict[Any, dict[str, Any]]  # Each has its objects' content, by their keys.
-GroupsOf = Callable[[Filed], Iterable[Hashable]]
+GroupsOf = Callable[[ApiObject], Iterable[Hashable]]
 
 
 def grouped(store: Store, kind: str, groups_of: GroupsOf) -> Groups:
     """The store must be frozen, and the groups must not be changed."""
-    filed = store.filed.get(kind)
+    filed = store.objects.get(kind)
     if not filed:
         return {}
     before, groups = store.lasting.get((kind, groups_of), ({}, {}))
@@ -40,16 +40,16 @@ def may_hold_more(store: Store, kind: str, namespace: str | None = None) -> bool
     return store.hides(kind) or bool(spoilt if namespace is None else namespace in spoilt)
 
 
-def _namespace_of(filed: Filed) -> list[str]:
+def _namespace_of(filed: ApiObject) -> list[str]:
     return [filed.key.rpartition("/")[0]]
 
 
-def _namespace_of_problem(filed: Filed) -> list[str]:
+def _namespace_of_problem(filed: ApiObject) -> list[str]:
     return _namespace_of(filed) if filed.problem else []
 
 
 def _following(
-    old: Groups, before: dict[str, Filed], now: dict[str, Filed], groups_of: GroupsOf
+    old: Groups, before: dict[str, ApiObject], now: dict[str, ApiObject], groups_of: GroupsOf
 ) -> Groups:
     changed: Groups = {}
     for key in changed_keys(before, now):

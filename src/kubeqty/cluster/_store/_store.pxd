@@ -26,9 +26,9 @@ cdef Py_ssize_t _PODS_BETWEEN_SIGNALS
 @cython.final
 cdef class Store:
     cdef readonly object reading, release
-    cdef public object pages, placements, partial, unserved, unfiled_problems
+    cdef public object pages, placements, partial, unserved, stray_problems
     cdef public dict skipped, notices
-    cdef readonly dict nodes, pods_by_node, namespaces, bad_pods, filed
+    cdef readonly dict nodes, pods_by_node, namespaces, bad_pods, objects
     cdef readonly dict cache, lasting
     cdef readonly PodsByKey pods
     cdef readonly bint had_bad_objects

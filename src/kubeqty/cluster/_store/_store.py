@@ -7,7 +7,7 @@ from typing import Any
 
 from kubeqty._backend import answer_signals
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._schema._changes import Change, Filed, UnreadFile
+from kubeqty.cluster._schema._changes import ApiObject, Change, UnreadFile
 from kubeqty.cluster._schema._kinds import KINDS
 from kubeqty.cluster._schema._records import (
     MOST_PODS,
@@ -22,7 +22,7 @@ from kubeqty.cluster._store._transaction import SAMPLE_KINDS, PodsByKey, Transac
 
 PENDING = ""  # Stands for the node of a pod that has none.
 FORBIDDEN = "forbidden"  # As the notice of a kind
-FILED_KINDS = [name for name, kind in KINDS.items() if kind.family]
+OTHER_KINDS = [name for name, kind in KINDS.items() if kind.family]
 _PODS_BETWEEN_SIGNALS = 4096
 
 
@@ -78,10 +78,10 @@ class Store:
         self.pods_by_node: dict[str, NodePods] = {}
         self.namespaces: dict[str, Footprint] = {}  # Of bound pods
         self.bad_pods: dict[str, Pod] = {}
-        self.filed: dict[str, dict[str, Filed]] = {}  # By kind, for each kind that was read
+        self.objects: dict[str, dict[str, ApiObject]] = {}  # By kind, for each kind that was read
         self.partial: frozenset[str] = frozenset()  # Those of which only a question added some
         self.unserved: frozenset[str] = frozenset()  # The kinds that a live server does not have
-        self.unfiled_problems: frozenset[Problem] = frozenset()
+        self.stray_problems: frozenset[Problem] = frozenset()
         self.had_bad_objects = False  # Besides pods. Until it has, nobody need look for them.
         self.skipped: dict[str, int] = {}
         self.pages = Pages()
@@ -97,7 +97,7 @@ class Store:
     def get(self, kind: str, key: str) -> Any:
         if kind == "Pod":
             return self.pods.get(key)
-        return self.nodes.get(key) if kind == "Node" else self.filed.get(kind, {}).get(key)
+        return self.nodes.get(key) if kind == "Node" else self.objects.get(kind, {}).get(key)
 
     def pods_on(self, node: str) -> NodePods:
         return self.pods_by_node.get(node, VACANT)
@@ -108,15 +108,15 @@ class Store:
         return node.problem is not None
 
     def unread_files(self) -> list[UnreadFile]:
-        return sorted([each for each in self.unfiled_problems if isinstance(each, UnreadFile)])
+        return sorted([each for each in self.stray_problems if isinstance(each, UnreadFile)])
 
     def content(self, kind: str, key: str) -> Any:
-        filed = self.filed.get(kind, {}).get(key)
+        filed = self.objects.get(kind, {}).get(key)
         return filed and filed.content
 
     def lacks(self, kind: str) -> bool:
         """Whether the cluster may have objects of this kind that were not read."""
-        return kind not in self.filed or kind in self.partial or bool(self.pages.warnings(kind))
+        return kind not in self.objects or kind in self.partial or bool(self.pages.warnings(kind))
 
     def hides(self, kind: str) -> bool:
         """As `lacks`, for a kind that no pod refers to. If files have none, there is none."""
@@ -146,11 +146,13 @@ class Store:
         twin, transaction = self.copy(), self.transaction(self.get, True)
         transaction.add(changes)
         twin.commit(transaction)
-        twin.partial = self.partial.union(twin.filed.keys() - self.filed.keys())
+        twin.partial = self.partial.union(twin.objects.keys() - self.objects.keys())
         return twin
 
     def transaction(self, stored: Callable[[str, str], Any], collect: bool) -> Transaction:
-        return Transaction(stored, not self.filed.keys().isdisjoint(SAMPLE_KINDS.values()), collect)
+        return Transaction(
+            stored, not self.objects.keys().isdisjoint(SAMPLE_KINDS.values()), collect
+        )
 
     def with_kind(self, kind: str, listed: Store, is_unserved: bool) -> Store:
         """A copy with all objects of one kind from another store, or else with none."""
@@ -163,11 +165,11 @@ class Store:
             twin.pods, twin._token = listed.pods, listed._token
             twin.pods_by_node, twin.namespaces = listed.pods_by_node, listed.namespaces
             twin.bad_pods = listed.bad_pods
-        elif kind in listed.filed:
-            twin.filed[kind] = listed.filed[kind]
+        elif kind in listed.objects:
+            twin.objects[kind] = listed.objects[kind]
             twin.pages = twin.pages.with_whole(kind)
         else:
-            twin.filed.pop(kind, None)
+            twin.objects.pop(kind, None)
             twin.pages = twin.pages.without(kind)
         return twin
 
@@ -190,13 +192,13 @@ class Store:
             self.had_bad_objects |= record.problem is not None
             self._of(kind)[key] = record
         for page in transaction.pages:
-            if page.kind in FILED_KINDS:
+            if page.kind in OTHER_KINDS:
                 self._of(page.kind)
 
     def _without_pods(self) -> Store:
         twin = Store(self.reading)
-        twin.nodes, twin.filed, twin.lasting = self.nodes, self.filed.copy(), self.lasting
-        twin.unfiled_problems, twin.skipped = self.unfiled_problems, self.skipped
+        twin.nodes, twin.objects, twin.lasting = self.nodes, self.objects.copy(), self.lasting
+        twin.stray_problems, twin.skipped = self.stray_problems, self.skipped
         twin.unserved = self.unserved
         twin.partial, twin.had_bad_objects = self.partial, self.had_bad_objects
         twin.pages, twin.notices, twin.placements = self.pages, self.notices, self.placements
@@ -216,10 +218,10 @@ class Store:
             if kind == "Node":
                 self.nodes = self.nodes.copy()
             else:
-                self.filed[kind] = self.filed.get(kind, {}).copy()
+                self.objects[kind] = self.objects.get(kind, {}).copy()
             self._own_kinds.add(kind)
             self.partial -= {kind}
-        return self.nodes if kind == "Node" else self.filed[kind]
+        return self.nodes if kind == "Node" else self.objects[kind]
 
     def _count(self, pod: Pod, sign: int) -> None:
         node_pods = self.pods_by_node.get(pod.node)

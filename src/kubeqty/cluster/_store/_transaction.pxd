@@ -31,7 +31,7 @@ cdef class Transaction:
     cdef bint _has_samples, _collect
     cdef readonly PodsByKey pods
     cdef readonly dict others, skipped
-    cdef readonly set deleted, unfiled_problems
+    cdef readonly set deleted, stray_problems
     cdef readonly list pages
     cdef readonly object position
 

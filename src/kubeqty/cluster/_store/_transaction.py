@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kubeqty.cluster._errors import IngestError
-from kubeqty.cluster._schema._changes import Deletion, Filed, Page, Position, Skipped
+from kubeqty.cluster._schema._changes import ApiObject, Deletion, Page, Position, Skipped
 from kubeqty.cluster._schema._records import UNCOUNTED, Node, Pod, Problem
 from kubeqty.cluster._store._shared_dict import SharedDict
 
@@ -76,14 +76,14 @@ class Transaction:
         self.pods = PodsByKey()
         self.others: dict[tuple[str, str], Any] = {}
         self.deleted: set[tuple[str, str]] = set()  # These go first.
-        self.unfiled_problems: set[Problem] = set()
+        self.stray_problems: set[Problem] = set()
         self.skipped: dict[str, int] = {}
         self.pages: list[Page] = []
         self.position: Position | Page | None = None
 
     def has_changes(self) -> bool:
         return any(
-            (self.pods, self.others, self.deleted, self.unfiled_problems, self.skipped, self.pages)
+            (self.pods, self.others, self.deleted, self.stray_problems, self.skipped, self.pages)
         )
 
     def add(self, batch: list[Any]) -> None:
@@ -92,7 +92,7 @@ class Transaction:
                 self._add_pod(change)
             elif type(change) is Position:
                 self.position = change
-            elif type(change) is Node or type(change) is Filed:
+            elif type(change) is Node or type(change) is ApiObject:
                 self._has_samples |= change.kind in SAMPLE_KINDS.values()
                 self._make_way(change)
                 self.others[change.kind, change.key] = change
@@ -105,7 +105,7 @@ class Transaction:
                 self.skipped[change.kind] = self.skipped.get(change.kind, 0) + 1
             else:
                 self._tolerate(change)
-                self.unfiled_problems.add(change)
+                self.stray_problems.add(change)
 
     def _add_pod(self, pod: Pod) -> None:
         # A finished pod removes its earlier version. A bad one is kept, for the report to name.

@@ -31,7 +31,7 @@ class NodeRow:
         self.taken, self.allocatable = taken_on(store, node), node.allocatable
         self.devices = devices_on(store, node) if devices is None else devices
         self.requested, self.limits, self.free = amounts_of(node.allocatable, self.taken)
-        used = node_usage(store, node.key) if store.filed else None
+        used = node_usage(store, node.key) if store.objects else None
         self.usage = used and rounded_up(used)
         self.schedulable, self.ready, self.taints = node.schedulable, node.ready, node.taints
         self.uncertain, self.virtual = store.is_uncertain(node), node.is_virtual
@@ -60,7 +60,7 @@ class NodeRows:
     def __init__(self, store: Store) -> None:
         self._sources, self._offered = _sources_of(store), _offered(store)
         self._taken, self._available = Footprint(), Amounts()
-        self._classes, self._remote = store.filed.get("DeviceClass"), devices_on(store, None)
+        self._classes, self._remote = store.objects.get("DeviceClass"), devices_on(store, None)
         devices: Counts | None = None if inventory_of(store).stocks else []
         self.by_name = {
             name: NodeRow(store, store.nodes[name], devices) for name in sorted(store.nodes)
@@ -70,7 +70,7 @@ class NodeRows:
         self._devices = total_of_devices([row.devices for row in self.by_name.values()])
 
     def following(self, store: Store) -> NodeRows:
-        if store.filed.get("DeviceClass") is not self._classes:
+        if store.objects.get("DeviceClass") is not self._classes:
             return NodeRows(store)
         twin = copy.copy(self)
         twin._sources, twin.by_name = _sources_of(store), self.by_name.copy()
@@ -152,7 +152,7 @@ def is_available(store: Store, node: Node) -> bool:
 
 def _sources_of(store: Store) -> tuple[dict[str, Any], ...]:
     """All that the rows are made of, by each node's name."""
-    usage = store.filed.get("NodeMetrics", {})
+    usage = store.objects.get("NodeMetrics", {})
     return store.nodes, store.pods_by_node, usage, inventory_of(store).stocks
 
 

@@ -64,9 +64,11 @@ class NodeState(LazyFields):
 
 
 def node_state(store: Store, node: Node) -> NodeState:
-    used = node_usage(store, node.key) if store.filed else None
+    used = node_usage(store, node.key) if store.objects else None
     return NodeState._reading(
-        _Source(node, taken_on(store, node).copy(), devices_on(store, node) if store.filed else []),
+        _Source(
+            node, taken_on(store, node).copy(), devices_on(store, node) if store.objects else []
+        ),
         name=node.key,
         schedulable=node.schedulable,
         ready=node.ready,

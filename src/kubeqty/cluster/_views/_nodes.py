@@ -47,7 +47,7 @@ class Nodes(Mapping[str, NodeState]):
     def __getitem__(self, name: str) -> NodeState:
         with self._store.lock:
             store = self._store.latest()
-            if store.filed.get(SLICE) or store.filed.get("DeviceClass"):
+            if store.objects.get(SLICE) or store.objects.get("DeviceClass"):
                 store = self._store.frozen()  # What is worked out of those is kept.
             node = store.nodes[name]
             if not self._passes(store, node):

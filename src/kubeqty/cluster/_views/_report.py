@@ -60,9 +60,9 @@ def _problems(store: Store) -> list[Problem]:
     holders: list[Any] = [*store.bad_pods.values()]
     if store.had_bad_objects:
         holders += store.nodes.values()
-        for objects in store.filed.values():
+        for objects in store.objects.values():
             holders += objects.values()
-    return [*store.unfiled_problems, *[each.problem for each in holders if each.problem]]
+    return [*store.stray_problems, *[each.problem for each in holders if each.problem]]
 
 
 def warnings_of(store: Store) -> list[str]:

@@ -65,7 +65,7 @@ class NodeTemplate:
     def slices_lacking(self, store: Store, name: str) -> list[ResourceSlice]:
         stocks = inventory_of(store).stocks.get(name, ()) if self.slices else ()
         return [
-            each for each in self.slices if each.driver not in [s.shelf.pool[0] for s in stocks]
+            each for each in self.slices if each.driver not in [s.group.pool[0] for s in stocks]
         ]
 
     def names(self, used: set[str]) -> Iterator[str]:

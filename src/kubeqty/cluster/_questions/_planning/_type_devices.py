@@ -22,8 +22,8 @@ def listed_devices(store: Store, node: str, own_pods: list[Pod]) -> list[dict[st
     inventory, held = inventory_of(store), _held_by(store, own_pods)
     by_driver: dict[str, list[Device]] = {}
     taken: set[int] = set()
-    for key in dict.fromkeys(each.shelf.pool for each in inventory.stocks.get(node, ())):
-        for each in inventory.pools[key].wholes:
+    for key in dict.fromkeys(each.group.pool for each in inventory.stocks.get(node, ())):
+        for each in inventory.pools[key].physical_devices:
             if each.node == node:
                 by_driver.setdefault(key[0], []).append(each.device)
                 if any((*key, name) in held for name in each.names):

@@ -6,7 +6,7 @@ from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, is_bound
 from kubeqty.cluster._scheduling._filters._node_affinity import selected_by
 from kubeqty.cluster._scheduling._nodes._kernel import Mask
 from kubeqty.cluster._scheduling._nodes._table import table_of
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._changes import ApiObject
 from kubeqty.cluster._schema._common import NodeSelector
 from kubeqty.cluster._schema._storage import PersistentVolume
 from kubeqty.cluster._store._groups import grouped, may_hold_more
@@ -38,12 +38,12 @@ class BoundVolumes:
 def has_unread_volumes(store: Store) -> bool:
     if may_hold_more(store, VOLUME):
         return True
-    claims = store.filed.get(CLAIM, {}).values() if store.lacks(VOLUME) else ()
+    claims = store.objects.get(CLAIM, {}).values() if store.lacks(VOLUME) else ()
     bound = [each.content for each in claims if each.content and is_bound(each.content)]
     return any(store.cannot_tell(VOLUME, claim.volume_name) for claim in bound)
 
 
-def _affinity_if_bound(filed: Filed) -> list[NodeSelector]:
+def _affinity_if_bound(filed: ApiObject) -> list[NodeSelector]:
     volume = filed.content
     is_in_use = volume and (volume.phase == "Bound" or (volume.claim and not volume.phase))
     return [volume.affinity] if is_in_use and volume.affinity else []

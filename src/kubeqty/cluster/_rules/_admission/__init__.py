@@ -11,7 +11,7 @@ from kubeqty.cluster._rules._admission._common import Refused
 from kubeqty.cluster._rules._defaults import to_milli, with_defaults
 from kubeqty.cluster._rules._releases import Release
 from kubeqty.cluster._rules._taints import NOT_READY
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._changes import ApiObject
 from kubeqty.cluster._schema._common import Toleration
 from kubeqty.cluster._schema._pods import PodSections
 from kubeqty.cluster._schema._policies import PriorityClass, RuntimeClass
@@ -34,7 +34,7 @@ class Admission:
 
     def __init__(
         self,
-        policies: Mapping[str, Mapping[str, Filed]],
+        policies: Mapping[str, Mapping[str, ApiObject]],
         kinds_in_state: set[str],
         knows_all_namespaces: bool,
         release: Release,

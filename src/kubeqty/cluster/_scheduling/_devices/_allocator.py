@@ -14,7 +14,7 @@ from kubeqty.cluster._rules._cel._selector import Selector
 from kubeqty.cluster._rules._devices import MOST_DEVICES, Ask
 from kubeqty.cluster._rules._taints import BARRING, is_tolerated
 from kubeqty.cluster._schema._devices import Device, DeviceConstraint, DeviceTaintRule
-from kubeqty.cluster._store._devices import Counters, Shelf
+from kubeqty.cluster._store._devices import Counters, DeviceGroup
 
 MOST_STEPS = 20_000  # For one node
 MOST_PICKED = 128  # For one pod. The search recurses for each.
@@ -74,8 +74,8 @@ class Allocator:
         self._joins: dict[object, tuple[list[View], View]] = {}
         self._answers: dict[object, tuple[View, list[Pick] | None]] = {}
 
-    def view_of(self, shelves: list[Shelf]) -> View:
-        views = [shelf.remembered.get(self) or self._look_at(shelf) for shelf in shelves]
+    def view_of(self, groups: list[DeviceGroup]) -> View:
+        views = [group.remembered.get(self) or self._look_at(group) for group in groups]
         if len(views) == 1:
             return views[0]
         known = self._joins.get(key := tuple(map(id, views)))
@@ -99,36 +99,36 @@ class Allocator:
             self._views = {}
         return self._views.setdefault(view, view)
 
-    def _look_at(self, shelf: Shelf) -> View:
+    def _look_at(self, group: DeviceGroup) -> View:
         errors: list[str] = []
         matches = [
             [
-                self._match(ask, selectors, shelf, errors)
+                self._match(ask, selectors, group, errors)
                 for ask, selectors in zip(request.asks, request.selectors, strict=True)
             ]
             for request in self.requests
         ]
         selected = [m.selected for each in matches for m in each]
         view = View(
-            len(shelf.devices),
+            len(group.devices),
             tuple(map(tuple, matches)),
-            tuple(tuple(_value(shelf, d, name) for d in shelf.devices) for name in self.attributes),
-            shelf.uses,
-            shelf.is_complete,
+            tuple(tuple(_value(group, d, name) for d in group.devices) for name in self.attributes),
+            group.uses,
+            group.is_complete,
             errors[0] if errors else "",
-            any(each & shelf.shareable for each in selected),
+            any(each & group.shareable for each in selected),
         )
-        kept = shelf.remembered if len(shelf.remembered) < 32 else {}
-        shelf.remembered = kept | {self: (view := self._shared(view))}
+        kept = group.remembered if len(group.remembered) < 32 else {}
+        group.remembered = kept | {self: (view := self._shared(view))}
         return view
 
     def _match(
-        self, ask: Ask, selectors: tuple[Selector, ...], shelf: Shelf, errors: list[str]
+        self, ask: Ask, selectors: tuple[Selector, ...], group: DeviceGroup, errors: list[str]
     ) -> Match:
-        selected = (1 << len(shelf)) - 1 if shelf.is_complete or not self._is_strict else 0
+        selected = (1 << len(group)) - 1 if group.is_complete or not self._is_strict else 0
         tainted = failing = 0
         for selector in selectors:
-            inputs = shelf.inputs(selector.projection)
+            inputs = group.inputs(selector.projection)
             verdicts = selector.verdicts(inputs)
             for given, devices in inputs.items():
                 verdict = verdicts[given] if devices & selected else True
@@ -140,17 +140,17 @@ class Allocator:
                 if verdict is not True:
                     selected &= ~devices
 
-        if ask.capacity or self._rules or shelf.has_taints:
+        if ask.capacity or self._rules or group.has_taints:
             for index in bits_in(selected):
-                device = shelf.devices[index]
-                if _has_capacity(shelf.pool[0], device, ask):
-                    tainted |= self._is_tainted(shelf, device, ask) << index
+                device = group.devices[index]
+                if _has_capacity(group.pool[0], device, ask):
+                    tainted |= self._is_tainted(group, device, ask) << index
                 else:
                     selected ^= 1 << index
         return Match(selected, tainted, failing)
 
-    def _is_tainted(self, shelf: Shelf, device: Device, ask: Ask) -> bool:
-        own = (*shelf.pool, device.name)
+    def _is_tainted(self, group: DeviceGroup, device: Device, ask: Ask) -> bool:
+        own = (*group.pool, device.name)
         ruled = [
             rule.taint
             for rule in self._rules
@@ -316,9 +316,9 @@ def _covers(constraint: DeviceConstraint, ask: Ask) -> bool:
     return not names or ask.name in names or ask.name.partition("/")[0] in names
 
 
-def _value(shelf: Shelf, device: Device, name: str) -> object:
+def _value(group: DeviceGroup, device: Device, name: str) -> object:
     """A name with no domain belongs to the driver's."""
-    names = name, name.removeprefix(f"{shelf.pool[0]}/")
+    names = name, name.removeprefix(f"{group.pool[0]}/")
     return next((plain_value(each) for each in device.attributes if each.name in names), None)
 
 

@@ -42,7 +42,7 @@ from kubeqty.cluster._scheduling._question import Question, Unusable
 from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
 from kubeqty.cluster._schema._devices import Allocated, Allocation, DeviceRequest, ResourceClaim
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._devices import Counters, Shelf, Stock
+from kubeqty.cluster._store._devices import Counters, DeviceGroup, Stock
 from kubeqty.cluster._store._groups import may_hold_more
 
 _RULE = "DeviceTaintRule"
@@ -76,7 +76,7 @@ def devices(question: Question, claims: list[Claim], earlier: list[Filter]) -> l
 
 def _has_unknown_devices(question: Question) -> bool:
     store = question.simulation.store
-    has_rules = store.release.minor >= 37 or store.filed.get(_RULE)
+    has_rules = store.release.minor >= 37 or store.objects.get(_RULE)
     kinds = [SLICE, DEVICE_CLAIM, *([_RULE] if has_rules else [])]
     if any(may_hold_more(store, kind, None) for kind in kinds):
         return True
@@ -117,7 +117,7 @@ class _Offer(NamedTuple):
 
     claims: list[Claim]
     allocator: Allocator
-    shelves: list[Shelf]
+    groups: list[DeviceGroup]
     view: View
     taken: int
     left: Counters
@@ -145,10 +145,10 @@ class Devices(Filter):
         self._question, self._simulation = question, question.simulation
         self._stocks = inventory_in(self._simulation).stocks
         self._remote = [
-            (reached_by(self._simulation, each.shelf.selector), each)
+            (reached_by(self._simulation, each.group.selector), each)
             for each in self._stocks.get("", ())
         ]
-        self._taken: dict[Shelf, int] = {}  # By the replicas
+        self._taken: dict[DeviceGroup, int] = {}  # By the replicas
         self._left: dict[tuple[str, ...], int] = {}
         self._chosen: dict[int, list[list[tuple[Claim, Allocation]]]] = {}
         self._out_of_reach: Refusals = []
@@ -165,7 +165,7 @@ class Devices(Filter):
         """A node that is only planned has fewer attributes than a real one, and is passed over."""
         allocator, table = self._allocator(self._claims), self._simulation.table
         asks = [ask for request in allocator.requests for ask in request.asks]
-        views = [allocator.view_of([s.shelf]) for stocks in self._stocks.values() for s in stocks]
+        views = [allocator.view_of([s.group]) for stocks in self._stocks.values() for s in stocks]
         if any(each.is_shareable for each in views):
             self._question.doubts["consumableCapacity"] = None
         is_large = sum(each.number or PLENTY for each in asks) > MOST_DEVICES
@@ -200,9 +200,9 @@ class Devices(Filter):
             if (picks := self._picks(offer)) is None:
                 return
             after, start = offer.after(picks), 0
-            for shelf in offer.shelves:
-                self._taken[shelf] = after.taken >> start & (1 << len(shelf.devices)) - 1
-                start += len(shelf.devices)
+            for group in offer.groups:
+                self._taken[group] = after.taken >> start & (1 << len(group.devices)) - 1
+                start += len(group.devices)
             self._left.update(after.left)
             given = [
                 (each, self._allocation(node, offer, picks, n))
@@ -242,7 +242,7 @@ class Devices(Filter):
                 self._needless &= ~self._lacking[each.source] if isinstance(each.source, str) else 0
         allocator, self.couples_nodes = self._allocator(claims), self.follows_first
         for reach, stock in self._remote:
-            if any(m.selected for each in allocator.view_of([stock.shelf]).matches for m in each):
+            if any(m.selected for each in allocator.view_of([stock.group]).matches for m in each):
                 self._stocked, self.couples_nodes = self._stocked | reach, True
 
     def _allocator(self, claims: list[Claim]) -> Allocator:
@@ -254,7 +254,7 @@ class Devices(Filter):
                 for request in claim.wanted.requests
             ]
             rules = tuple(
-                each.content for each in store.filed.get(_RULE, {}).values() if each.content
+                each.content for each in store.objects.get(_RULE, {}).values() if each.content
             )
             is_strict = store.release.awaits_whole_pools
             self._allocators[key] = allocator_for(tuple(requests), rules, is_strict)
@@ -262,10 +262,10 @@ class Devices(Filter):
 
     def _request(self, index: int, claim: Claim, request: DeviceRequest) -> Request:
         simulation, asks = self._simulation, tuple(asks_of(request))
-        shelves = [stock.shelf for stocks in self._stocks.values() for stock in stocks]
+        groups = [stock.group for stocks in self._stocks.values() for stock in stocks]
         selectors = [
             tuple(
-                simulation.selectors.selector(each.expression, shelves)
+                simulation.selectors.selector(each.expression, groups)
                 for each in simulation.content("DeviceClass", ask.class_name).selectors
                 + ask.selectors
             )
@@ -280,13 +280,13 @@ class Devices(Filter):
         stocks: list[Stock] = [*self._stocks.get(self._simulation.table.names[node], ())]
         stocks += [stock for reach, stock in self._remote if reach >> node & 1]
         taken, start, left = 0, 0, Counters()
-        for shelf, own, counters in stocks:
-            taken |= self._taken.get(shelf, own) << start
-            start += len(shelf.devices)
+        for group, own, counters in stocks:
+            taken |= self._taken.get(group, own) << start
+            start += len(group.devices)
             if counters:
                 left += tuple([(key, self._left.get(key, amount)) for key, amount in counters])
-        allocator, shelves = self._allocator(claims), [each.shelf for each in stocks]
-        return _Offer(claims, allocator, shelves, allocator.view_of(shelves), taken, left)
+        allocator, groups = self._allocator(claims), [each.group for each in stocks]
+        return _Offer(claims, allocator, groups, allocator.view_of(groups), taken, left)
 
     def _picks(self, offer: _Offer) -> list[Pick] | None:
         undecided = self._undecided
@@ -311,22 +311,22 @@ class Devices(Filter):
         return room
 
     def _allocation(self, node: int, offer: _Offer, picks: list[Pick], claim: int) -> Allocation:
-        every = [(shelf, device) for shelf in offer.shelves for device in shelf.devices]
+        every = [(group, device) for group in offer.groups for device in group.devices]
         got = [
             (*every[n], p.ask.is_admin)
             for p in picks
             if p.claim == claim
             for n in bits_in(p.devices)
         ]
-        terms = [term for shelf, _, _ in got if shelf.selector for term in shelf.selector.terms[:1]]
-        if any(shelf.node or device.binds_to_node for shelf, device, _ in got):
+        terms = [term for group, _, _ in got if group.selector for term in group.selector.terms[:1]]
+        if any(group.node or device.binds_to_node for group, device, _ in got):
             name = self._simulation.table.names[node]
             terms = [NodeTerm((), (Expression("metadata.name", "In", (name,)),))]
         joined = NodeTerm(
             tuple(each for term in terms for each in term.expressions),
             tuple(each for term in terms for each in term.fields),
         )
-        results = [Allocated(*shelf.pool, device.name, is_admin) for shelf, device, is_admin in got]
+        results = [Allocated(*group.pool, device.name, is_admin) for group, device, is_admin in got]
         return Allocation(tuple(results), NodeSelector((joined,)) if terms else None)
 
 

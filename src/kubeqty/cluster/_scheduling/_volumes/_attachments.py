@@ -19,7 +19,7 @@ from kubeqty.cluster._rules._volumes import (
 )
 from kubeqty.cluster._scheduling._nodes._kernel import Column, column_of, kernel
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._changes import ApiObject
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._groups import grouped
 from kubeqty.cluster._store._store import VACANT, Store, changed_keys
@@ -115,7 +115,7 @@ def attachments_on(simulation: Simulation, node: str) -> dict[str, Any]:
     return {key: each for key in keys if (each := simulation.content(ATTACHMENT, key))}
 
 
-def _node_of(filed: Filed) -> list[str]:
+def _node_of(filed: ApiObject) -> list[str]:
     return [filed.content.node] if filed.content else []
 
 
@@ -140,7 +140,7 @@ def _disks_on(simulation: Simulation, name: str) -> NodeDisks:
 def _of_store(store: Store) -> Attachments:
     if Attachments not in store.cache:
         simulation = Simulation(store)
-        now = [store.pods_by_node, store.nodes, *(store.filed.get(each, {}) for each in _KINDS)]
+        now = [store.pods_by_node, store.nodes, *(store.objects.get(each, {}) for each in _KINDS)]
         before, last = store.lasting.get(Attachments) or ([{}] * len(now), Attachments())
         found = last.redone(simulation, set(_changed_nodes(simulation, before, now)))
         store.cache[Attachments], store.lasting[Attachments] = found, (now, found)

@@ -63,7 +63,7 @@ def as_admitted(store: Store, claim: PersistentVolumeClaim) -> PersistentVolumeC
     """A new claim that names no class gets the default one, if that is known."""
     if class_of(claim) is not None:
         return claim
-    classes = {name: each.content for name, each in store.filed.get("StorageClass", {}).items()}
+    classes = {name: each.content for name, each in store.objects.get("StorageClass", {}).items()}
     name = default_class(classes)
     is_known = name or not (store.lacks("StorageClass") or None in classes.values())
     return claim._replace(class_name=name) if is_known else claim

@@ -70,7 +70,7 @@ def _without_driver(simulation: Simulation, driver: str) -> Filter | None:
         return None
     installed = [
         name
-        for name, filed in simulation.store.filed.get("CSINode", {}).items()
+        for name, filed in simulation.store.objects.get("CSINode", {}).items()
         if filed.content and any(each.name == driver for each in filed.content.drivers)
     ]
     nodes = simulation.table.mask_of(simulation.store.nodes.keys() - installed)

@@ -23,7 +23,7 @@ from kubeqty.cluster._scheduling._filters._node_affinity import matched_by, reac
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim, unusable
-from kubeqty.cluster._schema._changes import Filed
+from kubeqty.cluster._schema._changes import ApiObject
 from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._storage import (
@@ -164,7 +164,7 @@ class Supply:
         """The node labels that the volumes of its provisioner are tied to."""
         store, storage = self._simulation.store, self.wanted.storage
         makers = {storage and driver_of(storage)}
-        for name, each in store.filed.get("StorageClass", {}).items():
+        for name, each in store.objects.get("StorageClass", {}).items():
             if storage and each.content and each.content.provisioner == storage.provisioner:
                 makers.add(f"class {name}")
         return sorted({key for maker, key in grouped(store, VOLUME, _ties) if maker in makers})
@@ -197,19 +197,19 @@ def is_reserved(store: Store, key: str) -> bool:
     return key in grouped(store, VOLUME, _awaited)
 
 
-def _awaited(filed: Filed) -> list[str]:
+def _awaited(filed: ApiObject) -> list[str]:
     volume = filed.content
     is_waiting = volume and volume.claim and volume.phase != "Bound"
     return [f"{volume.claim.namespace}/{volume.claim.name}"] if is_waiting else []
 
 
-def _unbound(filed: Filed) -> list[Hashable]:
+def _unbound(filed: ApiObject) -> list[Hashable]:
     """By the claim that it waits for, if any, and its class."""
     keys = [""] if filed.content and filed.content.claim is None else _awaited(filed)
     return [(key, class_of(filed.content)) for key in keys]
 
 
-def _ties(filed: Filed) -> set[Hashable]:
+def _ties(filed: ApiObject) -> set[Hashable]:
     volume = filed.content
     terms = (
         volume.affinity.terms
@@ -224,5 +224,5 @@ def _ties(filed: Filed) -> set[Hashable]:
     }
 
 
-def _class(filed: Filed) -> list[str]:
+def _class(filed: ApiObject) -> list[str]:
     return [filed.content.class_name] if filed.content else []
