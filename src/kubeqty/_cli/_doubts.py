@@ -13,7 +13,9 @@ ADVICE = {
     + " If they were read, then a new claim may bind in any zone, or the pod names a disk with no "
     "claim.",
     "readWriteOnce": "Pods that share a ReadWriteOnce claim would be on several nodes.",
-    "resourceClaims": _READ.format("the resource slices, claims, templates and device classes"),
+    "resourceClaims": _READ.format("the resource slices, claims, templates and device classes")
+    + " If they were read, then an operator may make the template, or a pool or a claim has a "
+    "form that is not evaluated.",
     "devicesExtra": "To match devices, install kubeqty with its 'devices' extra, kubeqty[devices].",
     "deviceSelector": "A device's CEL selector does not compile here, or costs too much.",
     "deviceSearchLimit": "The search for devices took more than its limit of steps.",
@@ -26,7 +28,8 @@ ADVICE = {
     "LimitRange": _READ.format("the limitranges")
     + " If they were read, then their defaults clash.",
     "ResourceQuota": _READ.format("the resourcequotas"),
-    "Namespace": _READ.format("the namespaces"),
+    "Namespace": _READ.format("the namespaces")
+    + " If they were read, then a namespace has a node selector that the pod lacks.",
     "namespaceSelector": _READ.format("the namespaces")
     + " A selector that only excludes is not judged.",
     "priorityClassName": _READ.format("the priorityclasses"),

@@ -8,6 +8,7 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._extras import require_extra
+from kubeqty.cluster._views._node_rows import NODE_ROWS
 
 require_extra("prometheus", "prometheus_client", "yaml")
 
@@ -17,7 +18,7 @@ from prometheus_client.utils import floatToGoString
 
 from kubeqty.cluster import ClusterState, Watcher
 from kubeqty.cluster._store._store import Store
-from kubeqty.cluster._views._node_rows import NodeRow, rows_of
+from kubeqty.cluster._views._node_rows import NodeRow
 from kubeqty.cluster._views._report import report_without_nodes, unit_of
 
 __all__ = ["Collector"]
@@ -104,7 +105,7 @@ class Collector(registry.Collector):
         if state is None:
             return stale, None
         store = state._store.frozen()
-        return stale | _other_samples(store), rows_of(store).by_name
+        return stale | _other_samples(store), NODE_ROWS.of(store).by_name
 
 
 def _samples_of_node(name: str, row: NodeRow) -> list[list[Sample]]:

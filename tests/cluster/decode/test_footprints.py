@@ -6,7 +6,7 @@ import pytest
 
 from kubeqty.cluster import ClusterState
 from tests.cluster import wire
-from tests.cluster.footprints import checked_footprints, resources_of
+from tests.cluster.footprints import RELEASES, checked_footprints, resources_of
 from tests.cluster.objects import PODS, container, pod
 from tests.support import native_only
 
@@ -82,8 +82,10 @@ def test_random_pods_under_each_releases_rules(encode):
 def test_most_real_pods_are_usual_and_stay_undecoded(monkeypatch):
     from kubeqty.cluster._ingest import _builder
 
-    decoded, rule = [], _builder.footprint_of
-    monkeypatch.setattr(_builder, "footprint_of", lambda *of: decoded.append(of) or rule(*of))
+    decoded, rule = [], _builder._footprint_rule(RELEASES[0])
+    monkeypatch.setattr(
+        _builder, "_footprint_rule", lambda _: lambda of: decoded.append(of) or rule(of)
+    )
     state = ClusterState.load(PODS)
     assert len(decoded) < len(state.pods) / 3 < checked_footprints(resources_of(PODS))
 

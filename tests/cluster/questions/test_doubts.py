@@ -2,7 +2,7 @@ import pytest
 
 from kubeqty._cli._doubts import ADVICE
 from kubeqty.cluster import read_workloads
-from kubeqty.cluster._questions._doubts import DOUBTS
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.packing import NodeType
 from tests.cluster.objects import pod, ready_node, state_of, unschedulable, workload
 
@@ -64,4 +64,4 @@ def test_a_plan_buys_nothing_below_a_priority():
 
 
 def test_the_command_has_advice_for_every_doubt():
-    assert ADVICE.keys() == DOUBTS
+    assert ADVICE.keys() == {doubt.value for doubt in Doubt}

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from kubeqty.cluster import ClusterState
+from kubeqty.cluster._scheduling import _filters
 from kubeqty.cluster._scheduling._nodes._kernel import kernel
-from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
 from tests.cluster.objects import event
@@ -34,13 +34,13 @@ def refusals(placer):
     names = placer.question.simulation.table.names
     return sorted(
         (names[node], refusal.text(node))
-        for refusal, nodes in placer.verdicts.refusals(placer.among)
+        for refusal, nodes in placer.verdicts().refusals(placer.among)
         for node in kernel.nodes_in(nodes)
     )
 
 
 def placer_for(simulation, probe):
-    return Placer(Question(simulation, probe), simulation.nodes)
+    return _filters.placer_for(Question(simulation, probe), simulation.nodes)
 
 
 def cluster(rng):
@@ -87,7 +87,7 @@ def test_adds_removals_and_undos(seed):
             simulation.add_pods(pods[-1][0], rows[name], count)
         elif pods:
             record, made, node = pods.pop(rng.randrange(len(pods)))
-            simulation.remove_pod(record, rows[node])
+            simulation.add_pods(record, rows[node], -1)
             if action == 5:
                 simulation.add_pods(record, rows[name])
                 pods.append((record, made, name))
@@ -112,11 +112,11 @@ def test_filters_count_any_pod_out_and_in(seed):
         counting, changed = placer_for(simulation, probe), Simulation(store)
         before, gone = refusals(counting), rng.sample(store.pods.values(), 4)
         for each in gone:
-            counting.verdicts.count(each, simulation.table.rows[each.node], -1)
-            changed.remove_pod(each, simulation.table.rows[each.node])
+            counting.verdicts().count(each, simulation.table.rows[each.node], -1)
+            changed.add_pods(each, simulation.table.rows[each.node], -1)
         assert refusals(counting) == refusals(placer_for(changed, probe))
         for each in gone:
-            counting.verdicts.count(each, simulation.table.rows[each.node], 1)
+            counting.verdicts().count(each, simulation.table.rows[each.node], 1)
         assert refusals(counting) == before
 
 

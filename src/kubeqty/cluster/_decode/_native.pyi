@@ -18,21 +18,21 @@ def step_through(entries: dict[Any, Any]) -> list[tuple[int, Any, Any]]: ...
 class Walker:
     def __new__(
         cls,
-        builders: Mapping[Kind, Callable[..., Any]],
+        builders: Mapping[Kind[Any], Callable[..., Any]],
         keep: int = 0,
         annotations: tuple[str, ...] = (),
     ) -> Walker: ...
-    def read_object(self, value: object, kind: Kind) -> tuple[Any, str]: ...
+    def read_object(self, value: object, kind: Kind[Any]) -> tuple[Any, str]: ...
     def read_usual(self, value: object) -> Any: ...
     def read_objects(
-        self, values: Sequence[object], start: int, kind: Kind | None, found: list[Any]
+        self, values: Sequence[object], start: int, kind: Kind[Any] | None, found: list[Any]
     ) -> int: ...
     def read_json(
         self,
         data: bytes,
         at: int,
         listed: bool,
-        kind: Kind | None,
+        kind: Kind[Any] | None,
         found: list[Any],
         guessed: list[Any],
     ) -> tuple[int, bool]: ...

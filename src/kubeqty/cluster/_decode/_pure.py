@@ -20,7 +20,7 @@ from kubeqty.cluster._schema._kinds import Kind
 from kubeqty.cluster._schema._records import Lazy
 from kubeqty.cluster._schema._rows import FILLED, ROWS, Form, Row, seconds_of
 
-Builders = Mapping[Kind, Callable[..., Any]]
+Builders = Mapping[Kind[Any], Callable[..., Any]]
 
 _TEXT, _MESSAGE, _THROUGH = Form.TEXT, Form.MESSAGE, Form.THROUGH
 _NO_SECTION: Lazy[Any] = Lazy(tuple, None)
@@ -37,7 +37,7 @@ class Walker:
         self._kept: list[Lazy[Any]] = []
         self._last: dict[str, list[Lazy[Any]]] = {}
 
-    def read_object(self, value: object, kind: Kind) -> tuple[Any, str]:
+    def read_object(self, value: object, kind: Kind[Any]) -> tuple[Any, str]:
         """Return what the builder makes of it, and its resourceVersion."""
         sections = section_classes(kind)
         own, *others, version = outs = [list[Any]() for _ in sections]
@@ -59,7 +59,7 @@ class Walker:
         return None
 
     def read_objects(
-        self, values: Sequence[object], start: int, kind: Kind | None, found: list[Any]
+        self, values: Sequence[object], start: int, kind: Kind[Any] | None, found: list[Any]
     ) -> int:
         """The native walker reads usual objects in bulk. Here each is left to read_object."""
         return start
@@ -69,7 +69,7 @@ class Walker:
         data: bytes,
         at: int,
         listed: bool,
-        kind: Kind | None,
+        kind: Kind[Any] | None,
         found: list[Any],
         guessed: list[Any],
     ) -> tuple[int, bool]:
@@ -86,7 +86,7 @@ class Walker:
         return lazy
 
 
-def read_sections(value: object, kind: Kind) -> list[Any]:
+def read_sections(value: object, kind: Kind[Any]) -> list[Any]:
     """One object's records, for when none need be shared. A fault raises BadField."""
     outs: list[list[Any]] = [[] for _ in section_classes(kind)]
     _walk(value, steps_by_key(kind), outs)

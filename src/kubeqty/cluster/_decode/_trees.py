@@ -38,12 +38,14 @@ _OF_EVERY_OBJECT = {
 }
 
 
-def section_classes(kind: Kind) -> tuple[Any, ...]:
+def section_classes(kind: Kind[Any]) -> tuple[Any, ...]:
     return *kind.sections, Version
 
 
 @lru_cache(maxsize=256)
-def steps_by_key(kind: Kind, annotations: tuple[str, ...] = (), *, deciding: bool = False) -> Level:
+def steps_by_key(
+    kind: Kind[Any], annotations: tuple[str, ...] = (), *, deciding: bool = False
+) -> Level:
     """With `deciding`, only the rows that decide placement."""
     level = _Tree(False, annotations, deciding).level(section_classes(kind))
     for key, form in _OF_EVERY_OBJECT.items():
@@ -54,7 +56,7 @@ def steps_by_key(kind: Kind, annotations: tuple[str, ...] = (), *, deciding: boo
     return level
 
 
-def steps_by_number(kind: Kind, annotations: tuple[str, ...]) -> Level:
+def steps_by_number(kind: Kind[Any], annotations: tuple[str, ...]) -> Level:
     return _Tree(True, annotations, False).level(section_classes(kind))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from kubeqty._backend import NATIVE
@@ -56,11 +56,13 @@ class Builder:
 
     def __init__(self, release: Release) -> None:
         self._release = release
-        self._footprint_of = partial(footprint_of, release)
+        self._footprint_of = _footprint_rule(release)
         self._last: Pod | None = None
 
-    def by_kind(self) -> dict[Kind, Callable[..., Any]]:
-        builders: dict[Kind, Any] = {kind: partial(_api_object, kind) for kind in KINDS.values()}
+    def by_kind(self) -> dict[Kind[Any], Callable[..., Any]]:
+        builders: dict[Kind[Any], Any] = {
+            kind: partial(_api_object, kind) for kind in KINDS.values()
+        }
         return builders | {POD: self.pod, NODE: _node}
 
     def pod(
@@ -122,6 +124,11 @@ class Builder:
         return resources if stored == written else lazy_of(stored)
 
 
+@cache
+def _footprint_rule(release: Release) -> Callable[[PodResources], Footprint]:
+    return partial(footprint_of, release)
+
+
 def _node_name(binding: Binding) -> str:
     return binding.node
 
@@ -164,7 +171,7 @@ def _standing(readiness: Readiness) -> Standing:
 
 
 def _api_object(
-    kind: Kind,
+    kind: Kind[Any],
     name: str,
     own: Any,
     unfold_own: Callable[[Any], Identity],

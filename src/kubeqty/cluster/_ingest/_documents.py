@@ -177,7 +177,7 @@ def kind_of(value: object) -> str:
     return kind_of_model(value)
 
 
-def _key_of(value: object, kind: Kind) -> str:
+def _key_of(value: object, kind: Kind[Any]) -> str:
     name, namespace = dig(value, "metadata", "name"), dig(value, "metadata", "namespace")
     return f"{namespace or DEFAULT_NAMESPACE}/{name}" if kind.is_namespaced else str(name)
 

@@ -98,7 +98,7 @@ class Api:
         return str(dig(found, "gitVersion") or f"{dig(found, 'major')}.{dig(found, 'minor')}")
 
     @contextmanager
-    def get(self, kind: Kind, reader: Reader, **query: str | int) -> Iterator[Batches]:
+    def get(self, kind: Kind[Any], reader: Reader, **query: str | int) -> Iterator[Batches]:
         """Enter once the server has answered 200."""
         if kind.name == "Pod":
             query["fieldSelector"] = _UNFINISHED
@@ -173,7 +173,7 @@ class Api:
                 response.release_conn()
 
 
-def _path_of(kind: Kind, namespace: str) -> str:
+def _path_of(kind: Kind[Any], namespace: str) -> str:
     within = f"/namespaces/{namespace}" if namespace else ""
     return f"/{'apis' if kind.group else 'api'}/{kind.api_version}{within}/{kind.plural}"
 

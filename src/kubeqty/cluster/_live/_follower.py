@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kubeqty.cluster._errors import ApiError, IngestError
 from kubeqty.cluster._ingest import Batches
@@ -50,7 +50,7 @@ class Outage(NamedTuple):
 
 class Follower(threading.Thread):
     def __init__(
-        self, api: Api, kind: Kind, store: CurrentStore, stop: threading.Event, watches: bool
+        self, api: Api, kind: Kind[Any], store: CurrentStore, stop: threading.Event, watches: bool
     ) -> None:
         super().__init__(name=f"kubeqty {kind.name} watch", daemon=True)
         self._api, self._kind, self._store, self._stopping = api, kind, store, stop

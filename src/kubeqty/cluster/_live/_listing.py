@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import Any
+
 from kubeqty.cluster._errors import ApiError, IngestError
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._live._api import Api
@@ -13,13 +16,15 @@ from kubeqty.cluster._store._store import FORBIDDEN, Store
 PAGE_SIZE = 2500
 
 
-def can_do_without(kind: Kind, error: Exception) -> bool:
+def can_do_without(kind: Kind[Any], error: Exception) -> bool:
     """A metrics server that is down answers in many ways."""
     is_refused = isinstance(error, ApiError) and error.code in (403, 404, 405)
     return kind.family == "usage" or (bool(kind.family) and is_refused)
 
 
-def do_without(kind: Kind, error: Exception, store: CurrentStore, *, is_unserved: bool) -> None:
+def do_without(
+    kind: Kind[Any], error: Exception, store: CurrentStore, *, is_unserved: bool
+) -> None:
     """Drop the kind's objects, and say why there are none."""
     held = store.frozen()
     if kind.name in held.objects or is_unserved != (kind.name in held.unserved):
@@ -39,12 +44,12 @@ def is_not_found(error: Exception) -> bool:
     return isinstance(error, ApiError) and error.code in (404, 405)
 
 
-def relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> tuple[Kind, str]:
+def relist(api: Api, kind: Kind[Any], store: CurrentStore, reader: Reader) -> tuple[Kind[Any], str]:
     """Replace all of one kind in the store, in the first of its API versions that is served.
 
     Returns the kind with that API version alone, and the resourceVersion to watch from.
     """
-    *preferred, last = [kind._replace(versions=(each,)) for each in kind.versions]
+    *preferred, last = [replace(kind, versions=(each,)) for each in kind.versions]
     for served in preferred:
         try:
             return served, _relist(api, served, store, reader)
@@ -54,7 +59,7 @@ def relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> tuple[K
     return last, _relist(api, last, store, reader)
 
 
-def _relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> str:
+def _relist(api: Api, kind: Kind[Any], store: CurrentStore, reader: Reader) -> str:
     """After a failure the caller starts again: pages of two different lists would not add up."""
     listed = CurrentStore(Store(store.reading))
     page = read_page(api, kind, listed, reader, limit=PAGE_SIZE)
@@ -69,7 +74,7 @@ def _relist(api: Api, kind: Kind, store: CurrentStore, reader: Reader) -> str:
 
 
 def read_page(
-    api: Api, kind: Kind, store: CurrentStore, reader: Reader, **query: str | int
+    api: Api, kind: Kind[Any], store: CurrentStore, reader: Reader, **query: str | int
 ) -> Page:
     with api.get(kind, reader, **query) as batches:
         # One tenant's unreadable pod must not hide the rest of the cluster.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 from kubeqty._public import public
@@ -19,8 +20,8 @@ from kubeqty.cluster._schema._pods import OwnFields, PodResources, PodStatus
 from kubeqty.cluster._schema._records import Lazy
 
 # A pod that has a phase is stored, so its metadata is not needed.
-_COUNTED = POD._replace(
-    sections=(OwnFields, PodStatus, PodResources), unread=("ports", "state", "metadata")
+_COUNTED = replace(
+    POD, sections=(OwnFields, PodStatus, PodResources), unread=("ports", "state", "metadata")
 )
 _KEPT_SHAPES = 4096
 
@@ -50,7 +51,7 @@ def counted_resources(manifest: object, release: Release) -> tuple[PodResources,
 class _Counter:
     def __init__(self, release: Release, limits: bool) -> None:
         self._release = release
-        self._limits = limits
+        self._total = partial(_total, release, limits)
         self._idle: list[Walker] = []  # A walker serves one thread at a time.
 
     def count(self, pod: object) -> Resources:
@@ -81,8 +82,9 @@ class _Counter:
         except BadField:
             return None
 
-    def _total(self, pod: PodResources) -> Resources:
-        return from_counts(rounded_up(Accounts(pod, self._release).total(self._limits)))
+
+def _total(release: Release, limits: bool, pod: PodResources) -> Resources:
+    return from_counts(rounded_up(Accounts(pod, release).total(limits)))
 
 
 @lru_cache(maxsize=16)

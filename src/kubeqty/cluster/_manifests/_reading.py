@@ -30,6 +30,7 @@ from kubeqty.cluster._manifests._workload import (
     workloads_of,
 )
 from kubeqty.cluster._rules._admission._policy_fields import check_policy
+from kubeqty.cluster._schema._changes import unread_version
 from kubeqty.cluster._schema._kinds import POLICIES
 
 MOST_TEMPLATES = 20_000
@@ -89,15 +90,23 @@ class ManifestSet:
         self._runtimes: dict[tuple[str, str], dict[str, Any]] = {}  # Of TrainJobs
         self.policies: dict[int, dict[str, Any]] = {}  # By id, as workloads share theirs.
         self.skipped: list[str] = []  # The kind of each object that makes no pods
+        self._named: set[str] = set()  # All that the specs of custom objects say
         for manifest in manifests:
             self._add(manifest)
         # A TrainJob waits until here, since its runtime may come after it.
         read = partial(_train_job.train_job, self._runtimes)
         self.workloads = [
-            workload
+            self._with_templates_to_come(workload)
             for each in self.workloads
             for workload in (workloads_of(each, "TrainJob", read) if type(each) is dict else [each])
         ]
+
+    def _with_templates_to_come(self, workload: Any) -> Any:
+        """An operator may make a claim template that its object names, as for a ComputeDomain."""
+        if not (self._named and isinstance(workload, Workload)):
+            return workload
+        names = self._named & _texts_in(workload.pod["spec"].get("resourceClaims"))
+        return replace(workload, _origin=workload._origin | {"made_elsewhere": sorted(names)})
 
     def _add(self, manifest: Any) -> None:
         if isinstance(manifest, self._unread):
@@ -167,8 +176,10 @@ class ManifestSet:
             self.workloads.append(pod_workload(document))
         elif kind in POLICIES and group in ("", POLICIES[kind].group):
             with errors_named(title_of(kind, document)):
-                check_object(document, POLICIES[kind])
-                check_policy(read_sections(document, POLICIES[kind])[1])
+                # The fields of another version are no typos. It is refused when it is applied.
+                if not unread_version(POLICIES[kind], str(document.get("apiVersion", ""))):
+                    check_object(document, POLICIES[kind])
+                    check_policy(read_sections(document, POLICIES[kind])[1])
             policy = as_kubectl_reads(document) | {"kind": kind}
             self.policies[id(policy)] = policy
         elif group == _train_job.GROUP and kind == "TrainJob":
@@ -179,6 +190,8 @@ class ManifestSet:
             self.workloads += workloads_of(document, kind, read)
         else:
             _refuse_if_it_may_make_pods(document, group, kind)
+            if not _is_kubernetes_own(group):
+                self._named |= _texts_in(document.get("spec"))
             if _is_kubernetes_own(group) or not _asks_for_room(document.get("spec")):
                 self.skipped.append(kind)
             else:
@@ -234,6 +247,10 @@ def _asks_for_room(spec: Any) -> bool:
 def _holds_a_pod_template(spec: Any) -> bool:
     lists = [each.get("containers") for each in _mappings_in(spec)]
     return any(isinstance(item, dict) for each in lists if isinstance(each, list) for item in each)
+
+
+def _texts_in(value: Any) -> set[str]:
+    return {item for each in _mappings_in(value) for item in each.values() if isinstance(item, str)}
 
 
 def _mappings_in(value: Any) -> Iterator[dict[str, Any]]:

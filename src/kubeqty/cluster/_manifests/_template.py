@@ -39,6 +39,8 @@ class Origin(TypedDict, total=False):
     doubts: list[str]
     claims: dict[str, tuple[str, dict[str, Any]]]  # By volume: its claim's name, and its template
     rollout: Rollout
+    has_random_name: bool  # For a bare pod
+    made_elsewhere: list[str]  # Claim templates that another manifest's operator may make
 
 
 class Claimed(NamedTuple):

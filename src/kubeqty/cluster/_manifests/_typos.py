@@ -33,7 +33,7 @@ _RESOURCE_NAMES = ("cpu", "memory", "ephemeral-storage")
 _LOOKALIKES = {"hostIPC", "hostPID", "generation", "selector", "command"}
 
 
-def check_object(value: dict[str, Any], kind: Kind, elsewhere: Collection[str] = ()) -> None:
+def check_object(value: dict[str, Any], kind: Kind[Any], elsewhere: Collection[str] = ()) -> None:
     """`elsewhere` has the keys that matter in the workload round this pod template."""
     _Check(kind, elsewhere).mapping(value, steps_by_key(kind, deciding=True), "")
 
@@ -54,7 +54,7 @@ def check_within(value: Any, valid: Collection[str], elsewhere: Collection[str])
 
 
 class _Check:
-    def __init__(self, kind: Kind, elsewhere: Collection[str]) -> None:
+    def __init__(self, kind: Kind[Any], elsewhere: Collection[str]) -> None:
         others = dict.fromkeys(sorted({*elsewhere} - _COMMON), _ELSEWHERE)
         self._homes = others | _homes(kind)
         # A volume's source and a device's configuration have all sorts of keys.
@@ -141,7 +141,7 @@ def _keys(level: Level) -> list[str]:
 
 
 @cache
-def _homes(kind: Kind) -> dict[str, str]:
+def _homes(kind: Kind[Any]) -> dict[str, str]:
     """Where each key that matters belongs. Of two places, this is the deeper."""
     homes = {}
     places = {"spec": "in the pod's spec" if kind is POD else "in its spec"}

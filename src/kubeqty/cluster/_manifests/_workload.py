@@ -27,7 +27,7 @@ from kubeqty.cluster._manifests._tracked import TrackedMapping
 from kubeqty.cluster._manifests._typos import check_object
 from kubeqty.cluster._rules._admission._placement_fields import check_words
 from kubeqty.cluster._rules._admission._policy_fields import check_policy
-from kubeqty.cluster._schema._kinds import KINDS, POD
+from kubeqty.cluster._schema._kinds import CLAIM, POD
 from kubeqty.cluster._schema._pods import REQUIRED, PodSections, PodStatus, is_stored
 from kubeqty.cluster._schema._storage import PersistentVolumeClaim
 
@@ -174,7 +174,7 @@ def _overlaid(old: Any, new: Any) -> Any:
 
 def _claim_template(written: TrackedMapping) -> dict[str, Any]:
     try:
-        check_object(written.value, KINDS["PersistentVolumeClaim"])
+        check_object(written.value, CLAIM)
         check_policy(claim_of(written.value))
     except BadField as bad:
         raise bad.within(written.path) from None
@@ -183,7 +183,7 @@ def _claim_template(written: TrackedMapping) -> dict[str, Any]:
 
 
 def claim_of(template: dict[str, Any]) -> PersistentVolumeClaim:
-    claim: PersistentVolumeClaim = read_sections(template, KINDS["PersistentVolumeClaim"])[1]
+    claim: PersistentVolumeClaim = read_sections(template, CLAIM)[1]
     return claim
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
+from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -20,6 +21,31 @@ else:
     State = TypeVar("State")
 
 MIN_PRIORITY = -10  # By default no node is bought for a pod below it, as in cluster-autoscaler.
+
+
+class Cause(Enum):
+    """Why `shrink` keeps a node. The values are the keys of `Shrink.causes`."""
+
+    NO_POOL = "in no pool"
+    NAMED = "named to be kept"
+    UNCERTAIN = "uncertain"
+    CONTROL_PLANE = "control plane"
+    STARTING = "starting"
+    VIRTUAL = "virtual"
+    MARKED = "marked to stay"
+    VOLUME = "it alone reaches a volume"
+    MINIMUM = "its pool is at its minimum"
+    NO_CONTROLLER = "a pod has no controller"
+    RUNS_TO_COMPLETION = "a pod runs to completion"
+    POD_MARKED = "a pod is marked to stay"
+    NEEDED = "a pending pod needs its room"
+    BUDGET = "a budget blocks a pod"
+    QUOTA = "a quota refuses a pod's replacement"
+    NOT_READY = "a pod would go to a node that is not ready"
+    NO_ROOM = "a pod has nowhere to go"
+    EMPTY_DIR = "a pod keeps local data (emptyDir)"
+    HOST_PATH = "a pod keeps local data (hostPath)"
+    DOUBT = "in doubt"
 
 
 @public

@@ -8,6 +8,7 @@ from kubeqty.cluster._ingest._source import is_collection
 from kubeqty.cluster._manifests._reading import ManifestSet, only_workload
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._demand_maker import DemandMaker, footprint_of_amounts
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._taints import tolerations_of
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._pod_state import PodState, own_record, record_of
@@ -27,7 +28,8 @@ def one_demand(
     workload, found = only_workload(asked)
     maker = DemandMaker(store, found.policies.values(), namespace, tolerations)
     demand = maker.of_workload(workload, lenient=True)
-    demand.unchecked += ["unknownKind"] if found.unknown else []
+    if found.unknown:
+        demand.doubts.append(Doubt.UNKNOWN_KIND)
     return maker.store, demand
 
 

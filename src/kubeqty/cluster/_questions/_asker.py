@@ -11,6 +11,7 @@ from typing import Generic
 from kubeqty.cluster._questions._answers import State
 from kubeqty.cluster._questions._doubts import assumed
 from kubeqty.cluster._rules._cel._budget import one_budget
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._store._store import Store
 
 
@@ -18,7 +19,7 @@ from kubeqty.cluster._store._store import Store
 class Asker(Generic[State]):
     """Who gets the answer, what they take as harmless, and when they ask."""
 
-    assume: frozenset[str]
+    assume: frozenset[Doubt]
     make_state: Callable[[Store], State]
     now: float
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field, replace
 from itertools import compress, pairwise
 
 from kubeqty.cluster._manifests._template import MEMBER, Origin, numbered
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._status import POD_NAME_LABEL, workload_of
-from kubeqty.cluster._rules._volumes import CLAIM
 from kubeqty.cluster._scheduling._alike import alike, label_keys_read
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volumes._claims import UNNUMBERED
-from kubeqty.cluster._scheduling._volumes._sources import is_reserved
+from kubeqty.cluster._scheduling._volumes._sources import WAITING_VOLUMES
 from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._kinds import CLAIM
 from kubeqty.cluster._schema._records import Footprint, Pod, lazy_of
 from kubeqty.cluster._store._store import Store
 
@@ -22,18 +23,21 @@ MOST_PARTS = 1000
 MOST_ORDINALS = 150_000  # No cluster runs more pods.
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Demand:
+    """So many like pods that want nodes: a manifest's, or some of the state's own."""
+
     title: str  # Empty for the state's own pods, which are named when someone reads the answer
     pod: Pod
-    wanted: int | None  # None is one on each node that it may go to.
+    wanted: int
     pods: list[Pod] = field(default_factory=list)  # The state's, which are bound and not copied
     stands_for: Pod | None = None  # The state's pending pod, of which its one pod is a copy
     node_name: str = ""
     is_new: bool = False  # It comes from a manifest, and so is charged to quotas.
+    is_daemon: bool = False  # It wants one pod on each node that it may go to.
     skips_scheduler: bool = False
     refusal: str = ""  # By admission
-    unchecked: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
     old_pods: int = 0  # How many pods it replaces, as an update
     is_stalled: bool = False  # Its refusal is then that of its rollout.
@@ -54,8 +58,9 @@ class Demand:
             stands_for=self.stands_for or self.pod,
             node_name=self.node_name,
             is_new=self.is_new,
-            is_daemon=self.wanted is None,
+            is_daemon=self.is_daemon,
             skips_scheduler=self.skips_scheduler,
+            origin=self.origin,
         )
 
     def pod_at(self, index: int, *, names_claims: bool = True) -> Pod:
@@ -68,8 +73,8 @@ class Demand:
         if names_claims and self.origin.get("claims"):
             claims = self.pod.claims.value()
             volumes = [
-                each._replace(claim=numbered(each.claim, self.origin, self.first + index))
-                for each in claims.volumes
+                volume._replace(claim=numbered(volume.claim, self.origin, self.first + index))
+                for volume in claims.volumes
             ]
             pod.claims = lazy_of(claims._replace(volumes=tuple(volumes)))
         return pod
@@ -85,15 +90,16 @@ class Demand:
     def have_claims(self, store: Store) -> Iterator[bool]:
         """For each ordinal, whether it has a claim already, or a volume that waits for one."""
         claims = self._numbered_claims()
-        for index in range(MOST_ORDINALS if claims else 0):
-            keys = [numbered(each, self.origin, index) for each in claims]
-            yield any(store.get(CLAIM, key) or is_reserved(store, key) for key in keys)
+        if not claims:
+            return
+        for index in range(MOST_ORDINALS):
+            keys = [numbered(claim, self.origin, index) for claim in claims]
+            yield any(key in store.held(CLAIM) or key in WAITING_VOLUMES.of(store) for key in keys)
 
 
 def demands_of(pods: list[Pod], keys: set[str]) -> list[Demand]:
     """For the state's own pods. `keys` are the labels that tell them apart."""
-    groups = alike(pods, keys, by_workload=True) if len(pods) > 1 else [pods] if pods else []
-    return [Demand("", each[0], len(each), each) for each in groups]
+    return [Demand("", like[0], len(like), like) for like in alike(pods, keys, by_workload=True)]
 
 
 def in_parts(
@@ -103,23 +109,24 @@ def in_parts(
 
     With `by_claims`, so does each pod of a StatefulSet whose claims exist.
     """
-    has_more = any(each.origin.get("numbered") or each.origin.get("prefixes") for each in demands)
-    keys = label_keys_read(simulation, [each.pod for each in demands]) if has_more else set()
-    return [list(_parts(simulation.store, each, keys, by_claims)) for each in demands]
+    keys: set[str] = set()
+    if any(demand.origin.get("numbered") or demand.origin.get("prefixes") for demand in demands):
+        keys = label_keys_read(simulation, [demand.pod for demand in demands])
+    return [list(_parts(simulation.store, demand, keys, by_claims)) for demand in demands]
 
 
 def _parts(store: Store, demand: Demand, keys: set[str], by_claims: bool) -> Iterator[Demand]:
-    origin, wanted = demand.origin, demand.wanted or 0
+    origin, wanted = demand.origin, demand.wanted
     known = {*demand.pod.labels.value().labels, *origin.get("lacks", ())}
     if any(key.startswith(tuple(origin.get("prefixes", ()))) for key in keys - known):
-        demand = replace(demand, unchecked=[*demand.unchecked, "operatorLabels"])
+        demand = replace(demand, doubts=[*demand.doubts, Doubt.OPERATOR_LABELS])
     read = "".join(value for key, value in origin.get("numbered", {}).items() if key in keys)
-    size = (1 if MEMBER in read else origin.get("group_size") or 1) if read else wanted
+    size = wanted
+    if read:
+        size = 1 if MEMBER in read else origin.get("group_size") or 1
     if wanted > size * MOST_PARTS:
-        demand, size = (
-            replace(demand, unchecked=[*demand.unchecked, "statefulSetPodLabels"]),
-            wanted,
-        )
+        demand, size = replace(demand, doubts=[*demand.doubts, Doubt.NUMBERED_LABELS]), wanted
+
     alone = set(compress(range(wanted if by_claims else 0), demand.have_claims(store)))
     if wanted <= size and not alone:
         yield demand
@@ -135,7 +142,7 @@ class Sizes:
 
     def __init__(self, offers: Iterable[Amounts]) -> None:
         self._largest: Amounts = {}
-        for amounts in {id(each): each for each in offers}.values():  # Like nodes share one.
+        for amounts in {id(offer): offer for offer in offers}.values():  # Like nodes share one.
             for name, amount in amounts.items():
                 self._largest[name] = max(amount, self._largest.get(name, 0))
         self._shares: dict[Footprint, list[int]] = {}
@@ -151,4 +158,4 @@ class Sizes:
 
     def largest_first(self, demands: list[Demand]) -> list[Demand]:
         """A DaemonSet reaches a node before any other pod does."""
-        return sorted(demands, key=lambda each: (each.wanted is not None, self.of(each.pod)))
+        return sorted(demands, key=lambda demand: (not demand.is_daemon, self.of(demand.pod)))

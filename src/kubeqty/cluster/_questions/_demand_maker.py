@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,10 +17,19 @@ from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._rules._accounting import footprint_of
 from kubeqty.cluster._rules._admission import Admission, tolerating
 from kubeqty.cluster._rules._admission._common import is_extended
-from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_keys
-from kubeqty.cluster._rules._volumes import CLAIM, claim_keys
-from kubeqty.cluster._scheduling._quotas import QUOTA
+from kubeqty.cluster._rules._devices import device_keys
+from kubeqty.cluster._rules._doubts import Doubt
+from kubeqty.cluster._rules._volumes import claim_keys
 from kubeqty.cluster._schema._common import Toleration
+from kubeqty.cluster._schema._kinds import (
+    CLAIM,
+    DEVICE_CLAIM,
+    KINDS,
+    LIMIT_RANGE,
+    NAMESPACE,
+    QUOTA,
+    RUNTIME_CLASS,
+)
 from kubeqty.cluster._schema._pods import Claims, Labels, PodSections, PodStatus
 from kubeqty.cluster._schema._records import (
     DEFAULT_NAMESPACE,
@@ -28,7 +38,8 @@ from kubeqty.cluster._schema._records import (
     lazy_of,
     pod_of,
 )
-from kubeqty.cluster._store._groups import in_namespace, may_hold_more
+from kubeqty.cluster._store._coverage import coverage
+from kubeqty.cluster._store._groups import in_namespace
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._store._transaction import are_namesakes
 
@@ -53,7 +64,7 @@ class DemandMaker:
         self._taken: set[str] = set()  # A pending pod is bound once, however often it is given.
         self._admission = Admission(
             self.store.objects,
-            {each for each in store.objects if not store.lacks(each)},
+            {name for name in store.objects if coverage(store, KINDS[name]).is_whole},
             store.pages.is_whole("Namespace"),
             store.release,
         )
@@ -65,35 +76,31 @@ class DemandMaker:
 
     def of_amounts(self, amounts: Mapping[str, Any]) -> Demand:
         """A pod that has nothing but these requests, and tolerates the taints of its devices."""
-        pod, footprint = (
-            PodSections(status=PodStatus(self._namespace)),
-            footprint_of_amounts(amounts),
-        )
+        pod = PodSections(status=PodStatus(self._namespace))
+        footprint = footprint_of_amounts(amounts)
         devices = filter(is_extended, footprint.requests())
-        own = tuple(Toleration(each, "Exists", "", "NoSchedule") for each in devices)
+        own = tuple(Toleration(name, "Exists", "", "NoSchedule") for name in devices)
         return Demand("the demand", pod_of(tolerating(pod, self._tolerations + own), footprint), 1)
 
     def of_workload(self, workload: Workload, *, lenient: bool = False) -> Demand:
         sections = sections_of(workload)
-        count = workload.replicas
-        if count is not None and (
-            isinstance(count, bool) or not isinstance(count, int) or count < 0
-        ):
+        count = 0 if workload.replicas is None else workload.replicas
+        if isinstance(count, bool) or not isinstance(count, int) or count < 0:
             raise IngestError(f"{quote(count)} is not a count", "", workload.name, "replicas")
         status = sections.status._replace(namespace=sections.status.namespace or self._namespace)
         sections = sections._replace(status=status)
         if sections.is_stored:
             pod = pod_of(sections, footprint_of(self.store.release, sections.resources))
             demand = self.of_stored(pod, workload.name)
-            demand.wanted = count
         else:
             demand = self._admitted(workload, sections, lenient)
-        containers = workload.pod["spec"]["containers"] + workload.pod["spec"].get(
-            "initContainers", []
-        )
+        demand.wanted, demand.is_daemon = count, workload.replicas is None
+
+        spec = workload.pod["spec"]
+        containers = spec["containers"] + spec.get("initContainers", [])
         mounts = [mount for each in containers for mount in dig(each, "volumeMounts") or ()]
         if any(dig(mount, "bindMountOptions") for mount in mounts):
-            demand.unchecked.append("NodeDeclaredFeatures")
+            demand.doubts.append(Doubt.NODE_FEATURES)
         return demand
 
     def of_stored(self, pod: Pod, name: str, footprint: Footprint | None = None) -> Demand:
@@ -113,11 +120,13 @@ class DemandMaker:
         # A running pod's node was the scheduler's choice, so another like it is filtered too.
         demand.skips_scheduler = bool(pod.node) and not in_state
         runtime = pod.constraints.value().runtime_class
-        is_known = self.store.content("RuntimeClass", runtime) or pod.resources.value().overhead
-        demand.unchecked = ["runtimeClassName"] if runtime and not is_known and not in_state else []
+        is_known = self.store.content(RUNTIME_CLASS, runtime) or pod.resources.value().overhead
+        if runtime and not is_known and not in_state:
+            demand.doubts.append(Doubt.RUNTIME_CLASS)
         return demand
 
     def _admitted(self, workload: Workload, sections: PodSections, lenient: bool) -> Demand:
+        origin = workload._origin | {"has_random_name": not sections.own.name}
         name = sections.own.name or dig(workload.pod, "metadata", "generateName") or "pod"
         sections = tolerating(sections, self._tolerations)._replace(
             own=sections.own._replace(name=name.removesuffix("-")),
@@ -125,34 +134,35 @@ class DemandMaker:
         )
         sections = sections._replace(claims=_with_templates(sections.claims, workload._origin))
         store, namespace = self.store, sections.status.namespace
-        ranges = in_namespace(store, "LimitRange", namespace).items()
-        ranges_by_name = {key.partition("/")[2]: each for key, each in ranges if each}
-        sections, refusal, unchecked = self._admission.admit(
-            sections, ranges_by_name, lenient=lenient
-        )
+        ranges = in_namespace(store, LIMIT_RANGE, namespace).items()
+        ranges_by_name = {key.partition("/")[2]: limits for key, limits in ranges}
+        sections, refusal, doubts = self._admission.admit(sections, ranges_by_name, lenient=lenient)
         pod = pod_of(sections, footprint_of(self.store.release, sections.resources))
-        unchecked += workload._origin.get("doubts", [])
-        unchecked += [
-            each for each in ("LimitRange", QUOTA) if may_hold_more(store, each, namespace)
-        ]
+
+        doubts += map(Doubt, origin.get("doubts", []))
+        if coverage(store, LIMIT_RANGE, namespace).may_hide_some:
+            doubts.append(Doubt.LIMIT_RANGE)
+        if coverage(store, QUOTA, namespace).may_hide_some:
+            doubts.append(Doubt.QUOTA)
         is_used = namespace in store.namespaces or namespace == DEFAULT_NAMESPACE
-        if store.hides("Namespace") and not (is_used or store.content("Namespace", namespace)):
-            unchecked.append("Namespace")
+        is_known = is_used or namespace in store.held(NAMESPACE)
+        if not is_known and coverage(store, NAMESPACE).may_hide_some:
+            doubts.append(Doubt.NAMESPACE)
         return Demand(
             workload.name,
             pod,
-            workload.replicas,
+            1,
             is_new=True,
             node_name=pod.node,
             skips_scheduler=bool(pod.node),
             refusal=refusal or self._refusal_of_claims(pod),
-            unchecked=unchecked,
-            origin=workload._origin,
+            doubts=doubts,
+            origin=origin,
         )
 
     def _refusal_of_claims(self, pod: Pod) -> str:
-        keys = [(CLAIM, key) for key in claim_keys(pod)]
-        keys += [(DEVICE_CLAIM, key) for key in device_keys(pod)]
+        keys = [(CLAIM.name, key) for key in claim_keys(pod)]
+        keys += [(DEVICE_CLAIM.name, key) for key in device_keys(pod)]
         return next(filter(None, map(self._refused_claims.get, keys)), "")
 
     def _with_revision(self, record: Labels) -> Labels:
@@ -162,26 +172,20 @@ class DemandMaker:
             return record
         value = f"{NEW}{self.store.placements}x{self._revisions}"
         self._revisions += 1
-        owners = [
-            each._replace(name=each.name.removesuffix(NEW) + value)
-            if each.name.endswith(f"-{NEW}")
-            else each
-            for each in record.owners
-        ]
-        return record._replace(
-            labels=record.labels | dict.fromkeys(fresh, value), owners=tuple(owners)
-        )
+        owners = [o._replace(name=re.sub(f"-{NEW}$", f"-{value}", o.name)) for o in record.owners]
+        labels = record.labels | dict.fromkeys(fresh, value)
+        return record._replace(labels=labels, owners=tuple(owners))
 
 
 def _with_templates(claims: Claims, origin: Origin) -> Claims:
     """Such a volume has both a claim's name and a template, for if that claim does not exist."""
     made = origin.get("claims", {})
-    volumes = [
-        each._replace(claim=made[each.name][0], template=claim_of(made[each.name][1]))
-        if each.claim and each.name in made
-        else each
-        for each in claims.volumes
-    ]
+    volumes = []
+    for volume in claims.volumes:
+        if volume.claim and volume.name in made:
+            name, template = made[volume.name]
+            volume = volume._replace(claim=name, template=claim_of(template))
+        volumes.append(volume)
     return claims._replace(volumes=tuple(volumes))
 
 

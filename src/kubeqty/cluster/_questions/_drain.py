@@ -2,163 +2,139 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from kubeqty._errors import quote
 from kubeqty.cluster._questions._answers import Placement, State
 from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._demand import Demand, Sizes
 from kubeqty.cluster._questions._doubts import doubts_of_listing, note_split_claims
-from kubeqty.cluster._questions._outcome import Outcome, Step, place, place_all
+from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
-from kubeqty.cluster._rules._budgets import BUDGET, Disruptions
+from kubeqty.cluster._questions._scheduler import Scheduler
+from kubeqty.cluster._rules._admission._namespace import selects_more
 from kubeqty.cluster._rules._controllers import Fate, fate_of, is_unready, ordinal_of, successor_of
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._status import stays_on_its_node
-from kubeqty.cluster._scheduling._budgets import budgets_of, current, is_healthy
-from kubeqty.cluster._scheduling._cycle import evict
-from kubeqty.cluster._scheduling._nodes._index import PodIndex
+from kubeqty.cluster._scheduling._budgets import Evictions, is_exempt
+from kubeqty.cluster._scheduling._cycle import unschedule
+from kubeqty.cluster._scheduling._nodes._index import PodGroups
 from kubeqty.cluster._scheduling._nodes._kernel import kernel
-from kubeqty.cluster._scheduling._quotas import QUOTA, admit_successor, failed_to_read_quotas
+from kubeqty.cluster._scheduling._quotas import admit_successor
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._kinds import BUDGET, NAMESPACE, QUOTA
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._groups import may_hold_more
+from kubeqty.cluster._store._coverage import Coverage, coverage
 from kubeqty.cluster._store._store import Store
+
+Resident = tuple[Pod, int]  # With its node
+
+
+class Drained(NamedTuple):
+    """What became of the pods of some nodes."""
+
+    successors: list[Outcome]
+    lost: list[Outcome]  # Nothing makes these again. Each has the doubts about its eviction.
+    blocked: dict[str, str]  # Why each of these was not evicted
 
 
 def drain(
     store: Store, names: Iterable[str], deletes_emptydirs: bool, asker: Asker[State]
 ) -> Placement[State]:
     simulation = Simulation(store)
-    nodes = [_row_of(simulation, name) for name in names]
-    done = Drain(simulation, list(dict.fromkeys(nodes)), deletes_emptydirs=deletes_emptydirs)
+    nodes = list(dict.fromkeys([_row_of(simulation, name) for name in names]))
+    successors, lost, blocked = drain_nodes(Scheduler(simulation), nodes, deletes_emptydirs)
     return placement_of(
         simulation,
-        grouped_by_name(done.outcomes),
+        grouped_by_name(successors),
         asker,
-        unchecked=doubts_of_listing(store),
-        lost=sorted(each.demand.pod.key for each in done.lost),
-        blocked=dict(sorted(done.blocked.items())),
+        doubts_of_listing(store),
+        lost=sorted([outcome.demand.pod.key for outcome in lost]),
+        blocked=dict(sorted(blocked.items())),
     )
 
 
-class Drain:
+def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool = True) -> Drained:
     """It evicts in waves, as kubectl does: a budget allows more once a successor is ready."""
+    simulation, drained = scheduler.simulation, Drained([], [], {})
+    for node in nodes:
+        simulation.cordon(node)
+    evictions = Evictions(simulation)
+    for pod, node in _to_evict(simulation, nodes):
+        if not deletes_emptydirs and (volume := _empty_dir_of(pod)):
+            drained.blocked[pod.key] = f"the data in its emptyDir {volume} would be deleted"
+        else:
+            evictions.ask_for(pod, node)
 
-    def __init__(
-        self,
-        simulation: Simulation,
-        nodes: list[int],
-        step: Step = place,
-        *,
-        deletes_emptydirs: bool = True,
-    ) -> None:
-        self._simulation, self._step = simulation, step
-        self._sizes = Sizes(simulation.table.nodes[node].allocatable for node in nodes)
-        self._budgets: dict[str, Disruptions] = {}
-        self._queues: dict[str, deque[tuple[Pod, int]]] = {}  # By the budget that they wait for
-        self._unplaced: list[Outcome] = []
-        self.outcomes: list[Outcome] = []
-        self.lost: list[Outcome] = []  # Each has the doubts about its eviction.
-        self.blocked: dict[str, str] = {}
-
-        for node in nodes:
-            simulation.cordon(node)
-        pods = [(pod, node) for node in nodes for pod in simulation.pods_on(node)]
-        pods = [each for each in pods if not stays_on_its_node(each[0].labels.value())]
-        for pod, _ in () if deletes_emptydirs else pods:
-            if names := [v.name for v in pod.claims.value().volumes if v.empty_dir is not None]:
-                self.blocked[pod.key] = f"the data in its emptyDir {names[0]} would be deleted"
-        pods = [each for each in pods if each[0].key not in self.blocked]
-        wave = self._sort_out(sorted(pods, key=lambda each: each[0].key))
-        changed: Iterable[str] = self._budgets
-        while wave := wave + self._allowed(changed):
-            changed, wave = self._move(wave), []
-        for key, disruptions in self._budgets.items():
-            simulation.put(BUDGET, key, disruptions.budget)
-            self.blocked |= {
-                pod.key: disruptions.refusal(key) for pod, _ in self._queues.get(key, ())
-            }
-
-    def _sort_out(self, pods: list[tuple[Pod, int]]) -> list[tuple[Pod, int]]:
-        """Returns those that no budget holds. Of the others, the unready ones will go first."""
-        simulation, free = self._simulation, []
-        if not simulation.store.objects.get(BUDGET):
-            return pods
-        for each in pods:
-            pod, keys = each[0], budgets_of(simulation, each[0])
-            for key in keys:
-                if key not in self._budgets:
-                    self._budgets[key] = Disruptions(current(simulation, key))
-            if not keys or _is_exempt(simulation, pod):
-                free.append(each)
-            elif len(keys) > 1:
-                self.blocked[pod.key] = (
-                    f"no eviction is allowed under several budgets: {', '.join(keys)}"
-                )
-            elif is_healthy(simulation, pod):
-                self._queues.setdefault(keys[0], deque()).append(each)
-            else:
-                self._queues.setdefault(keys[0], deque()).appendleft(each)
-        return free
-
-    def _allowed(self, budgets: Iterable[str]) -> list[tuple[Pod, int]]:
-        allowed = []
-        for key in budgets:
-            queue, disruptions = self._queues.get(key), self._budgets[key]
-            while queue and disruptions.take(is_healthy(self._simulation, queue[0][0])):
-                allowed.append(queue.popleft())
-        return allowed
-
-    def _move(self, wave: list[tuple[Pod, int]]) -> Iterable[str]:
-        """Returns the budgets that were counted again."""
-        simulation, change, successors = self._simulation, Counter[str](), []
-        store, namespaces = simulation.store, {pod.namespace for pod, _ in wave}
-        unread_budgets = {each for each in namespaces if may_hold_more(store, BUDGET, each)}
-        lacks_budgets = store.lacks(BUDGET) and not store.reading.is_live
-        unread_quotas = {each for each in namespaces if failed_to_read_quotas(store, each)}
+    sizes = Sizes([simulation.table.nodes[node].allocatable for node in nodes])
+    waiting: list[Outcome] = []  # Successors that have no node, and may yet get one
+    while wave := evictions.next_wave():
+        successors: list[Outcome] = []
         for pod, node in wave:
-            for key in budgets_of(simulation, pod) if self._budgets else ():
-                change[key] -= is_healthy(simulation, pod)
-            successor, fate = successor_of(pod), fate_of(pod)
-            outcome = Outcome(Demand("", successor, 1, [successor]), 1, 1)
-            # Files from a real cluster may just have been saved without the budgets.
-            is_unread = pod.namespace in unread_budgets or (lacks_budgets and pod.uid)
-            if is_unread and not _is_exempt(simulation, pod):
-                outcome.doubts["disruptionBudgets"] = None
-            evict(simulation, pod, node)
-            if fate is Fate.UNKNOWN:
-                outcome.doubts["unknownController"] = None
-            if _follows_an_unready_pod(simulation, pod):
-                outcome.doubts["orderedReady"] = None
+            outcome, fate = _evict(simulation, pod, node), fate_of(pod)
             if fate is Fate.LOST:
-                self.lost.append(outcome)
+                drained.lost.append(outcome)
             elif fate is not Fate.ALREADY_REPLACED:
-                if refusal := admit_successor(simulation, pod):
-                    outcome.admitted, outcome.admission = 0, refusal
-                elif pod.namespace in unread_quotas:
-                    outcome.doubts[QUOTA] = None
+                _admit_successor(simulation, outcome)
                 successors.append(outcome)
-        successors.sort(key=lambda each: (self._sizes.of(each.demand.pod), each.demand.pod.key))
-        self.outcomes += successors
-        trying = successors + self._unplaced
-        place_all(simulation, trying, simulation.staying, self._step)
-        self._unplaced = [each for each in trying if each.missing and _may_fit_later(each)]
-        for each in trying if self._budgets else ():
-            keys = budgets_of(simulation, each.demand.pod) if each.placed else []
-            change.update(keys)
-            if any(map(self._queues.get, keys)):  # Others wait for it, so it must start now.
-                note_split_claims(simulation, [each])
-        for key, count in change.items():
-            self._budgets[key].count(count)
-        return change
+        successors.sort(key=lambda outcome: (sizes.of(outcome.demand.pod), outcome.demand.pod.key))
+        drained.successors.extend(successors)
+
+        pending = successors + waiting
+        scheduler.place_all(pending, simulation.staying)
+        waiting = [outcome for outcome in pending if outcome.missing and _may_fit_later(outcome)]
+        for outcome in pending:
+            if outcome.placed and evictions.count_as_ready(outcome.demand.pod):
+                note_split_claims(simulation, [outcome])  # Others wait for it to start.
+
+    drained.blocked.update(evictions.finish())
+    return drained
+
+
+def _to_evict(simulation: Simulation, nodes: list[int]) -> list[Resident]:
+    pods = [(pod, node) for node in nodes for pod in simulation.pods_on(node)]
+    movable = [(pod, node) for pod, node in pods if not stays_on_its_node(pod.labels.value())]
+    return sorted(movable, key=lambda resident: resident[0].key)
+
+
+def _empty_dir_of(pod: Pod) -> str:
+    return next((v.name for v in pod.claims.value().volumes if v.empty_dir is not None), "")
+
+
+def _evict(simulation: Simulation, pod: Pod, node: int) -> Outcome:
+    """Returns the outcome of its successor, which has no node yet."""
+    store, successor = simulation.store, successor_of(pod)
+    outcome = Outcome(Demand("", successor, 1, [successor]), 1, 1)
+    budgets = coverage(store, BUDGET, pod.namespace)
+    # Files from a real cluster may just have been saved without the budgets.
+    may_be_left_out = pod.uid and not (budgets.is_whole or store.reading.is_live)
+    if (budgets.may_hide_some or may_be_left_out) and not is_exempt(simulation, pod):
+        outcome.doubts.append(Doubt.BUDGETS)
+
+    unschedule(simulation, pod, node)
+    if fate_of(pod) is Fate.UNKNOWN:
+        outcome.doubts.append(Doubt.UNKNOWN_CONTROLLER)
+    if _follows_an_unready_pod(simulation, pod):
+        outcome.doubts.append(Doubt.ORDERED_READY)
+    return outcome
+
+
+def _admit_successor(simulation: Simulation, outcome: Outcome) -> None:
+    pod = outcome.demand.pod
+    if refusal := admit_successor(simulation, pod):
+        outcome.admitted, outcome.admission = 0, refusal
+    elif coverage(simulation.store, QUOTA, pod.namespace) is Coverage.PARTIAL:
+        outcome.doubts.append(Doubt.QUOTA)
+    namespace = simulation.store.content(NAMESPACE, pod.namespace)
+    if namespace and namespace.marks and selects_more(namespace, pod):
+        outcome.doubts.append(Doubt.NAMESPACE)
 
 
 def _may_fit_later(outcome: Outcome) -> bool:
     """A later wave may also take the last user of a claim that the pod shares."""
-    claims = outcome.demand.pod.claims
-    is_sharing = bool(claims.data) and any(each.claim for each in claims.value().devices)
-    return outcome.may_relent or is_sharing
+    shares_a_claim = any(entry.claim for entry in outcome.demand.pod.claims.value().devices)
+    return outcome.may_fit_later or shares_a_claim
 
 
 def _follows_an_unready_pod(simulation: Simulation, pod: Pod) -> bool:
@@ -169,28 +145,18 @@ def _follows_an_unready_pod(simulation: Simulation, pod: Pod) -> bool:
     ordinal = ordinal_of(pod)
     if ordinal is None:
         return False
-    earlier = [each for n, each in simulation.find(_unready, ordinal[0]) if n < ordinal[1]]
-    return any(
-        not simulation.draining & kernel.mask_of(simulation.places(each))
-        for each in earlier
-        if not simulation.has_moved(each)
-    )
+    for other in _UNREADY.of(simulation.store).get(ordinal[0], {}).values():
+        is_evicted = simulation.draining & kernel.mask_of(simulation.places(other))
+        if (ordinal_of(other) or ordinal) < ordinal and not (
+            is_evicted or simulation.has_moved(other)
+        ):
+            return True
+    return False
 
 
-def _unready(index: PodIndex, stateful_set: str) -> list[tuple[int, Pod]]:
-    by_number = index.by(_ordinal_if_unready).get(stateful_set, {})
-    return [(number, pod) for number, pods in by_number.items() for pod in pods]
-
-
-def _ordinal_if_unready(pod: Pod) -> list[tuple[str, int]]:
+def _stateful_set_if_unready(pod: Pod) -> list[str]:
     ordinal = ordinal_of(pod)
-    return [ordinal] if ordinal and is_unready(pod) else []
-
-
-def _is_exempt(simulation: Simulation, pod: Pod) -> bool:
-    """The API server asks no budget about a pod that has not started, or is already leaving."""
-    is_pending = pod.status.phase == "Pending" and not simulation.has_moved(pod)
-    return is_pending or pod.status.terminating
+    return [ordinal[0]] if ordinal and is_unready(pod) else []
 
 
 def _row_of(simulation: Simulation, name: str) -> int:
@@ -200,3 +166,6 @@ def _row_of(simulation: Simulation, name: str) -> int:
     if simulation.store.is_uncertain(node):
         raise ValueError(f"node {name} cannot be drained: it or one of its pods could not be read")
     return simulation.table.rows[name]
+
+
+_UNREADY = PodGroups(_stateful_set_if_unready)

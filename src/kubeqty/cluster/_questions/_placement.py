@@ -2,55 +2,66 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from kubeqty._values._resources import from_counts
 from kubeqty.cluster._questions._answers import Placed, Placement, State
 from kubeqty.cluster._questions._asker import Asker
-from kubeqty.cluster._questions._doubts import note_split_claims, unchecked_of
+from kubeqty.cluster._questions._doubts import (
+    names_of,
+    not_assumed,
+    note_split_claims,
+    unchecked_of,
+)
 from kubeqty.cluster._questions._outcome import Outcome, store_after
-from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._rules._doubts import Doubt
+from kubeqty.cluster._scheduling._simulation import Simulation, add_count
 
 
 def placement_of(
-    simulation: Simulation, grouped: list[list[Outcome]], asker: Asker[State], **more: Any
+    simulation: Simulation,
+    grouped: list[list[Outcome]],
+    asker: Asker[State],
+    doubts: Iterable[Doubt] = (),
+    **fields: Any,
 ) -> Placement[State]:
-    """`more` has other fields of the Placement, and `unchecked` the doubts of no one workload."""
+    """`doubts` are those of no one workload."""
     outcomes = [outcome for group in grouped for outcome in group]
     note_split_claims(simulation, outcomes)
-    workloads = [_placed(simulation, each, asker.assume) for each in grouped]
-    doubts = [name for each in workloads for name in each.unchecked] + more.pop("unchecked", [])
-    unchecked = [name for name in dict.fromkeys(doubts) if name not in asker.assume]
-    placement: Placement[State] = Placement(workloads, unchecked, **more)
+    workloads = [_placed(simulation, group, asker.assume) for group in grouped]
+    names = [name for placed in workloads for name in placed.unchecked]
+    names += names_of(not_assumed(doubts, asker.assume))
+    placement: Placement[State] = Placement(workloads, list(dict.fromkeys(names)), **fields)
     vars(placement)["_make_state"] = lambda: asker.make_state(store_after(simulation, outcomes))
     return placement
 
 
 def grouped_by_name(outcomes: list[Outcome]) -> list[list[Outcome]]:
     """Pods of one template are placed apart if anything tells them apart, but told together."""
-    groups: dict[tuple[Any, ...], list[Outcome]] = {}
-    for each in outcomes:
-        key = each.demand.name, *each.demand.pod.footprint.requests().items()
-        groups.setdefault(key, []).append(each)
-    return [groups[key] for key in sorted(groups, key=lambda key: key[0])]
+    groups: dict[Hashable, list[Outcome]] = {}
+    for outcome in outcomes:
+        key = outcome.demand.name, *outcome.demand.pod.footprint.requests().items()
+        groups.setdefault(key, []).append(outcome)
+    return sorted(groups.values(), key=lambda group: group[0].demand.name)
 
 
-def _placed(simulation: Simulation, outcomes: list[Outcome], assume: frozenset[str]) -> Placed:
+def _placed(simulation: Simulation, outcomes: list[Outcome], assume: frozenset[Doubt]) -> Placed:
     nodes: dict[str, int] = {}
-    for each in outcomes:
-        for node, count in each.counts.items():
-            name = simulation.table.names[node]
-            nodes[name] = nodes.get(name, 0) + count
-    short = [each for each in outcomes if each.placed < each.wanted]
-    doubts = [name for each in outcomes for name in unchecked_of(simulation, each, assume)]
+    doubts: list[Doubt] = []
+    for outcome in outcomes:
+        doubts += unchecked_of(simulation, outcome, assume)
+        for node, count in outcome.counts.items():
+            add_count(nodes, simulation.table.names[node], count)
+    short = [outcome for outcome in outcomes if outcome.placed < outcome.wanted]
     return Placed(
         outcomes[0].demand.name,
-        sum([each.wanted for each in outcomes]),
+        sum([outcome.wanted for outcome in outcomes]),
         sum(nodes.values()),
         dict(sorted(nodes.items())),
         from_counts(outcomes[0].demand.pod.footprint.stated_requests()),
         _reason(short[-1]) if short else "",
-        list(dict.fromkeys(doubts)),
+        names_of(dict.fromkeys(doubts)),
     )
 
 

@@ -17,7 +17,7 @@ from kubeqty.cluster._questions._shrinking._keeps import Keeps, needed_by
 from kubeqty.cluster._questions._shrinking._order import orders
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._questions._shrinking._removals import Removals
-from kubeqty.cluster._scheduling._nodes._table import table_of
+from kubeqty.cluster._scheduling._nodes._table import TABLE
 from kubeqty.cluster._schema._changes import Deletion
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
@@ -27,7 +27,7 @@ MOST_WORK = 10_000  # Once so many pods were placed, no further order is tried.
 
 
 def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
-    table, pending = table_of(store), Pending(store, keeps.now, keeps.min_priority)
+    table, pending = TABLE.of(store), Pending(store, keeps.now, keeps.min_priority)
     pinned = {row: keep for row, node in enumerate(table.nodes) if (keep := keeps.of_node(node))}
     pinned = pending.awaited | pinned
     kinds = {row: keeps.kinds[name] for row, name in enumerate(table.names) if row not in pinned}
@@ -52,7 +52,7 @@ def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
     kept = dict(sorted((pinned | best.kept).items()))
     causes: dict[str, list[str]] = {}
     for node, keep in kept.items():
-        causes.setdefault(keep.cause, []).append(table.names[node])
+        causes.setdefault(keep.heading, []).append(table.names[node])
     return Shrink._reading(
         _Answer(best, asker),
         remove=[table.names[each.node] for each in best.done],
@@ -64,6 +64,8 @@ def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
 
 
 class _Answer(Generic[State]):
+    """The source of a Shrink's placement, which is made when it is first read."""
+
     def __init__(self, removals: Removals, asker: Asker[State]) -> None:
         self._simulation, self._moves, self._asker = removals.simulation, removals.moves(), asker
         self._lost = sorted(key for each in removals.done for key in each.lost)

@@ -9,15 +9,18 @@ from typing import NamedTuple
 from kubeqty.cluster._questions._demand import Demand, in_parts
 from kubeqty.cluster._questions._doubts import note_split_claims
 from kubeqty.cluster._questions._outcome import Outcome, store_after
-from kubeqty.cluster._questions._run import Run
+from kubeqty.cluster._questions._scheduler import Scheduler
 from kubeqty.cluster._rules._budgets import share_of
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._status import workload_of
-from kubeqty.cluster._rules._volumes import CLAIM, claim_keys
+from kubeqty.cluster._rules._volumes import claim_keys
 from kubeqty.cluster._scheduling._budgets import outdate_budgets
 from kubeqty.cluster._scheduling._cycle import delete
-from kubeqty.cluster._scheduling._nodes._index import PodIndex, look_up
+from kubeqty.cluster._scheduling._nodes._index import BY_NAMESPACE, NO_PODS
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._kinds import CLAIM
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._coverage import may_exist
 from kubeqty.cluster._store._store import Store
 
 
@@ -29,19 +32,19 @@ class Update(NamedTuple):
     def running(self) -> list[Pod]:
         """Those that stay until a new one is ready. Any beyond the new count go at once."""
         pods = [pod for pod in self.old if pod.node and not pod.status.terminating]
-        return pods[: self.demand.wanted]
+        return pods if self.demand.is_daemon else pods[: self.demand.wanted]
 
     @property
     def needs_a_surge(self) -> bool:
         rollout, wanted = self.demand.origin["rollout"], self.demand.wanted
-        count = len(self.running) if wanted is None else wanted
-        unavailable = share_of(rollout["unavailable"], count, rounds_up=wanted is None)
+        count = len(self.running) if self.demand.is_daemon else wanted
+        unavailable = share_of(rollout["unavailable"], count, rounds_up=self.demand.is_daemon)
         is_strict = not unavailable and share_of(rollout["surge"], count) > 0
         return is_strict and bool(self.running) and not self.demand.refusal
 
     def surge(self) -> Demand:
         """The new pod that must fit beside the old ones. A DaemonSet needs one on each node."""
-        return replace(self.demand, wanted=None if self.demand.wanted is None else 1)
+        return replace(self.demand, wanted=1)
 
     def stall(self, outcome: Outcome) -> None:
         cause = "; ".join(filter(None, (outcome.admission, outcome.reason)))
@@ -61,14 +64,14 @@ class Updates:
             rollout, namespace = demand.origin.get("rollout"), demand.pod.namespace
             if rollout and namespace not in running:
                 running[namespace] = _by_workload(
-                    look_up(store, PodIndex.with_labels, namespace, ())
+                    list(BY_NAMESPACE.of(store).get(namespace, NO_PODS).pods.values())
                 )
             if rollout and (old := running[namespace].pop(rollout["of"], None)):
                 demand.old_pods = sum(not pod.status.terminating for pod in old)
                 if rollout["keeps_count"] and demand.wanted == 1:
                     demand.wanted = demand.old_pods or 1
                 if demand.origin.get("claims") and _has_unread_claims(store, old):
-                    demand.unchecked.append("volumes")  # The new pods would reuse them.
+                    demand.doubts.append(Doubt.VOLUMES)  # The new pods would reuse them.
                 demand.origin = demand.origin | {"objects": {}}  # Quotas count these already.
                 self.all.append(Update(demand, sorted(old, key=lambda pod: pod.key)))
 
@@ -93,7 +96,7 @@ class Updates:
         strict = [each for each in self.all if each.needs_a_surge]
         rolling = self.while_rolling(store) if strict else store
         surges = {id(each): each.surge() for each in strict}
-        runs = {key: Run(rolling, [surge], preempts=False) for key, surge in surges.items()}
+        runs = {key: _run(rolling, surge, False) for key, surge in surges.items()}
         waiting = {key for key, surge in surges.items() if _is_short(runs[key], surge)}
         others = [each for each in self.all if id(each) not in waiting and not each.demand.refusal]
         later = _once_done(rolling, others) if waiting and others else None
@@ -101,25 +104,34 @@ class Updates:
         for update in strict:
             surge, run = surges[id(update)], runs[id(update)]
             if later and _is_short(run, surge):  # The others may give up some room.
-                run = Run(later, [surge], preempts=False)
+                run = _run(later, surge, False)
             if preempts and _is_short(run, surge):
-                run = Run(rolling, [surge])
-            outcome = run.outcomes[id(surge)]
+                run = _run(rolling, surge, True)
+            scheduler, outcome = run
             if _is_short(run, surge):
                 stalled.append((update, outcome))
             else:
-                note_split_claims(run.simulation, [outcome])
-                update.demand.unchecked += outcome.doubts
-                evicted += filter(store.pods.get, run.evicted)
+                note_split_claims(scheduler.simulation, [outcome])
+                update.demand.doubts += outcome.doubts
+                evicted += filter(store.pods.get, scheduler.evicted)
         return stalled, list(dict.fromkeys(evicted))
 
 
 def _has_unread_claims(store: Store, pods: list[Pod]) -> bool:
-    return any(store.cannot_tell(CLAIM, key) for pod in pods for key in claim_keys(pod))
+    return any(
+        not store.content(CLAIM, key) and may_exist(store, CLAIM, key)
+        for pod in pods
+        for key in claim_keys(pod)
+    )
 
 
-def _is_short(run: Run, surge: Demand) -> bool:
-    return run.outcomes[id(surge)].placed < run.outcomes[id(surge)].wanted
+def _run(store: Store, surge: Demand, preempts: bool) -> tuple[Scheduler, Outcome]:
+    scheduler = Scheduler(Simulation(store), preempts=preempts)
+    return scheduler, scheduler.run([surge])[0]
+
+
+def _is_short(run: tuple[Scheduler, Outcome], surge: Demand) -> bool:
+    return run[1].placed < run[1].wanted
 
 
 def _once_done(store: Store, updates: list[Update]) -> Store:
@@ -128,9 +140,9 @@ def _once_done(store: Store, updates: list[Update]) -> Store:
 
 
 def _with(store: Store, demands: list[Demand]) -> Store:
-    parts = in_parts(Simulation(store), demands)
-    run = Run(store, [part for each in parts for part in each], preempts=False)
-    return store_after(run.simulation, list(run.outcomes.values()))
+    simulation = Simulation(store)
+    parts = [part for own in in_parts(simulation, demands) for part in own]
+    return store_after(simulation, Scheduler(simulation).run(parts))
 
 
 def _without(store: Store, pods: list[Pod]) -> Store:

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget
 
-BUDGET = "PodDisruptionBudget"
-
 _WITHOUT_SCALE = ("Job", "DaemonSet", "Node")
 
 

@@ -8,6 +8,7 @@ from kubeqty.cluster._rules._status import controller_of
 from kubeqty.cluster._schema._records import Pod
 
 _REMAKING = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
+_HAVE_NAMESAKES = ("StatefulSet", "Job")  # As in OpenKruise and in Volcano
 _BUILT_IN_GROUPS = ("", "apps", "batch", "extensions")
 
 
@@ -32,11 +33,12 @@ def fate_of(pod: Pod) -> Fate:
 
 
 def built_in_controller(pod: Pod) -> str:
-    """The kind of its controller, if that is known to make a pod again. Volcano has a Job too."""
+    """The kind of its controller, if that is known to make a pod again."""
     owner = controller_of(pod.labels.value())
-    if owner is None or owner.api_version.rpartition("/")[0] not in _BUILT_IN_GROUPS:
+    if owner is None or owner.kind not in _REMAKING:
         return ""
-    return owner.kind if owner.kind in _REMAKING else ""
+    is_built_in = owner.api_version.rpartition("/")[0] in _BUILT_IN_GROUPS
+    return owner.kind if is_built_in or owner.kind not in _HAVE_NAMESAKES else ""
 
 
 def successor_of(pod: Pod) -> Pod:

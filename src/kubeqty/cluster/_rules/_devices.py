@@ -18,7 +18,6 @@ from kubeqty.cluster._schema._devices import (
 from kubeqty.cluster._schema._pods import PodClaim
 from kubeqty.cluster._schema._records import Pod
 
-DEVICE_CLAIM, SLICE = "ResourceClaim", "ResourceSlice"
 BY_CLASS = "deviceclass.resource.kubernetes.io/"  # A pod may request this and a class's name.
 MOST_DEVICES = 32  # Of one claim
 MOST_USERS = 256

@@ -23,3 +23,11 @@ def is_control_plane(node: Node) -> bool:
         return True
     keys = [key for key in _CONTROL_PLANE_KEYS if node.labels.get(key, "false") != "false"]
     return bool(keys) or any(taint.key in _CONTROL_PLANE_KEYS for taint in node.taints)
+
+
+def is_down(node: Node) -> bool:
+    """The scheduler sends a pod there if that tolerates the taints, but it would not start.
+
+    A node that a person wrote has no conditions, and is taken to be up.
+    """
+    return node.conditions.get("Ready", "True") != "True"

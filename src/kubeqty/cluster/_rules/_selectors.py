@@ -6,6 +6,10 @@ import re
 
 from kubeqty._parsing._units import INT64_MAX
 from kubeqty.cluster._schema._common import Expression, Selector
+from kubeqty.cluster._schema._pods import PodTerm, Spread
+from kubeqty.cluster._schema._records import Pod
+
+Label = tuple[str, str] | None  # None stands for what every pod has.
 
 LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 NODE_OPERATORS = (*LABEL_OPERATORS, "Gt", "Lt")
@@ -80,6 +84,37 @@ def required_values(selector: Selector) -> list[tuple[str, tuple[str, ...]]]:
     """The keys that a match must have, each with the values that it may have."""
     listed = [(key, values) for key, operator, values in selector.expressions if operator == "In"]
     return [(key, (value,)) for key, value in selector.labels] + listed
+
+
+def telling_labels(selector: Selector) -> list[Label]:
+    """Each match has one of these, so it is enough to index the selector under them.
+
+    A label that names the instance tells more than one that many workloads share.
+    """
+    required = required_values(selector)
+    if not required:
+        return [None]
+    key, values = min(required, key=lambda pair: not pair[0].endswith(("instance", "name", "app")))
+    return [(key, value) for value in dict.fromkeys(values)]
+
+
+def labels_and_none(pod: Pod) -> list[Label]:
+    """All that a selector which matches the pod may be indexed under."""
+    return [*pod.labels.value().labels.items(), None]
+
+
+def all_of(selectors: list[Selector | None]) -> Selector | None:
+    known = [selector for selector in selectors if selector is not None]
+    if len(known) < len(selectors):
+        return None
+    labels = [label for selector in known for label in selector.labels]
+    expressions = [expression for selector in known for expression in selector.expressions]
+    return Selector(tuple(labels), tuple(expressions))
+
+
+def keys_read_by(term: PodTerm | Spread) -> list[str]:
+    different = term.mismatch_keys if isinstance(term, PodTerm) else ()
+    return [*keys_of(term.selector), *term.match_keys, *different]
 
 
 def keys_of(selector: Selector | None) -> list[str]:

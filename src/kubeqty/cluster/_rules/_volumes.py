@@ -9,13 +9,13 @@ from kubeqty.cluster._schema._storage import (
     BOUND,
     CLASS,
     DEFAULT_CLASS,
+    CSIStorageCapacity,
     PersistentVolume,
     PersistentVolumeClaim,
     StorageClass,
 )
 
-CLAIM, VOLUME = "PersistentVolumeClaim", "PersistentVolume"
-NO_PROVISIONER = "kubernetes.io/no-provisioner"
+ZONE = "topology.kubernetes.io/zone"
 
 # The disks that Kubernetes once attached itself now count under these drivers.
 IN_TREE = {
@@ -68,7 +68,7 @@ def default_class(classes: dict[str, StorageClass]) -> str:
     defaults = [
         (-(each.created or 2**63), name)
         for name, each in classes.items()
-        if each and "true" in map(each.marks.get, DEFAULT_CLASS)
+        if "true" in map(each.marks.get, DEFAULT_CLASS)
     ]
     return min(defaults)[1] if defaults else ""
 
@@ -77,14 +77,36 @@ def is_delayed(storage: StorageClass | None) -> bool:
     return storage is not None and storage.binding_mode == "WaitForFirstConsumer"
 
 
+def provisions(storage: StorageClass) -> bool:
+    return storage.provisioner not in ("", "kubernetes.io/no-provisioner")
+
+
 def size_of(claim: PersistentVolumeClaim) -> int:
     return claim.requests.get("storage", 0)
+
+
+def capacity_of(volume: PersistentVolume) -> int:
+    return volume.capacity.get("storage", 0)
+
+
+def largest_volume(report: CSIStorageCapacity) -> int:
+    return (report.capacity if report.largest is None else report.largest) or 0
+
+
+def after_spending(report: CSIStorageCapacity, size: int) -> CSIStorageCapacity:
+    """What the driver will report once it has made a volume of this size."""
+    if report.capacity is None:
+        return report
+    left = max(report.capacity - size, 0)
+    if report.largest is None or report.largest == report.capacity:
+        return report._replace(capacity=left, largest=None)
+    return report._replace(capacity=left, largest=min(report.largest, left))
 
 
 def could_hold(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
     """What even a volume that is reserved for the claim must meet. The two have one class."""
     return (
-        volume.capacity.get("storage", 0) >= size_of(claim)
+        capacity_of(volume) >= size_of(claim)
         and (volume.volume_mode or "Filesystem") == (claim.volume_mode or "Filesystem")
         and volume.attributes_class == claim.attributes_class
         and not volume.terminating

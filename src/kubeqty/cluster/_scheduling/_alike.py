@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
 
-from kubeqty.cluster._rules._selectors import keys_of
+from kubeqty.cluster._rules._selectors import keys_read_by
 from kubeqty.cluster._rules._status import workload_of
 from kubeqty.cluster._rules._volumes import claim_keys, uses_claims
 from kubeqty.cluster._scheduling._filters._anti_affinity import keys_repelled_by
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
+from kubeqty.cluster._scheduling._filters._of_the_node import LABELS_READ
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._rows import deciding
 
 
 def label_keys_read(simulation: Simulation, pods: Iterable[Pod]) -> set[str]:
-    """The keys that the selectors of these pods, or any pod's anti-affinity, look at."""
-    terms: list[Any] = []
+    """The keys that the filters look at, for these pods or any other."""
+    keys = keys_repelled_by(simulation).union(LABELS_READ)
     for constraints, anti_affinity in {(pod.constraints, pod.anti_affinity) for pod in pods}:
-        terms += constraints.value().pod_affinity + anti_affinity.value().terms
-        terms += constraints.value().spreads
-    keys = keys_repelled_by(simulation)
-    for term in terms:
-        keys.update(keys_of(term.selector), term.match_keys, getattr(term, "mismatch_keys", ()))
+        terms = constraints.value().pod_affinity + anti_affinity.value().terms
+        for term in terms + constraints.value().spreads:
+            keys.update(keys_read_by(term))
     return keys
 
 
@@ -44,7 +42,7 @@ def alike(pods: list[Pod], keys: set[str], *, by_workload: bool = False) -> list
 
     def labels(pod: Pod) -> Hashable:
         record = pod.labels.value()
-        read = frozenset(item for item in record.labels.items() if item[0] in keys)
+        read = frozenset((key, value) for key, value in record.labels.items() if key in keys)
         return read, by_workload and workload_of(record)
 
     groups: dict[Hashable, list[Pod]] = {}
@@ -74,6 +72,6 @@ def _constraints(pod: Pod) -> Hashable:
 def _claims(pod: Pod) -> Hashable:
     """A pod that has claims of its own is alone."""
     claims = pod.claims.value()
-    has_own = claims.extended or any(each.template for each in claims.devices)
-    has_disks = any(each.is_inline_disk for each in claims.volumes)
+    has_own = claims.extended or any(entry.template for entry in claims.devices)
+    has_disks = any(volume.is_inline_disk for volume in claims.volumes)
     return has_own and pod.key, has_disks, *claim_keys(pod), *claims.devices

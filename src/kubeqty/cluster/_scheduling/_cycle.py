@@ -1,60 +1,73 @@
-"""What a pod gives up when it leaves its node."""
+"""The one door by which a pod comes or goes. Its volumes, devices and charges follow it."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from kubeqty.cluster._rules._admission._quota import volume_charges
-from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_charges, device_key
-from kubeqty.cluster._rules._volumes import CLAIM, claim_key, claim_keys, uses_claims
+from kubeqty.cluster._rules._devices import device_charges, device_key
+from kubeqty.cluster._rules._volumes import claim_key, uses_claims
 from kubeqty.cluster._scheduling._devices._claims import release_devices, release_extended
+from kubeqty.cluster._scheduling._filter import Reserving
+from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._quotas import charge_claims, charge_extended, charge_pods
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._scheduling._volumes._attachments import ATTACHMENT, attachments_on
-from kubeqty.cluster._scheduling._volumes._claims import as_admitted
+from kubeqty.cluster._scheduling._volumes._sources import release_volumes
+from kubeqty.cluster._schema._kinds import CLAIM, DEVICE_CLAIM, POD
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._schema._storage import ClaimOwner
-from kubeqty.cluster._store._devices import served_resources
+from kubeqty.cluster._store._devices import SERVED_RESOURCES
 
 
-def evict(simulation: Simulation, pod: Pod, node: int) -> None:
+def schedule(placer: Placer, pod_for: Callable[[bool], Pod | None]) -> None:
+    """Bind the placer's replicas.
+
+    `pod_for` gives each its own pod. If that is not needed, it may give None for all the rest.
+    """
+    question, simulation = placer.question, placer.question.simulation
+    reserving = [check for check in placer.filters if isinstance(check, Reserving)]
+    if reserving:
+        placer.verdicts()  # They choose as they count.
+    if question.stands_for is not None and placer.placed:
+        simulation.take_in(question.stands_for)
+
+    for node, count in placer.counts.items():
+        while count and (pod := pod_for(bool(reserving))):
+            for check in reserving:
+                check.reserve(pod, node)
+            simulation.add_pods(pod, node)
+            count -= 1
+        if count:
+            simulation.add_pods(question.pod, node, count)
+
+
+def unschedule(simulation: Simulation, pod: Pod, node: int) -> None:
     """Its successor starts with new claims from its templates. Those that it names stay."""
-    simulation.remove_pod(pod, node)
-    if pod.footprint.other_requests or uses_claims(pod):
-        if release_extended(simulation, pod):
-            charge_extended(simulation, pod, node, -1)
+    simulation.add_pods(pod, node, -1)
+    if pod.footprint.other_requests and release_extended(simulation, pod):
+        charge_extended(simulation, pod, node, -1)
+    if uses_claims(pod):
         release_devices(simulation, pod)
-    if not uses_claims(pod):
-        return
-    attachments = attachments_on(simulation, simulation.table.names[node])
-    for volume in pod.claims.value().volumes:
-        key = claim_key(pod, volume)
-        claim = simulation.content(CLAIM, key)
-        for name, each in attachments.items() if claim else ():
-            if each.volume_name == claim.volume_name and node not in simulation.users_of(
-                claim_keys, key
-            ):
-                simulation.put(ATTACHMENT, name, None)
-        if claim and volume.template and not volume.claim:
-            fresh = as_admitted(simulation.store, volume.template)
-            simulation.put(
-                CLAIM, key, fresh._replace(owners=(ClaimOwner(pod.name, pod.uid, True),))
-            )
+        release_volumes(simulation, pod, node)
 
 
 def delete(simulation: Simulation, pod: Pod) -> None:
     """One of the store's pods, which gets no successor. It gives up its quota too."""
     for node in list(simulation.places(pod)):
-        evict(simulation, pod, node)
-    simulation.introduce(pod)
-    simulation.put("Pod", pod.key, None)
+        unschedule(simulation, pod, node)
+    simulation.take_in(pod)
+    simulation.put(POD, pod.key, None)
     charge_pods(simulation, pod, -1)
-    for volume in pod.claims.value().volumes if uses_claims(pod) else ():
+    if not uses_claims(pod):
+        return
+
+    for volume in pod.claims.value().volumes:
         key = claim_key(pod, volume)
-        if key and not volume.claim and (claim := simulation.content(CLAIM, key)):
+        if not volume.claim and (claim := simulation.content(CLAIM, key)):
             simulation.put(CLAIM, key, None)
             charge_claims(simulation, pod.namespace, volume_charges(claim), -1)
-    for entry in pod.claims.value().devices if uses_claims(pod) else ():
+    for entry in pod.claims.value().devices:
         key = device_key(pod, entry)
-        if entry.template and (claim := simulation.content(DEVICE_CLAIM, key)):
+        if entry.template and (device_claim := simulation.content(DEVICE_CLAIM, key)):
             simulation.put(DEVICE_CLAIM, key, None)
-            charges = device_charges(claim.wanted, served_resources(simulation.store))
+            charges = device_charges(device_claim.wanted, SERVED_RESOURCES.of(simulation.store))
             charge_claims(simulation, pod.namespace, charges, -1)

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from kubeqty.cluster._rules._selectors import matches, required_values
-from kubeqty.cluster._scheduling._nodes._index import PodIndex
+from kubeqty.cluster._manifests._template import Origin
+from kubeqty.cluster._rules._doubts import Doubt
+from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._schema._common import Selector
+from kubeqty.cluster._schema._kinds import NAMESPACE, POD
 from kubeqty.cluster._schema._pods import PodTerm
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._selection import with_labels
+from kubeqty.cluster._store._derived import Derived
+from kubeqty.cluster._store._selection import readable
 from kubeqty.cluster._store._store import PENDING, Store
 
 
-class Unusable(Exception):
-    """A claim of the pod keeps it from every node. The arguments are a code, and words."""
-
-
 class Question:
+    """What the filters are told of a pod, and the doubts that they meet."""
+
     def __init__(
         self,
         simulation: Simulation,
@@ -29,27 +27,32 @@ class Question:
         is_new: bool = False,
         is_daemon: bool = False,
         skips_scheduler: bool = False,
+        origin: Origin | None = None,
     ) -> None:
         """`stands_for` is the store's pending pod, whose nomination does not count against it."""
         self.simulation, self.pod, self.stands_for = simulation, pod, stands_for
         self.node_name, self.is_daemon = node_name, is_daemon
         self.skips_scheduler = skips_scheduler  # Then only the kubelet checks it.
+        self.origin = origin or _NO_ORIGIN
         # A manifest's pod, or the successor of one that runs, gets new claims from its templates.
         self.has_no_claims_yet = is_new or bool(pod.node)
         self.nodes = simulation.nodes  # Those that count as being there
+        # The scheduler checks each claim against a reported capacity, and not their sum.
+        self.adds_up_storage = True
         self.constraints = pod.constraints.value()
-        self.labels = pod.labels.value().labels
-        self.doubts: dict[str, None] = {}  # What its filters could not evaluate, in order
+        self.doubts: list[Doubt] = []
 
     def nominees(self) -> dict[int, dict[Pod, int]]:
         """The pending pods that hold room against this one."""
         simulation = self.simulation
         found: dict[int, dict[Pod, int]] = {}
-        for each in () if self.skips_scheduler else _nominees(simulation.store):
-            node = simulation.table.rows.get(each.status.nominated_node)
-            is_waiting = each is not self.stands_for and not simulation.has_moved(each)
-            if node is not None and is_waiting and each.priority >= self.pod.priority:
-                found.setdefault(node, {})[each] = 1
+        if self.skips_scheduler:
+            return found
+        for pod in _NOMINEES.of(simulation.store):
+            node = simulation.table.rows.get(pod.status.nominated_node)
+            is_waiting = pod is not self.stands_for and not simulation.has_moved(pod)
+            if node is not None and is_waiting and pod.priority >= self.pod.priority:
+                found.setdefault(node, {})[pod] = 1
         return found
 
     def is_matched(self, term: PodTerm, own: str, other: Pod) -> bool:
@@ -57,17 +60,13 @@ class Question:
         labels = other.labels.value().labels
         return matches(term.selector, labels) and self._looks_in(term, own, other.namespace)
 
-    def matching(self, term: PodTerm) -> list[Pod]:
-        """The pods that one of this pod's terms matches, wherever they are."""
+    def namespaces_of(self, term: PodTerm) -> frozenset[str]:
+        """Where one of this pod's terms looks for pods."""
         own = self.pod.namespace
-        namespaces: Iterable[str] = set(term.namespaces or [own])
-        if term.namespace_selector is not None:
-            every = sorted(set(self.simulation.find(_namespaces)))
-            namespaces = [each for each in every if self._looks_in(term, own, each)]
-        return [pod for each in namespaces for pod in self.selected(each, term.selector)]
-
-    def selected(self, namespace: str, selector: Selector | None) -> list[Pod]:
-        return [] if selector is None else self.simulation.find(selected, namespace, selector)
+        if term.namespace_selector is None:
+            return frozenset(term.namespaces or [own])
+        every = self.simulation.namespaces()
+        return frozenset([name for name in every if self._looks_in(term, own, name)])
 
     def _looks_in(self, term: PodTerm, own: str, namespace: str) -> bool:
         selector = term.namespace_selector
@@ -75,28 +74,18 @@ class Question:
             return namespace in (term.namespaces or (own,))
         if namespace in term.namespaces or not any(selector):
             return True
-        held = self.simulation.content("Namespace", namespace)
-        if held is None:
-            self.doubts["namespaceSelector"] = None
+        held = self.simulation.content(NAMESPACE, namespace)
+        if held is None and Doubt.NAMESPACE_SELECTOR not in self.doubts:
+            self.doubts.append(Doubt.NAMESPACE_SELECTOR)
         # The API server gives every namespace this label.
         labels = {"kubernetes.io/metadata.name": namespace} | (held.labels if held else {})
         return matches(selector, labels)
 
 
-def selected(index: PodIndex, namespace: str, selector: Selector) -> list[Pod]:
-    return with_labels(index.with_labels(namespace, required_values(selector)), selector)
-
-
-def _namespaces(index: PodIndex) -> list[str]:
-    return list(index.by_namespace)
-
-
 def _nominees(store: Store) -> list[Pod]:
-    if "nominees" not in store.cache:
-        store.cache["nominees"] = [
-            pod
-            for pod in store.pods_on(PENDING).pods()
-            if pod.status.nominated_node and not pod.status.terminating and pod.problem is None
-        ]
-    nominees: list[Pod] = store.cache["nominees"]
-    return nominees
+    pending = readable(store.pods_on(PENDING).pods())
+    return [pod for pod in pending if pod.status.nominated_node and not pod.status.terminating]
+
+
+_NOMINEES = Derived([POD], _nominees)
+_NO_ORIGIN = Origin()

@@ -5,7 +5,16 @@ from __future__ import annotations
 from bisect import insort
 from typing import Protocol
 
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, Need, Term, first_in, kernel
+from kubeqty.cluster._scheduling._nodes._kernel import (
+    Mask,
+    Need,
+    Term,
+    first_in,
+    has,
+    kernel,
+    only,
+    without,
+)
 from kubeqty.cluster._scheduling._nodes._table import ALLOCATABLE, SCORED, taken_by
 from kubeqty.cluster._scheduling._question import Question
 
@@ -23,6 +32,8 @@ def score_terms(question: Question) -> list[Term]:
 
 
 class Ranking(Protocol):
+    """An order of nodes, which may change as they get replicas."""
+
     def best(self, among: Mask) -> int:
         """With none, it is -1."""
 
@@ -51,7 +62,7 @@ class Tiers(Ranking):
         """It stays in its tier."""
 
     def drop(self, node: int) -> None:
-        self._tiers[self._found] ^= 1 << node
+        self._tiers[self._found] ^= only(node)
         if not self._tiers[self._found]:
             del self._tiers[self._found]
             self._ranks.remove(self._found)
@@ -59,18 +70,21 @@ class Tiers(Ranking):
     def _put(self, node: int, rank: Rank) -> None:
         if rank not in self._tiers:
             insort(self._ranks, rank)
-        self._tiers[rank] = self._tiers.get(rank, 0) | 1 << node
+        self._tiers[rank] = self._tiers.get(rank, 0) | only(node)
 
 
 class ByScore(Tiers):
-    """The scheduler breaks a tie at random. Here fewer replicas may win, and then the name."""
+    """Nodes by their score.
+
+    The scheduler breaks a tie at random. Here fewer replicas may win, and then the name.
+    """
 
     def __init__(
         self, terms: list[Term], among: Mask, counts: dict[int, int], *, evens_out: bool
     ) -> None:
-        fresh = among ^ among & kernel.mask_of(counts)
+        fresh = without(among, kernel.mask_of(counts))
         super().__init__(
-            {(-each, 0): nodes for each, nodes in kernel.by_score(terms, fresh).items()}
+            {(-score, 0): nodes for score, nodes in kernel.by_score(terms, fresh).items()}
         )
         self._terms, self._evens_out = terms, evens_out
         for node, replicas in counts.items():
@@ -82,7 +96,7 @@ class ByScore(Tiers):
 
 
 class BySearch(Ranking):
-    """It chooses as ByScore does. For a few replicas, a search for each is quicker than a sort."""
+    """As ByScore, with no sort. For a few replicas, a search for each is quicker."""
 
     def __init__(self, needs: list[Need], terms: list[Term], *, evens_out: bool) -> None:
         self._needs, self._terms, self._evens_out = needs, terms, evens_out
@@ -90,19 +104,20 @@ class BySearch(Ranking):
         self._used = 0
 
     def best(self, among: Mask) -> int:
-        ranked = [(rank, node) for node, rank in self._ranks.items() if among >> node & 1]
-        node = kernel.best(self._needs, self._terms, among ^ among & self._used)
+        ranked = [(rank, node) for node, rank in self._ranks.items() if has(among, node)]
+        node = kernel.best(self._needs, self._terms, without(among, self._used))
         if ranked and node >= 0:
             ranked.append((_rank(self._terms, node, 0, self._evens_out), node))
-        return min(ranked)[1] if ranked else node
+        _, node = min(ranked, default=(None, node))
+        return node
 
     def update(self, node: int, replicas: int) -> None:
         self._ranks[node] = _rank(self._terms, node, replicas, self._evens_out)
-        self._used |= 1 << node
+        self._used |= only(node)
 
     def drop(self, node: int) -> None:
         self._ranks.pop(node, None)
-        self._used |= 1 << node
+        self._used |= only(node)
 
 
 def _rank(terms: list[Term], node: int, replicas: int, evens_out: bool) -> Rank:
@@ -110,7 +125,7 @@ def _rank(terms: list[Term], node: int, replicas: int, evens_out: bool) -> Rank:
 
 
 class Emptiest(Tiers):
-    """By the share of each node's room that is used. That is about what the score comes to."""
+    """Nodes by the share of their room that is used, which is about what the score comes to."""
 
     def __init__(self, rooms: dict[int, int]) -> None:
         super().__init__({(0, 0): kernel.mask_of(rooms)})

@@ -2,63 +2,90 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterable
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from kubeqty.cluster._rules._cel._budget import current_budget
+from kubeqty.cluster._rules._selectors import labels_and_none, telling_labels
 from kubeqty.cluster._rules._taints import CORDON
-from kubeqty.cluster._rules._volumes import uses_claims
-from kubeqty.cluster._scheduling._nodes._index import PodIndex, look_up
-from kubeqty.cluster._scheduling._nodes._kernel import WORD_LIMIT, Column, Mask, changed, kernel
+from kubeqty.cluster._scheduling._nodes._index import BY_NAMESPACE, NO_PODS, PodGroups
+from kubeqty.cluster._scheduling._nodes._kernel import Column, Mask, changed, kernel, only, without
+from kubeqty.cluster._scheduling._nodes._selecting import selected_by
 from kubeqty.cluster._scheduling._nodes._table import (
     LOWEST_PRIORITY,
+    TABLE,
     ColumnName,
     NodeTable,
-    table_of,
     taken_by,
 )
 from kubeqty.cluster._schema._changes import ApiObject, Change, Deletion
-from kubeqty.cluster._schema._kinds import KINDS
+from kubeqty.cluster._schema._common import NodeSelector, Selector
+from kubeqty.cluster._schema._kinds import Content, Kind
 from kubeqty.cluster._schema._records import Footprint, Node, Pod
+from kubeqty.cluster._store._groups import Group
+from kubeqty.cluster._store._selection import readable, with_labels
 from kubeqty.cluster._store._store import Store
 
 Counts = dict[int, int]  # Pods, by node
+SomeTracker = TypeVar("SomeTracker", bound="Tracker")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
-MOST_KEPT = 256  # If longer finds were kept, memory could grow as the square of a workload.
 
-_ABSENT: Any = object()
+class Tracker:
+    """What a simulation keeps up to date for one subject, from one move to the next.
+
+    It is made when it is first asked for, from the simulation as that then is. It is told of each
+    later change, an undo's too. It may be dropped at any time, as it is when nodes are added.
+    """
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation = simulation
+
+    def bind(self, pod: Pod, node: int, count: int) -> None:
+        """So many of the pod have come to the node."""
+
+    def release(self, pod: Pod, node: int, count: int) -> None:
+        self.bind(pod, node, -count)
+
+    def replace(self, kind: Kind[Any], key: str, before: object) -> None:
+        """An object has come, gone or changed."""
 
 
 class Simulation:
-    """A pod of the store is in one place at most. Any other stands for any number of replicas."""
+    """A cluster in which pods, nodes and other objects can change, and each change can be undone.
+
+    A pod of the store is in one place at most. Any other stands for any number of replicas.
+    """
 
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.table = store, TABLE.of(store)
         self.selectors = current_budget()
-        self.table = table_of(store)
         self.nodes: Mask = self.table.every  # Those that were not removed
         self.draining: Mask = 0
+        self.made_pods: set[str] = set()  # The keys that new pods were given
+        self.made_workloads: set[tuple[str, ...]] = set()  # Those that quotas have counted
+
         self._store_rows = self.table.rows
-        self.cache: dict[Any, Any] = {}  # Of what follows from the table's nodes alone
-        self.trackers: dict[Any, Any] = {}  # Each catches up with `touched` when it is asked.
-        self.touched: list[tuple[str, str]] = []  # Objects put, and nodes whose claims changed
+        self._places: dict[Pod, Counts] = {}  # Of each pod that has come or gone
+        self._changes: dict[int, dict[Pod, int]] = {}  # The same by node, beside the store's pods
+        self._new_pods: list[Pod] = []  # Those that the store lacks
+        self._objects: dict[Kind[Any], dict[str, Any]] = {}
+        self._log: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
+
         self._lowest_added = 2**32  # Priority
         self._columns: dict[ColumnName, Column] = {}
         self._taken: dict[Footprint, list[tuple[ColumnName, int]]] = {}  # From those columns
-        self._places: dict[Pod, Counts] = {}  # Of each pod that has come or gone
-        self._changes: dict[int, dict[Pod, int]] = {}  # The same by node, beside the store's pods
-        self._found: dict[Hashable, list[Any]] = {}  # In the store's index
-        self._new_pods = PodIndex()
-        self._new_pods.by_namespace  # noqa: B018 (it is this that holds them)
-        self._objects: dict[tuple[str, str], Any] = {}
-        self._log: list[tuple[Any, ...]] = []
+        self._new_groups: dict[object, tuple[int, dict[Any, list[Pod]]]] = {}
+        self._trackers: dict[type[Tracker], Tracker] = {}
+        self._cache: dict[Hashable, object] = {}
 
     # What it holds
 
     @property
     def staying(self) -> Mask:
         """The nodes that are neither being drained nor leaving."""
-        return self.nodes & ~(self.draining | self.table.leaving)
+        return without(self.nodes, self.draining | self.table.leaving)
 
     def column(self, name: ColumnName) -> Column:
         """It holds until the next change, and must not be changed."""
@@ -72,18 +99,20 @@ class Simulation:
         return column
 
     def pods_on(self, node: int) -> dict[Pod, int]:
-        pods = {pod: 1 for pod in self.table.pods[node].pods() if pod.problem is None}
+        pods = dict.fromkeys(readable(self.table.pods[node].pods()), 1)
         for pod, count in self._changes.get(node, {}).items():
-            pods[pod] = pods.get(pod, 0) + count
-            if not pods[pod]:
-                del pods[pod]
+            add_count(pods, pod, count)
         return pods
 
     def arrivals_on(self, node: int) -> list[Pod]:
         return [pod for pod, count in self._changes.get(node, {}).items() if count > 0]
 
+    def changed_nodes(self) -> Iterable[int]:
+        """Those whose pods are not the store's."""
+        return self._changes.keys()
+
     def places(self, pod: Pod) -> Counts:
-        """Where a pod that `find` gave is now."""
+        """Where a pod of this simulation is now."""
         counts = self._places.get(pod)
         if counts is not None:
             return counts
@@ -93,163 +122,232 @@ class Simulation:
     def nodes_of(self, pods: Iterable[Pod]) -> Counts:
         """The sum of their `places`."""
         found: Counts = {}
-        moved, rows = self._places, self._store_rows
         for pod in pods:
-            if pod in moved:
-                for node, count in moved[pod].items():
-                    found[node] = found.get(node, 0) + count
-            elif (row := rows.get(pod.node)) is not None:
-                found[row] = found.get(row, 0) + 1
+            for node, count in self.places(pod).items():
+                found[node] = found.get(node, 0) + count
         return found
-
-    def find(self, ask: Callable[..., list[Any]], *arguments: Hashable) -> list[Any]:
-        """What `ask` finds among the store's pods and the others. It must not be changed."""
-        found = self._found.get((ask, arguments))
-        if found is None:
-            found = look_up(self.store, ask, *arguments)
-            if len(found) <= MOST_KEPT:
-                self._found[ask, arguments] = found
-        return found + ask(self._new_pods, *arguments) if self._new_pods.by_namespace else found
 
     def has_moved(self, pod: Pod) -> bool:
         return pod in self._places
 
     def with_pods_below(self, priority: int) -> Mask:
         """Every node that has a pod of lower priority, and perhaps some more."""
-        lowest = self.table.column((LOWEST_PRIORITY, ""))
-        changed = kernel.mask_of(self._changes) if self._lowest_added < priority else 0
-        return kernel.below(lowest, priority, self.nodes) | changed & self.nodes
+        nodes = kernel.below(self.table.column(LOWEST_PRIORITY), priority, self.nodes)
+        if self._lowest_added < priority:
+            nodes |= kernel.mask_of(self._changes) & self.nodes
+        return nodes
 
-    def users_of(self, keys_of: Callable[[Pod], list[str]], key: str) -> Counts:
+    def pods_in(self, index: PodGroups[Group], group: Group) -> list[Pod]:
+        """The store's pods and the new ones, whether or not they are on a node."""
+        stored = index.of(self.store).get(group, {})
+        return [*stored.values(), *self._new_pods_by(index).get(group, ())]
+
+    def groups_of(self, index: PodGroups[Group]) -> set[Group]:
+        return index.of(self.store).keys() | self._new_pods_by(index).keys()
+
+    def groups_among(self, index: PodGroups[Group], groups: Iterable[Group]) -> list[Group]:
+        """Those that have a pod."""
+        stored, new = index.of(self.store), self._new_pods_by(index)
+        return (
+            [group for group in groups if group in stored or group in new] if stored or new else []
+        )
+
+    def selected(self, namespace: str, selector: Selector) -> list[Pod]:
+        """As `pods_in`, for the pods that a selector matches."""
+        new = self._new_pods_by(_BY_LABEL)
+        labels = telling_labels(selector)
+        candidates = [pod for label in labels for pod in new.get((namespace, label), ())]
+        stored = BY_NAMESPACE.of(self.store).get(namespace, NO_PODS)
+        return stored.selected(selector) + with_labels(candidates, selector)
+
+    def namespaces(self) -> set[str]:
+        """Those that have a pod."""
+        return BY_NAMESPACE.of(self.store).keys() | self._new_pods_by(_BY_NAMESPACE).keys()
+
+    def reached_by(self, selector: NodeSelector | None) -> Mask:
+        """The nodes that a volume or a device can be used from. With no selector, all can."""
+        return self.table.every if selector is None else self.cached(_selected_by, selector)
+
+    def users_of(self, index: PodGroups[str], key: str) -> Counts:
         """The nodes of the pods that name one claim."""
-        return self.nodes_of(set(self.find(PodIndex.naming, keys_of, key)))
+        return self.nodes_of(self.pods_in(index, key))
 
-    def content(self, kind: str, key: str) -> Any:
-        held = self._objects.get((kind, key), _ABSENT)
-        return self.store.content(kind, key) if held is _ABSENT else held
+    def content(self, kind: Kind[Content], key: str) -> Content | None:
+        own: dict[str, Content | None] = self._objects.get(kind, _NOTHING)
+        return own[key] if key in own else self.store.content(kind, key)
 
-    # Changes, each of which can be undone
+    def replaced(self, kind: Kind[Any]) -> Collection[str]:
+        """The keys of the objects that are not the store's."""
+        return self._objects.get(kind, _NOTHING).keys()
+
+    def tracker(self, kind: type[SomeTracker]) -> SomeTracker:
+        if kind not in self._trackers:
+            self._trackers[kind] = kind(self)
+        return cast(SomeTracker, self._trackers[kind])
+
+    def cached(
+        self,
+        make: Callable[Concatenate[Simulation, Arguments], Result],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Result:
+        """For a function of the store, the table and its positional arguments, and nothing else."""
+        key = make, arguments
+        if key not in self._cache:
+            self._cache[key] = make(self, *arguments, **options)
+        return cast(Result, self._cache[key])
+
+    # Changes, each of which can be undone. Pods come and go through _cycle.py.
 
     def add_nodes(self, nodes: list[Node]) -> list[int]:
         """Filters that were made before this know nothing of them."""
-        start = len(self.table.nodes)
-        self._log.append((Simulation._use_table, self.table, self.nodes))
-        self._use_table(self.table.with_nodes(nodes), self.nodes | (1 << len(nodes)) - 1 << start)
-        return list(range(start, start + len(nodes)))
+        rows = list(range(len(self.table.nodes), len(self.table.nodes) + len(nodes)))
+        self._log.append((self._use_table, (self.table, self.nodes)))
+        self._use_table(self.table.with_nodes(nodes), self.nodes | kernel.mask_of(rows))
+        return rows
 
     def remove_node(self, node: int) -> None:
         for pod, count in self.pods_on(node).items():
-            self.remove_pod(pod, node, count)
-        self._log.append((setattr, "nodes", self.nodes))
-        self.nodes ^= self.nodes & 1 << node
+            self.add_pods(pod, node, -count)
+        self._log.append((setattr, (self, "nodes", self.nodes)))
+        self.nodes = without(self.nodes, only(node))
 
     def cordon(self, node: int) -> None:
-        self._log.append((setattr, "draining", self.draining))
-        self.draining |= 1 << node
+        self._log.append((setattr, (self, "draining", self.draining)))
+        self.draining |= only(node)
 
     def add_pods(self, pod: Pod, node: int, count: int = 1) -> None:
+        """A negative count takes them away."""
         if pod not in self._places:
-            self.introduce(pod)
-        self._log.append((Simulation._uncount, pod, node, count))
+            self.take_in(pod)
+        self._log.append((self._count, (pod, node, -count)))
         self._count(pod, node, count)
 
-    def remove_pod(self, pod: Pod, node: int, count: int = 1) -> None:
-        self.add_pods(pod, node, -count)
-
-    def introduce(self, pod: Pod) -> None:
-        """Have `find` know a pod that is on no node. One of the store's no longer waits for one."""
+    def take_in(self, pod: Pod) -> None:
+        """From now on it counts as having moved. One of the store's no longer waits for a node."""
         if pod not in self._places:
             is_stored = self.store.pods.get(pod.key) is pod
-            self._log.append((Simulation._forget, pod, is_stored))
+            self._log.append((self._forget, (pod, is_stored)))
             self._places[pod] = self.places(pod) if is_stored else {}
             if not is_stored:
-                self._new_pods.count(pod, 1)
+                self._new_pods.append(pod)
 
-    def put(self, kind: str, key: str, content: Any) -> None:
-        """Replace a policy, or delete it with None. A tracker's notes are a kind of their own."""
-        self._log.append((Simulation._put, (kind, key), self._objects.get((kind, key), _ABSENT)))
-        self._put((kind, key), content)
+    def announce(self, pods: Iterable[Pod]) -> None:
+        """Have the filters know of pods that are on no node yet."""
+        for pod in pods:
+            self.take_in(pod)
+        self._trackers = {}
+
+    def put(self, kind: Kind[Content], key: str, content: Content | None) -> None:
+        """Replace an object, or delete it with None."""
+        before, own = self.content(kind, key), self._objects.setdefault(kind, {})
+        self._log.append((self._put_back, (kind, key, before, key in own)))
+        own[key] = content
+        self._tell_trackers(kind, key, before)
+
+    def remember(self, among: set[Result], item: Result) -> None:
+        if item not in among:
+            self._log.append((among.remove, (item,)))
+            among.add(item)
 
     def mark(self) -> int:
         return len(self._log)
 
     def undo(self, mark: int) -> None:
         while len(self._log) > mark:
-            step, *arguments = self._log.pop()
-            step(self, *arguments)
+            step, arguments = self._log.pop()
+            step(*arguments)
 
     def store_after(self, pods: Iterable[Pod]) -> Store:
         """The caller gives each pod that came or moved as it is to be stored, under its name."""
-        store, nodes = self.store, [self.table.nodes[node] for node in kernel.nodes_in(self.nodes)]
-        changes: list[Change] = [
-            Deletion(store.nodes[name])
-            for name in store.nodes.keys() - {node.key for node in nodes}
-        ]
-        changes += [node for node in nodes if store.nodes.get(node.key) is not node]
-        changes += [
-            cordoned(self.table.nodes[node]) for node in kernel.nodes_in(self.nodes & self.draining)
-        ]
+        store, table = self.store, self.table
+        nodes = {table.names[row]: table.nodes[row] for row in kernel.nodes_in(self.nodes)}
+        for row in kernel.nodes_in(self.nodes & self.draining):
+            nodes[table.names[row]] = cordoned(table.nodes[row])
+        changes: list[Change] = [Deletion(store.nodes[name]) for name in store.nodes.keys() - nodes]
+        changes += [node for name, node in nodes.items() if store.nodes.get(name) is not node]
+
         for pod, counts in self._places.items():
-            is_at_home = [self.table.names[node] for node in counts] == [pod.node]
+            is_at_home = [table.names[node] for node in counts] == [pod.node]
             if pod.node and store.pods.get(pod.key) is pod and not is_at_home:
-                changes.append(
-                    Deletion(ApiObject("Pod", pod.key, "", None))
-                )  # Its uid stays unread.
-        for (kind, key), content in self._objects.items():
-            if kind not in KINDS:
-                continue
-            held = store.get(kind, key)
-            filed = ApiObject(kind, key, held.uid if held else "", content)
-            changes.append(Deletion(filed) if content is None else filed)
+                changes.append(Deletion(ApiObject("Pod", pod.key, "", None)))  # No uid is read.
+
+        for kind, objects in self._objects.items():
+            for key, content in objects.items():
+                record = ApiObject(kind.name, key, store.uid(kind, key), content)
+                changes.append(Deletion(record) if content is None else record)
         return store.after([*changes, *pods])
+
+    def _new_pods_by(self, index: PodGroups[Group]) -> dict[Group, list[Pod]]:
+        seen, groups = self._new_groups.get(index) or (0, {})
+        if seen < len(self._new_pods):
+            for pod in self._new_pods[seen:]:
+                for group in set(index.groups_of(pod)):
+                    groups.setdefault(group, []).append(pod)
+            self._new_groups[index] = len(self._new_pods), groups
+        return groups
 
     def _forget(self, pod: Pod, is_stored: bool) -> None:
         del self._places[pod]
         if not is_stored:
-            self._new_pods.count(pod, -1)
-
-    def _uncount(self, pod: Pod, node: int, count: int) -> None:
-        self._count(pod, node, -count)
+            self._new_pods.pop()
+            self._new_groups = {}
 
     def _count(self, pod: Pod, node: int, count: int) -> None:
-        _add(self._places[pod], node, count)
-        _add(changes := self._changes.setdefault(node, {}), pod, count)
+        add_count(self._places[pod], node, count)
+        changes = self._changes.setdefault(node, {})
+        add_count(changes, pod, count)
         if not changes:
             del self._changes[node]
-        if pod.priority < self._lowest_added:
+        if count > 0 and pod.priority < self._lowest_added:
             self._lowest_added = pod.priority
-        if pod.claims.data and uses_claims(pod):
-            self.touched.append(("Node", self.table.names[node]))
+
         columns, footprint = self._columns, pod.footprint
         if footprint not in self._taken:
             amounts = [(name, taken_by(footprint, name)) for name in columns]
-            self._taken[footprint] = [each for each in amounts if each[1]]
+            self._taken[footprint] = [(name, taken) for name, taken in amounts if taken]
         for name, taken in self._taken[footprint]:
-            column = columns[name]
-            if -WORD_LIMIT <= (amount := column[node] - count * taken) <= WORD_LIMIT:
-                column[node] = amount
-            else:
-                columns[name] = changed(column, node, amount)
+            columns[name] = changed(columns[name], node, columns[name][node] - count * taken)
 
-    def _put(self, key: tuple[str, str], content: Any) -> None:
-        self.touched.append(key)
-        if content is _ABSENT:
-            del self._objects[key]
-        else:
-            self._objects[key] = content
+        for tracker in self._trackers.values():
+            if count > 0:
+                tracker.bind(pod, node, count)
+            else:
+                tracker.release(pod, node, -count)
+
+    def _put_back(self, kind: Kind[Any], key: str, content: object, was_own: bool) -> None:
+        undone, self._objects[kind][key] = self._objects[kind][key], content
+        if not was_own:
+            del self._objects[kind][key]
+        self._tell_trackers(kind, key, undone)
+
+    def _tell_trackers(self, kind: Kind[Any], key: str, before: object) -> None:
+        for tracker in self._trackers.values():
+            tracker.replace(kind, key, before)
 
     def _use_table(self, table: NodeTable, nodes: Mask) -> None:
         self.table, self.nodes = table, nodes
-        self.cache, self._columns, self._taken = {}, {}, {}
+        self._cache, self._trackers, self._columns, self._taken = {}, {}, {}, {}
+
+
+def _selected_by(simulation: Simulation, selector: NodeSelector) -> Mask:
+    return selected_by(simulation.table, selector)
 
 
 def cordoned(node: Node) -> Node:
     return node.changed((*dict.fromkeys((*node.taints, CORDON)),), False, node.allocatable)
 
 
-def _add(counts: dict[Any, int], key: Any, count: int) -> None:
+def add_count(counts: dict[Result, int], key: Result, count: int) -> None:
+    """A count that falls to zero is dropped."""
     count += counts.get(key, 0)
     if count:
         counts[key] = count
     else:
         counts.pop(key, None)
+
+
+_NOTHING: dict[str, Any] = {}
+# These two index only a simulation's new pods, which are few.
+_BY_LABEL = PodGroups(lambda pod: [(pod.namespace, label) for label in labels_and_none(pod)])
+_BY_NAMESPACE = PodGroups(lambda pod: [pod.namespace])

@@ -2,78 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, Filter, Refusals
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
+from kubeqty.cluster._scheduling._filter import NO_LIMIT, Counting, Filter, Limiting
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel, only, without
+from kubeqty.cluster._scheduling._refusals import Refusals, refused_by
 from kubeqty.cluster._schema._records import Pod
 
 
 class Verdicts:
-    """A node that has nominees is judged with them and then without, and must pass both times."""
+    """A pod's filters, and the nominated pods that hold room against it.
+
+    A node that has nominees is judged with them and then without, and must pass both times.
+    """
 
     def __init__(self, filters: list[Filter], nominees: dict[int, dict[Pod, int]]) -> None:
         self.filters, self._nominees = filters, nominees
         self.nominated: Mask = kernel.mask_of(nominees) if nominees else 0
-        self._counting = [each for each in filters if type(each).count is not Filter.count]
-        self._changing = [
-            each for each in filters if each in self._counting or each.is_node_by_node
-        ]
+        self.counting = [check for check in filters if isinstance(check, Counting)]
 
-    def count(self, pod: Pod, node: int, sign: int) -> None:
-        for each in self._counting:
-            each.count(pod, node, sign)
+    def count(self, pod: Pod, node: int, count: int) -> None:
+        for check in self.counting:
+            check.count(pod, node, count)
 
     def count_all(self, pods: dict[Pod, int], node: int, sign: int) -> None:
-        for each in self._counting:
-            each.count_all(pods, node, sign)
+        for check in self.counting:
+            check.count_all(pods, node, sign)
 
     def refusals(self, among: Mask) -> Refusals:
         """For each node, the reasons of the first filter that refuses it."""
         found: Refusals = []
-        for node in kernel.nodes_in(among & self.nominated) if self.nominated else ():
+        for node in self._nominated_among(among):
             with self._with_nominees(node):
-                found += (own := self._first_refusals(1 << node))
-            among ^= 1 << node if own else 0
-        return found + self._first_refusals(among)
+                found += self._first_refusals(only(node))
+        return found + self._first_refusals(without(among, refused_by(found)))
 
-    def passing(self, among: Mask, filters: list[Filter] | None = None) -> Mask:
-        for each in self.filters if filters is None else filters:
-            among = among and each.passing(among)
-        for node in kernel.nodes_in(among & self.nominated) if self.nominated else ():
-            among ^= 0 if self.admits(node, filters) else 1 << node
+    def passing(self, among: Mask, filters: Sequence[Filter] | None = None) -> Mask:
+        for check in self.filters if filters is None else filters:
+            among = among and check.passing(among)
+        for node in self._nominated_among(among):
+            if not self.admits(node, filters):
+                among = without(among, only(node))
         return among
 
     def passing_for_good(self, among: Mask) -> Mask:
-        """By the filters that `admits` does not ask."""
-        for each in self.filters:
-            among = among if each in self._changing else each.passing(among)
+        """By the filters that no pod changes."""
+        for check in self.filters:
+            if not isinstance(check, Counting):
+                among = check.passing(among)
         return among
 
-    def admits(self, node: int, filters: list[Filter] | None = None) -> bool:
-        """By default it asks all filters but those of the node alone."""
-        filters = self._changing if filters is None else filters
+    def admits(self, node: int, filters: Sequence[Filter] | None = None) -> bool:
+        """By default it asks all filters but those that no pod changes."""
+        filters = self.counting if filters is None else filters
         if node in self._nominees:
             with self._with_nominees(node):
-                if not _admit(filters, node):
+                if not _all_admit(filters, node):
                     return False
-        return _admit(filters, node)
+        return _all_admit(filters, node)
 
-    def room(self, node: int, filters: list[Filter]) -> int:
+    def room(self, node: int, filters: Sequence[Filter]) -> int:
         """How many replicas these filters let a node that passes take."""
-        least = min([each.room(node) for each in filters], default=NO_LIMIT)
+        limits = [check for check in filters if isinstance(check, Limiting)]
+        rooms = [check.room(node) for check in limits]
         if node in self._nominees:
             with self._with_nominees(node):
-                least = min([least, *[each.room(node) for each in filters]])
-        return least
+                rooms += [check.room(node) for check in limits]
+        return min(rooms, default=NO_LIMIT)
+
+    def _nominated_among(self, among: Mask) -> list[int]:
+        return kernel.nodes_in(among & self.nominated) if self.nominated else []
 
     def _first_refusals(self, among: Mask) -> Refusals:
         found: Refusals = []
-        for each in self.filters:
-            for refusal, nodes in each.refusals(among) if among else ():
-                found.append((refusal, nodes))
-                among ^= among & nodes
+        for check in self.filters:
+            if among:
+                refusals = check.refusals(among)
+                found += refusals
+                among = without(among, refused_by(refusals))
         return found
 
     @contextmanager
@@ -85,8 +92,8 @@ class Verdicts:
             self.count_all(self._nominees[node], node, -1)
 
 
-def _admit(filters: list[Filter], node: int) -> bool:
-    for each in filters:  # noqa: SIM110 (a generator costs more than the tests)
-        if not each.admits(node):
+def _all_admit(filters: Sequence[Filter], node: int) -> bool:
+    for check in filters:  # noqa: SIM110 (a generator costs more than the tests)
+        if not check.admits(node):
             return False
     return True

@@ -20,7 +20,7 @@ class ApiObject(NamedTuple):
     problem: Problem | None = None
 
 
-def unread_version(kind: Kind, api_version: str, key: str = "") -> ApiObject | Problem | None:
+def unread_version(kind: Kind[Any], api_version: str, key: str = "") -> ApiObject | Problem | None:
     """Another version may give a field another place or meaning, so it is never read."""
     group, _, version = api_version.rpartition("/")
     if group != kind.group or version in ("", *kind.versions):

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 from kubeqty.cluster._schema import _budgets, _devices, _metrics, _nodes, _pods, _policies, _storage
 from kubeqty.cluster._schema._common import Identity
 
+Content = TypeVar("Content")
 
-class Kind(NamedTuple):
-    """Its first section is kept for each object, and starts with the name.
 
-    Each other section is kept once for all objects that have it in common.
+@dataclass(frozen=True, eq=False)
+class Kind(Generic[Content]):
+    """A kind of API object, and the record that holds the content of one.
+
+    Its first section is kept for each object, and starts with the name. Each other section is
+    kept once for all objects that have it in common.
     """
 
     name: str
@@ -30,21 +35,30 @@ class Kind(NamedTuple):
         return f"{self.group}/{self.versions[0]}".removeprefix("/")
 
 
+KINDS: dict[str, Kind[Any]] = {}
+
+
+def _registered(kind: Kind[Content]) -> Kind[Content]:
+    KINDS[kind.name] = kind
+    return kind
+
+
 def _kind(
-    content: Any, resource: str, family: str, *, namespaced: bool = False, **more: Any
-) -> Kind:
+    content: type[Content], resource: str, family: str, *, namespaced: bool = False, **more: Any
+) -> Kind[Content]:
     """The class of its content is named for the kind. `resource` is as kubectl takes it."""
     plural, _, group = resource.partition(".")
-    entry = Kind(content.__name__, group, ("v1",), plural, namespaced, family, (Identity, content))
-    return entry._replace(**more)
+    sections = Identity, content
+    usual = Kind[Content](content.__name__, group, ("v1",), plural, namespaced, family, sections)
+    return _registered(replace(usual, **more))
 
 
-def _of_devices(content: Any, plural: str, *, namespaced: bool = False) -> Kind:
+def _of_devices(content: type[Content], plural: str, **more: Any) -> Kind[Content]:
     resource = f"{plural}.resource.k8s.io"
-    return _kind(content, resource, "devices", namespaced=namespaced, versions=("v1", "v1beta2"))
+    return _kind(content, resource, "devices", versions=("v1", "v1beta2"), **more)
 
 
-POD = Kind(
+POD: Kind[Any] = Kind(
     "Pod",
     "",
     ("v1",),
@@ -54,7 +68,7 @@ POD = Kind(
     sections=tuple(map(type, _pods.PodSections())),
     telltales=("spec.containers",),
 )
-NODE = Kind(
+NODE: Kind[Any] = Kind(
     "Node",
     "",
     ("v1",),
@@ -66,49 +80,46 @@ NODE = Kind(
 )
 _WITH_BETA, _BETA = ("v1", "v1beta1"), ("v1beta1", "v1")
 _STORAGE = "storage.k8s.io"
-_ALL = (
-    POD,
-    NODE,
-    _kind(_policies.Namespace, "namespaces", "namespaces"),
-    _kind(_policies.LimitRange, "limitranges", "admission", namespaced=True),
-    _kind(_policies.ResourceQuota, "resourcequotas", "admission", namespaced=True),
-    _kind(_policies.RuntimeClass, "runtimeclasses.node.k8s.io", "admission", versions=_WITH_BETA),
-    _kind(
-        _policies.PriorityClass,
-        "priorityclasses.scheduling.k8s.io",
-        "admission",
-        versions=_WITH_BETA,
-    ),
-    _kind(_budgets.PodDisruptionBudget, "poddisruptionbudgets.policy", "budgets", namespaced=True),
-    _kind(_storage.PersistentVolumeClaim, "persistentvolumeclaims", "storage", namespaced=True),
-    _kind(_storage.PersistentVolume, "persistentvolumes", "storage"),
-    _kind(_storage.StorageClass, f"storageclasses.{_STORAGE}", "storage"),
-    _kind(_storage.CSINode, f"csinodes.{_STORAGE}", "storage"),
-    _kind(_storage.CSIDriver, f"csidrivers.{_STORAGE}", "storage"),
-    _kind(
-        _storage.CSIStorageCapacity, f"csistoragecapacities.{_STORAGE}", "storage", namespaced=True
-    ),
-    _kind(_storage.VolumeAttachment, f"volumeattachments.{_STORAGE}", "storage"),
-    _of_devices(_devices.ResourceSlice, "resourceslices"),
-    _of_devices(_devices.DeviceClass, "deviceclasses"),
-    _of_devices(_devices.ResourceClaim, "resourceclaims", namespaced=True),
-    _of_devices(_devices.ResourceClaimTemplate, "resourceclaimtemplates", namespaced=True),
-    _of_devices(_devices.DeviceTaintRule, "devicetaintrules")._replace(since=37),
-    _kind(
-        _metrics.NodeMetrics,
-        "nodes.metrics.k8s.io",
-        "usage",
-        versions=_BETA,
-        telltales=("usage.cpu",),
-    ),
-    _kind(
-        _metrics.PodMetrics,
-        "pods.metrics.k8s.io",
-        "usage",
-        namespaced=True,
-        versions=_BETA,
-        telltales=("window",),
-    ),
+KINDS.update(Pod=POD, Node=NODE)
+
+NAMESPACE = _kind(_policies.Namespace, "namespaces", "namespaces")
+LIMIT_RANGE = _kind(_policies.LimitRange, "limitranges", "admission", namespaced=True)
+QUOTA = _kind(_policies.ResourceQuota, "resourcequotas", "admission", namespaced=True)
+RUNTIME_CLASS = _kind(
+    _policies.RuntimeClass, "runtimeclasses.node.k8s.io", "admission", versions=_WITH_BETA
 )
-KINDS = {kind.name: kind for kind in _ALL}
-POLICIES = {kind.name: kind for kind in _ALL if kind.family not in ("", "usage")}
+PRIORITY_CLASS = _kind(
+    _policies.PriorityClass, "priorityclasses.scheduling.k8s.io", "admission", versions=_WITH_BETA
+)
+BUDGET = _kind(
+    _budgets.PodDisruptionBudget, "poddisruptionbudgets.policy", "budgets", namespaced=True
+)
+CLAIM = _kind(_storage.PersistentVolumeClaim, "persistentvolumeclaims", "storage", namespaced=True)
+VOLUME = _kind(_storage.PersistentVolume, "persistentvolumes", "storage")
+STORAGE_CLASS = _kind(_storage.StorageClass, f"storageclasses.{_STORAGE}", "storage")
+CSI_NODE = _kind(_storage.CSINode, f"csinodes.{_STORAGE}", "storage")
+CSI_DRIVER = _kind(_storage.CSIDriver, f"csidrivers.{_STORAGE}", "storage")
+STORAGE_CAPACITY = _kind(
+    _storage.CSIStorageCapacity, f"csistoragecapacities.{_STORAGE}", "storage", namespaced=True
+)
+ATTACHMENT = _kind(_storage.VolumeAttachment, f"volumeattachments.{_STORAGE}", "storage")
+SLICE = _of_devices(_devices.ResourceSlice, "resourceslices")
+DEVICE_CLASS = _of_devices(_devices.DeviceClass, "deviceclasses")
+DEVICE_CLAIM = _of_devices(_devices.ResourceClaim, "resourceclaims", namespaced=True)
+CLAIM_TEMPLATE = _of_devices(
+    _devices.ResourceClaimTemplate, "resourceclaimtemplates", namespaced=True
+)
+TAINT_RULE = _of_devices(_devices.DeviceTaintRule, "devicetaintrules", since=37)
+NODE_METRICS = _kind(
+    _metrics.NodeMetrics, "nodes.metrics.k8s.io", "usage", versions=_BETA, telltales=("usage.cpu",)
+)
+POD_METRICS = _kind(
+    _metrics.PodMetrics,
+    "pods.metrics.k8s.io",
+    "usage",
+    namespaced=True,
+    versions=_BETA,
+    telltales=("window",),
+)
+
+POLICIES = {name: kind for name, kind in KINDS.items() if kind.family not in ("", "usage")}

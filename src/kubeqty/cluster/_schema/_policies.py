@@ -21,11 +21,17 @@ from kubeqty.cluster._schema._rows import (
     row,
 )
 
+NODE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
+DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
+
 
 @message
 class Namespace(NamedTuple):
     labels: dict[str, str] = row("metadata.labels", (1, 11), LABELS)
     phase: str = row("status.phase", (3, 1), TEXT)
+    marks: dict[str, str] = row(
+        "metadata.annotations", (1, 12), LABELS, only=(*NODE_SELECTORS, DEFAULT_TOLERATIONS)
+    )
 
 
 @message

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 @cython.final
 cdef class Lazy:
-    cdef object __weakref__, _unfold, _value, _derived
+    cdef object __weakref__, _unfold, _value, _derive, _derived
     cdef readonly object data
 
     cpdef value_once(self)

@@ -53,11 +53,12 @@ class Lazy:  # type: ignore[no-redef]
     Its `data` is false if it has no field.
     """
 
-    __slots__ = ("__weakref__", "_derived", "_unfold", "_value", "data")
+    __slots__ = ("__weakref__", "_derive", "_derived", "_unfold", "_value", "data")
 
     def __init__(self, unfold: Callable[[Any], Any], data: Any) -> None:
         self._unfold, self.data = unfold, data
         self._value = self._derived = None
+        self._derive: object = None
 
     def value(self) -> Any:
         if self._value is None:
@@ -71,14 +72,17 @@ class Lazy:  # type: ignore[no-redef]
     def derived(self, derive: Callable[[Any], Any], short_way: Any = None) -> Any:
         """What a function makes of the value, kept for the next object like this one.
 
-        A section has one such function, which is that of the builder that it is read for. A
+        The slot is named by the first function that fills it, so no other gets that result. A
         `short_way` is tried first. It takes the `data`, and gives the same result or None.
         """
-        if self._derived is None and short_way is not None:
-            self._derived = short_way(self.data)
-        if self._derived is None:
-            self._derived = derive(self.value_once())
-        return self._derived
+        if self._derive is derive:
+            return self._derived
+        derived = None if short_way is None else short_way(self.data)
+        if derived is None:
+            derived = derive(self.value_once())
+        if self._derive is None:
+            self._derived, self._derive = derived, derive
+        return derived
 
 
 def lazy_of(record: Value) -> Lazy[Value]:

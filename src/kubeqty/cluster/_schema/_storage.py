@@ -26,6 +26,7 @@ from kubeqty.cluster._schema._rows import (
 BOUND = "pv.kubernetes.io/bind-completed"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 CLASS = "volume.beta.kubernetes.io/storage-class"
+MIGRATED = "storage.alpha.kubernetes.io/migrated-plugins"
 DEFAULT_CLASS = (
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",
@@ -124,6 +125,9 @@ class NodeDriver(NamedTuple):
 @message
 class CSINode(NamedTuple):
     drivers: tuple[NodeDriver, ...] = row("spec.drivers", (2, 1), [NodeDriver])
+    marks: dict[str, str] = row(
+        "metadata.annotations", (1, 12), LABELS, only=(MIGRATED,), decides=False
+    )
 
 
 @message

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-import copy
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from kubeqty.cluster._rules._devices import DEVICE_CLAIM, SLICE, classes_by_resource
+from kubeqty.cluster._rules._devices import classes_by_resource
 from kubeqty.cluster._schema._common import NodeSelector
 from kubeqty.cluster._schema._devices import Device, ResourceClaim, ResourceSlice
-from kubeqty.cluster._store._store import Store, changed_keys
+from kubeqty.cluster._schema._kinds import DEVICE_CLAIM, DEVICE_CLASS, SLICE, Content, Kind
+from kubeqty.cluster._store._derived import Changes, Derived
+from kubeqty.cluster._store._store import Store
 
 if TYPE_CHECKING:
     from kubeqty.cluster._rules._cel._selector import Input, Projection
 
 PoolKey = tuple[str, str]  # Its driver and its name
 Counters = tuple[tuple[tuple[str, ...], int], ...]  # By driver, pool, set and name
+Replaced = tuple[str, Content | None, Content | None]  # A key, what it held, and what it now holds
 
 
 class DeviceGroup:
@@ -27,11 +29,11 @@ class DeviceGroup:
         self, pool: Pool, node: str, selector: NodeSelector | None, devices: list[Device]
     ) -> None:
         self.pool, self.node, self.selector, self.devices = pool.key, node, selector, devices
-        self.is_complete = pool.is_complete
+        self.is_complete, self.is_invalid = pool.is_complete, pool.is_invalid
         self.uses = tuple([uses_of(pool.key, device) for device in devices])
         self.shareable = sum([1 << n for n, device in enumerate(devices) if device.is_shareable])
         self.has_taints = any(device.taints for device in devices)
-        self.remembered: dict[Any, Any] = {}  # What each claim makes of them
+        self.views: dict[object, Any] = {}  # What each claim makes of them
         self._inputs: dict[Projection, dict[Input, int]] = {}
 
     def __len__(self) -> int:
@@ -59,6 +61,8 @@ class PhysicalDevice(NamedTuple):
 
 
 class Pool:
+    """The slices of one driver that have one pool's name. Only their newest generation counts."""
+
     def __init__(self, key: PoolKey, slices: dict[str, ResourceSlice]) -> None:
         self.key, self.slices = key, slices
         newest = max(each.generation for each in slices.values())
@@ -70,6 +74,15 @@ class Pool:
             for each in part.counter_sets
             for name, value in each.counters
         }
+        names = [device.name for part in current for device in part.devices]
+        sets = [counters.name for part in current for counters in part.counter_sets]
+        used = {use.counter_set for part in current for d in part.devices for use in d.consumes}
+        # Later releases give no device of such a pool, and earlier ones may.
+        self.is_invalid = (
+            len({*names}) < len(names)
+            or len({*sets}) < len(sets)
+            or (self.is_complete and not used <= {*sets})
+        )
         by_reach: dict[tuple[str, NodeSelector | None], list[Device]] = {}
         for part in current:
             for device in part.devices:
@@ -80,10 +93,14 @@ class Pool:
 
     def left(self, taken: Iterable[str]) -> Counters:
         left = self._counters.copy()
-        for group in self.groups if left else ():
-            for device in group.devices:
-                for key, amount in uses_of(self.key, device) if device.name in taken else ():
-                    left[key] = left.get(key, 0) - amount
+        if not left:
+            return ()
+        in_use = [
+            device for group in self.groups for device in group.devices if device.name in taken
+        ]
+        for device in in_use:
+            for key, amount in uses_of(self.key, device):
+                left[key] = left.get(key, 0) - amount
         return tuple(left.items())
 
     @cached_property
@@ -101,9 +118,8 @@ class Pool:
             sets = overlapping.intersection(each.counter_set for each in device.consumes)
             for name in sets:
                 parts.setdefault(name, []).append((node, device))
-            physical_devices += (
-                [] if sets else [PhysicalDevice(node, device, frozenset([device.name]))]
-            )
+            if not sets:
+                physical_devices.append(PhysicalDevice(node, device, frozenset([device.name])))
         for _, members in sorted(parts.items()):
             largest = max(members, key=lambda each: _size(self.key, each[1]))
             physical_devices.append(
@@ -121,35 +137,53 @@ class Stock(NamedTuple):
 
 
 class Inventory:
-    """It never changes."""
+    """The pools, and what claims have taken of them. One that a store holds never changes."""
 
     def __init__(self) -> None:
         self.pools: dict[PoolKey, Pool] = {}
         self.taken: dict[PoolKey, Counter[str]] = {}  # By the names of the devices
-        self.stocks: dict[
-            str, tuple[Stock, ...]
-        ] = {}  # By node. Under "" are those of no one node.
+        # By node. Under "" are those of no one node.
+        self.stocks: dict[str, tuple[Stock, ...]] = {}
 
-    def after(self, kind: str, changes: Iterable[tuple[str, Any, Any]]) -> Inventory:
-        """Each change has the key of a slice or a claim, what that held, and what it now holds."""
-        twin = copy.copy(self)
-        twin.pools, twin.taken, twin.stocks = (
-            self.pools.copy(),
-            self.taken.copy(),
-            self.stocks.copy(),
-        )
-        changed = twin._with_slices(changes) if kind == SLICE else twin._with_claims(changes)
-        for key in changed:
-            groups = twin.pools[key].groups if key in twin.pools else []
-            old = self.pools[key].groups if key in self.pools else []
-            taken = twin.taken.get(key, Counter())
-            left = twin.pools[key].left(taken) if groups else ()
-            for node in {each.node for each in old + groups}:
-                stocks = [each for each in twin.stocks.pop(node, ()) if each.group.pool != key]
-                stocks += [Stock(s, _bits(s, taken), left) for s in groups if s.node == node]
-                if stocks:
-                    twin.stocks[node] = tuple(sorted(stocks, key=lambda each: each.group.pool))
+    def copy(self) -> Inventory:
+        twin = Inventory()
+        twin.pools, twin.taken = self.pools.copy(), self.taken.copy()
+        twin.stocks = self.stocks.copy()
         return twin
+
+    def replace_slices(self, changes: Iterable[Replaced[ResourceSlice]]) -> None:
+        slices: dict[PoolKey, dict[str, ResourceSlice]] = {}
+        for name, old, new in changes:
+            for part in filter(None, (old, new)):
+                key = part.driver, part.pool
+                if key not in slices:
+                    slices[key] = self.pools[key].slices.copy() if key in self.pools else {}
+                slices[key].pop(name, None)
+            if new:
+                slices[new.driver, new.pool][name] = new
+
+        for key, parts in slices.items():
+            before = self.pools.pop(key, None)
+            if parts:
+                self.pools[key] = Pool(key, parts)
+            self._restock(key, before.groups if before else [])
+
+    def replace_claims(self, changes: Iterable[Replaced[ResourceClaim]]) -> set[str]:
+        """Returns the nodes whose stocks have changed."""
+        taken: dict[PoolKey, Counter[str]] = {}
+        for _, old, new in changes:
+            for claim, sign in (old, -1), (new, 1):
+                for key, device in _taken_by(claim):
+                    if key not in taken:
+                        taken[key] = self.taken.pop(key, Counter()).copy()
+                    taken[key][device] += sign
+
+        nodes: set[str] = set()
+        for key, counts in taken.items():
+            if names := +counts:
+                self.taken[key] = names
+            nodes |= self._restock(key, [])
+        return nodes
 
     def counts(self, node: str) -> dict[tuple[str, str], list[int]]:
         """By driver and product, how many whole devices there are and how many of them are free."""
@@ -163,62 +197,48 @@ class Inventory:
                     count[1] += whole.names.isdisjoint(taken)
         return counts
 
-    def _with_slices(self, changes: Iterable[tuple[str, Any, Any]]) -> Iterable[PoolKey]:
-        slices: dict[PoolKey, dict[str, ResourceSlice]] = {}
-        for name, old, new in changes:
-            for each in filter(None, (old, new)):
-                key = each.driver, each.pool
-                if key not in slices:
-                    slices[key] = self.pools.pop(key).slices.copy() if key in self.pools else {}
-                slices[key].pop(name, None)
-            if new:
-                slices[new.driver, new.pool][name] = new
-        self.pools |= {key: Pool(key, each) for key, each in slices.items() if each}
-        return slices
-
-    def _with_claims(self, changes: Iterable[tuple[str, Any, Any]]) -> Iterable[PoolKey]:
-        taken: dict[PoolKey, Counter[str]] = {}
-        for _, old, new in changes:
-            for claim, sign in (old, -1), (new, 1):
-                for key, device in _taken_by(claim):
-                    if key not in taken:
-                        taken[key] = self.taken.pop(key, Counter()).copy()
-                    taken[key][device] += sign
-        self.taken |= {key: names for key, each in taken.items() if (names := +each)}
-        return taken
+    def _restock(self, key: PoolKey, old_groups: list[DeviceGroup]) -> set[str]:
+        pool, taken = self.pools.get(key), self.taken.get(key, Counter())
+        groups, left = (pool.groups, pool.left(taken)) if pool else ([], ())
+        nodes = {group.node for group in old_groups + groups}
+        for node in nodes:
+            stocks = [stock for stock in self.stocks.pop(node, ()) if stock.group.pool != key]
+            stocks += [Stock(g, _bits(g, taken), left) for g in groups if g.node == node]
+            if stocks:
+                self.stocks[node] = tuple(sorted(stocks, key=lambda stock: stock.group.pool))
+        return nodes
 
 
-NO_DEVICES = Inventory()
+def _built_inventory(store: Store) -> Inventory:
+    inventory = Inventory()
+    inventory.replace_claims((key, None, new) for key, new in store.contents(DEVICE_CLAIM).items())
+    inventory.replace_slices((key, None, new) for key, new in store.contents(SLICE).items())
+    return inventory
 
 
-def inventory_of(store: Store) -> Inventory:
-    """The store must be frozen."""
-    if not store.objects.get(SLICE):
-        return NO_DEVICES
-    now = [store.objects.get(kind, {}) for kind in (SLICE, DEVICE_CLAIM)]
-    before, inventory = store.lasting.get(Inventory) or ([dict[str, Any]()] * 2, NO_DEVICES)
-    for kind, old, new in zip((SLICE, DEVICE_CLAIM), before, now, strict=True):
-        if old is not new and (keys := changed_keys(old, new)):
-            changes = [
-                (key, old.get(key) and old[key].content, store.content(kind, key)) for key in keys
-            ]
-            inventory = inventory.after(kind, changes)
-    store.lasting[Inventory] = now, inventory
-    found: Inventory = inventory
-    return found
+def _patched_inventory(last: Inventory, store: Store, changes: Changes) -> Inventory:
+    def replaced(kind: Kind[Content]) -> list[Replaced[Content]]:
+        return [(k, changes.before(kind, k), store.content(kind, k)) for k in changes.keys(kind)]
+
+    inventory = last.copy()
+    inventory.replace_slices(replaced(SLICE))
+    inventory.replace_claims(replaced(DEVICE_CLAIM))
+    return inventory
 
 
-def served_resources(store: Store) -> dict[str, str]:
-    """The resources that a DeviceClass serves on a node that has none of them, with that class."""
-    filed = store.objects.get("DeviceClass") if store.release.serves_extended else None
-    if not filed:
-        return {}
-    before, served = store.lasting.get("served", (None, {}))
-    if before is not filed:
-        served = classes_by_resource({name: e.content for name, e in filed.items() if e.content})
-        store.lasting["served"] = filed, served
-    found: dict[str, str] = served
-    return found
+def _served_resources(store: Store) -> dict[str, str]:
+    classes = store.contents(DEVICE_CLASS)
+    # A server drops the field while its gate is off, so a class that it has stored shows it is on.
+    has_gate = store.release.serves_extended or any(
+        device_class.extended_resource and store.uid(DEVICE_CLASS, name)
+        for name, device_class in classes.items()
+    )
+    return classes_by_resource(classes) if has_gate else {}
+
+
+INVENTORY = Derived([SLICE, DEVICE_CLAIM], _built_inventory, _patched_inventory)
+# The resources that a DeviceClass serves on a node that has none of them, with that class
+SERVED_RESOURCES = Derived([DEVICE_CLASS], _served_resources)
 
 
 def uses_of(pool: PoolKey, device: Device) -> Counters:

@@ -1,67 +1,82 @@
-"""The objects of one kind in groups, such as by namespace or by node.
-
-The groups are made when they are first asked for. A later version of the store redoes only those
-whose objects have changed.
-"""
+"""Objects in groups, such as by namespace or by node. A later version redoes only what changed."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from functools import cache
+from typing import Generic, TypeVar
 
-from kubeqty.cluster._schema._changes import ApiObject
-from kubeqty.cluster._store._store import Store, changed_keys
+from kubeqty.cluster._schema._kinds import Kind
+from kubeqty.cluster._store._derived import Changes, Derived
+from kubeqty.cluster._store._store import Store
 
-Groups = dict[Any, dict[str, Any]]  # Each has its objects' content, by their keys.
-GroupsOf = Callable[[ApiObject], Iterable[Hashable]]
-
-
-def grouped(store: Store, kind: str, groups_of: GroupsOf) -> Groups:
-    """The store must be frozen, and the groups must not be changed."""
-    filed = store.objects.get(kind)
-    if not filed:
-        return {}
-    before, groups = store.lasting.get((kind, groups_of), ({}, {}))
-    if before is not filed:
-        groups = _following(groups, before, filed, groups_of)
-        store.lasting[kind, groups_of] = filed, groups
-    found: Groups = groups
-    return found
+Group = TypeVar("Group", bound=Hashable)
+Member = TypeVar("Member")
+Membership = tuple[Group, str, Member]  # With the member's key
 
 
-def in_namespace(store: Store, kind: str, namespace: str) -> dict[str, Any]:
-    """By key, in order. The content of one that could not be read is None."""
-    return dict(sorted(grouped(store, kind, _namespace_of).get(namespace, {}).items()))
+def regrouped(
+    groups: dict[Group, dict[str, Member]],
+    went: Iterable[Membership[Group, Member]],
+    came: Iterable[Membership[Group, Member]],
+) -> dict[Group, dict[str, Member]]:
+    """It copies only the groups that change. The order within one depends on its history."""
+    changed: dict[Group, dict[str, Member]] = {}
+    for group, key, _ in went:
+        if group not in changed:
+            changed[group] = groups[group].copy()
+        changed[group].pop(key, None)
+    for group, key, member in came:
+        if group not in changed:
+            changed[group] = groups.get(group, {}).copy()
+        changed[group][key] = member
+    if not changed:
+        return groups
+
+    result = groups | changed
+    for group, members in changed.items():
+        if not members:
+            del result[group]
+    return result
 
 
-def may_hold_more(store: Store, kind: str, namespace: str | None = None) -> bool:
-    """Whether the namespace, or else the cluster, may have one that is not known."""
-    spoilt = grouped(store, kind, _namespace_of_problem)
-    return store.hides(kind) or bool(spoilt if namespace is None else namespace in spoilt)
+class Groups(Derived[dict[Group, dict[str, Member]]], Generic[Group, Member]):
+    """The readable objects of one kind. `groups_of` takes the key and the content of one."""
+
+    def __init__(
+        self, kind: Kind[Member], groups_of: Callable[[str, Member], Iterable[Group]]
+    ) -> None:
+        super().__init__([kind], self._build, self._patched)
+        self._kind, self._groups_of = kind, groups_of
+
+    def _build(self, store: Store) -> dict[Group, dict[str, Member]]:
+        return regrouped({}, (), self._memberships(store.contents(self._kind).items()))
+
+    def _patched(
+        self, groups: dict[Group, dict[str, Member]], store: Store, changes: Changes
+    ) -> dict[Group, dict[str, Member]]:
+        kind, keys = self._kind, changes.keys(self._kind)
+        went = self._memberships((key, changes.before(kind, key)) for key in keys)
+        came = self._memberships((key, store.content(kind, key)) for key in keys)
+        return regrouped(groups, went, came)
+
+    def _memberships(
+        self, objects: Iterable[tuple[str, Member | None]]
+    ) -> list[Membership[Group, Member]]:
+        return [
+            (group, key, content)
+            for key, content in objects
+            if content is not None
+            for group in self._groups_of(key, content)
+        ]
 
 
-def _namespace_of(filed: ApiObject) -> list[str]:
-    return [filed.key.rpartition("/")[0]]
+def in_namespace(store: Store, kind: Kind[Member], namespace: str) -> dict[str, Member]:
+    """By key, in order."""
+    members: dict[str, Member] = _by_namespace(kind).of(store).get(namespace, {})
+    return dict(sorted(members.items()))
 
 
-def _namespace_of_problem(filed: ApiObject) -> list[str]:
-    return _namespace_of(filed) if filed.problem else []
-
-
-def _following(
-    old: Groups, before: dict[str, ApiObject], now: dict[str, ApiObject], groups_of: GroupsOf
-) -> Groups:
-    changed: Groups = {}
-    for key in changed_keys(before, now):
-        for filed in filter(None, (before.get(key), now.get(key))):
-            for group in groups_of(filed):
-                if group not in changed:
-                    changed[group] = old.get(group, {}).copy()
-                if filed is now.get(key):
-                    changed[group][key] = filed.content
-                else:
-                    changed[group].pop(key, None)
-    groups = old | changed
-    for group in [group for group, members in changed.items() if not members]:
-        del groups[group]
-    return groups
+@cache
+def _by_namespace(kind: Kind[Member]) -> Groups[str, Member]:
+    return Groups(kind, lambda key, _: [key.partition("/")[0]])

@@ -42,11 +42,14 @@ class Pages:
     def is_whole(self, kind: str) -> bool:
         return kind in self._listings and not self._gap(kind)
 
-    def warnings(self, *kinds: str) -> list[str]:
+    def lacks_some(self, kind: str) -> bool:
+        return kind in self._listings and bool(self._gap(kind))
+
+    def warnings(self) -> list[str]:
         return [
             f"the {kind}List is paged, and the input lacks {gap}"
-            for kind in kinds or sorted(self._listings)
-            if kind in self._listings and (gap := self._gap(kind))
+            for kind in sorted(self._listings)
+            if (gap := self._gap(kind))
         ]
 
     def _gap(self, kind: str) -> str:

@@ -19,6 +19,22 @@ cpdef list with_node(list pods, bint has_one)
 cpdef list with_anti_affinity(list pods)
 
 
+@cython.locals(pod=Pod)
+cpdef list with_claims(list pods)
+
+
+@cython.locals(pod=Pod, lowest=cython.longlong)
+cpdef lowest_priority(list pods)
+
+
+@cython.locals(pod=Pod, members=dict)
+cpdef dict by_namespace(list pods)
+
+
+@cython.locals(pod=Pod)
+cpdef dict by_label(list pods, key)
+
+
 @cython.locals(pod=Pod, last=Lazy, verdict=bint)
 cpdef list with_labels(list pods, selector)
 

@@ -27,6 +27,38 @@ def with_anti_affinity(pods: list[Pod]) -> list[Pod]:
     return [pod for pod in pods if pod.anti_affinity.data]
 
 
+def with_claims(pods: list[Pod]) -> list[Pod]:
+    return [pod for pod in pods if pod.claims.data]
+
+
+def lowest_priority(pods: list[Pod]) -> int:
+    lowest = 2**32  # Above any pod's
+    for pod in pods:
+        if pod.priority < lowest and pod.problem is None:
+            lowest = pod.priority
+    return lowest
+
+
+def by_namespace(pods: list[Pod]) -> dict[str, dict[str, Pod]]:
+    found: dict[str, dict[str, Pod]] = {}
+    for pod in pods:
+        members = found.get(pod.namespace)
+        if members is None:
+            members = found[pod.namespace] = {}
+        members[pod.key] = pod
+    return found
+
+
+def by_label(pods: list[Pod], key: str) -> dict[str, dict[str, Pod]]:
+    """By its value. Those that lack it are left out."""
+    found: dict[str, dict[str, Pod]] = {}
+    for pod in pods:
+        value = pod.labels.value().labels.get(key)
+        if value is not None:
+            found.setdefault(value, {})[pod.key] = pod
+    return found
+
+
 def with_status(pods: list[Pod], statuses: Collection[str]) -> list[Pod]:
     return [pod for pod in pods if status_of(pod) in statuses]
 

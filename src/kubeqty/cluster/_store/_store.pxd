@@ -11,7 +11,7 @@ cdef class NodePods:
     cdef list _listed
     cdef dict _by_key
     cdef readonly Footprint footprint
-    cdef readonly int64_t bad_pods, lowest_priority
+    cdef readonly int64_t bad_pods
 
     cpdef list pods(self)
 
@@ -29,7 +29,7 @@ cdef class Store:
     cdef public object pages, placements, partial, unserved, stray_problems
     cdef public dict skipped, notices
     cdef readonly dict nodes, pods_by_node, namespaces, bad_pods, objects
-    cdef readonly dict cache, lasting
+    cdef readonly dict derived, last_derived
     cdef readonly PodsByKey pods
     cdef readonly bint had_bad_objects
     cdef object _token

@@ -8,7 +8,7 @@ from typing import Any
 from kubeqty._backend import answer_signals
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._schema._changes import ApiObject, Change, UnreadFile
-from kubeqty.cluster._schema._kinds import KINDS
+from kubeqty.cluster._schema._kinds import KINDS, NODE, POD, Content, Kind
 from kubeqty.cluster._schema._records import (
     MOST_PODS,
     Footprint,
@@ -24,6 +24,7 @@ PENDING = ""  # Stands for the node of a pod that has none.
 FORBIDDEN = "forbidden"  # As the notice of a kind
 OTHER_KINDS = [name for name, kind in KINDS.items() if kind.family]
 _PODS_BETWEEN_SIGNALS = 4096
+_NONE: dict[str, ApiObject] = {}
 
 
 class NodePods:
@@ -33,7 +34,6 @@ class NodePods:
         self.owner = owner  # Stores share a node_pods, until one of them changes it.
         self.footprint = Footprint()
         self.bad_pods = 0
-        self.lowest_priority = 2**32  # No pod's is lower, though the lowest may have left.
         # A list is quicker to fill. It gives way to a dict when a pod first leaves.
         self._listed: list[Pod] = []
         self._by_key: dict[str, Pod] | None = None
@@ -45,7 +45,7 @@ class NodePods:
         twin = NodePods(owner)
         twin._listed, twin.footprint = self._listed.copy(), self.footprint.copy()
         twin._by_key = None if self._by_key is None else self._by_key.copy()
-        twin.bad_pods, twin.lowest_priority = self.bad_pods, self.lowest_priority
+        twin.bad_pods = self.bad_pods
         return twin
 
     def count(self, pod: Pod, sign: int) -> None:
@@ -59,7 +59,6 @@ class NodePods:
             self.bad_pods += sign
         else:
             self.footprint.add(pod.footprint, sign)
-            self.lowest_priority = min(self.lowest_priority, pod.priority)
 
 
 VACANT = NodePods(None)
@@ -87,8 +86,9 @@ class Store:
         self.pages = Pages()
         self.notices: dict[str, str] = {}  # Warnings from live access, by their subject
         self.placements = 0  # How many placements led to this state
-        self.cache: dict[Any, Any] = {}  # Of what was worked out from this version
-        self.lasting: dict[Any, Any] = {}  # Of what other versions can bring up to date
+        # These two are for _derived.py. All versions of a state share the second.
+        self.derived: dict[object, object] = {}
+        self.last_derived: dict[object, object] = {}
         # A copy shares each of these with its original, until it first changes that one.
         self._token = object()
         self._own_namespaces: dict[str, Footprint] = {}
@@ -110,24 +110,25 @@ class Store:
     def unread_files(self) -> list[UnreadFile]:
         return sorted([each for each in self.stray_problems if isinstance(each, UnreadFile)])
 
-    def content(self, kind: str, key: str) -> Any:
-        filed = self.objects.get(kind, {}).get(key)
-        return filed and filed.content
+    def held(self, kind: Kind[Any]) -> dict[str, Any]:
+        """Its records, which must not be changed. Pods are by node, and the others by key."""
+        if kind is POD:
+            return self.pods_by_node
+        return self.nodes if kind is NODE else self.objects.get(kind.name, _NONE)
 
-    def lacks(self, kind: str) -> bool:
-        """Whether the cluster may have objects of this kind that were not read."""
-        return kind not in self.objects or kind in self.partial or bool(self.pages.warnings(kind))
+    def content(self, kind: Kind[Content], key: str) -> Content | None:
+        """None too for an object that could not be read."""
+        held = self.objects.get(kind.name, _NONE).get(key)
+        return None if held is None else held.content
 
-    def hides(self, kind: str) -> bool:
-        """As `lacks`, for a kind that no pod refers to. If files have none, there is none."""
-        if self.reading.is_live:
-            return self.lacks(kind) and kind not in self.unserved
-        return bool(self.pages.warnings(kind))
+    def contents(self, kind: Kind[Content]) -> dict[str, Content]:
+        """Of all that could be read."""
+        return {key: held.content for key, held in self.held(kind).items() if not held.problem}
 
-    def cannot_tell(self, kind: str, key: str) -> bool:
-        """Whether an object that is referred to, and has no content here, may yet exist."""
-        held = self.get(kind, key)
-        return self.lacks(kind) if held is None else held.problem is not None
+    def uid(self, kind: Kind[Any], key: str) -> str:
+        """Empty if the object is absent, or came from a manifest."""
+        held = self.objects.get(kind.name, _NONE).get(key)
+        return "" if held is None else held.uid
 
     def copy(self) -> Store:
         """Takes time in proportion to the nodes, and not to the pods."""
@@ -197,7 +198,11 @@ class Store:
 
     def _without_pods(self) -> Store:
         twin = Store(self.reading)
-        twin.nodes, twin.objects, twin.lasting = self.nodes, self.objects.copy(), self.lasting
+        twin.nodes, twin.objects, twin.last_derived = (
+            self.nodes,
+            self.objects.copy(),
+            self.last_derived,
+        )
         twin.stray_problems, twin.skipped = self.stray_problems, self.skipped
         twin.unserved = self.unserved
         twin.partial, twin.had_bad_objects = self.partial, self.had_bad_objects

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
+from kubeqty.cluster._schema._kinds import DEVICE_CLASS
 from kubeqty.cluster._schema._records import Footprint, Node
-from kubeqty.cluster._store._devices import inventory_of, served_resources
+from kubeqty.cluster._store._devices import INVENTORY, SERVED_RESOURCES
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._report_types import DeviceCount
 
@@ -15,7 +16,7 @@ Counts = list[DeviceCount]
 
 def devices_on(store: Store, node: Node | None) -> Counts:
     """With no node, those of the pools that span nodes. The list must not be changed."""
-    inventory = inventory_of(store)
+    inventory = INVENTORY.of(store)
     if (node.key if node else "") not in inventory.stocks:
         return []
     counts = inventory.counts(node.key if node else "")
@@ -55,7 +56,7 @@ def taken_on(store: Store, node: Node) -> Footprint:
     lacking = asked and [name for name in asked if "/" in name and not node.allocatable.get(name)]
     if not lacking:
         return pods.footprint
-    served, taken = served_resources(store), pods.footprint.copy()
+    served, taken = SERVED_RESOURCES.of(store), pods.footprint.copy()
     for pod in pods.pods():
         for name in lacking:
             if name in served or (pod.claims.data and pod.claims.value().extended):
@@ -66,6 +67,6 @@ def taken_on(store: Store, node: Node) -> Footprint:
 def _has_a_plugin(store: Store, node: Node, driver: str) -> bool:
     """The driver gpu.nvidia.com offers the same devices as the plugin for nvidia.com/gpu does."""
     kind, _, domain = driver.partition(".")
-    named = store.content("DeviceClass", driver)
+    named = store.content(DEVICE_CLASS, driver)
     names = f"{domain}/{kind}", named.extended_resource if named else ""
     return any(node.allocatable.get(name) for name in names)

@@ -8,8 +8,17 @@ from typing import Any
 from kubeqty._values._scheduler_units import SchedulerUnits
 from kubeqty.cluster._rules._accounting import rounded_up
 from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._kinds import (
+    DEVICE_CLAIM,
+    DEVICE_CLASS,
+    NODE,
+    NODE_METRICS,
+    POD,
+    SLICE,
+)
 from kubeqty.cluster._schema._records import Footprint, Node
-from kubeqty.cluster._store._devices import inventory_of
+from kubeqty.cluster._store._derived import Changes, Derived
+from kubeqty.cluster._store._devices import INVENTORY
 from kubeqty.cluster._store._samples import node_usage
 from kubeqty.cluster._store._store import Store, changed_keys
 from kubeqty.cluster._views._device_counts import Counts, devices_on, taken_on, total_of_devices
@@ -24,7 +33,7 @@ _USUAL |= {"taints": None, "usage": None, "devices": None}
 
 
 class NodeRow:
-    """It never changes."""
+    """What a report says of one node. It never changes."""
 
     def __init__(self, store: Store, node: Node, devices: Counts | None) -> None:
         """It counts the node's devices, unless they are given."""
@@ -55,13 +64,13 @@ class NodeRow:
 
 
 class NodeRows:
-    """It never changes, so threads and versions of a store may share one."""
+    """The rows of all nodes, and their totals. It never changes, so threads may share one."""
 
     def __init__(self, store: Store) -> None:
-        self._sources, self._offered = _sources_of(store), _offered(store)
+        self._stocks, self._offered = INVENTORY.of(store).stocks, _offered(store)
         self._taken, self._available = Footprint(), Amounts()
-        self._classes, self._remote = store.objects.get("DeviceClass"), devices_on(store, None)
-        devices: Counts | None = None if inventory_of(store).stocks else []
+        self._remote = devices_on(store, None)
+        devices: Counts | None = None if self._stocks else []
         self.by_name = {
             name: NodeRow(store, store.nodes[name], devices) for name in sorted(store.nodes)
         }
@@ -69,19 +78,18 @@ class NodeRows:
             _count(row, 1, self._taken, self._available)
         self._devices = total_of_devices([row.devices for row in self.by_name.values()])
 
-    def following(self, store: Store) -> NodeRows:
-        if store.objects.get("DeviceClass") is not self._classes:
+    def patched(self, store: Store, changes: Changes) -> NodeRows:
+        if changes.keys(DEVICE_CLASS):
             return NodeRows(store)
         twin = copy.copy(self)
-        twin._sources, twin.by_name = _sources_of(store), self.by_name.copy()
+        twin._stocks, twin.by_name = INVENTORY.of(store).stocks, self.by_name.copy()
         twin._taken, twin._available = self._taken.copy(), self._available.copy()
-        nodes, pods, usage, stocks = [
-            () if before is now else changed_keys(before, now)
-            for before, now in zip(self._sources, twin._sources, strict=True)
-        ]
-        restocked = {*nodes, *stocks}  # The others keep their devices.
+        restocked = set(changes.keys(NODE))  # The others keep their devices.
+        if twin._stocks is not self._stocks:
+            restocked.update(changed_keys(self._stocks, twin._stocks))
+
         is_sorted = True
-        for name in restocked.union(pods, usage):
+        for name in restocked.union(changes.keys(POD), changes.keys(NODE_METRICS)):
             if name in self.by_name:
                 _count(self.by_name[name], -1, twin._taken, twin._available)
             if name in store.nodes:
@@ -91,14 +99,13 @@ class NodeRows:
                 _count(row, 1, twin._taken, twin._available)
             else:
                 twin.by_name.pop(name, None)
-        old, new = (
-            [rows[name].devices for name in restocked if name in rows]
-            for rows in (self.by_name, twin.by_name)
-        )
+
+        old = [self.by_name[name].devices for name in restocked if name in self.by_name]
+        new = [twin.by_name[name].devices for name in restocked if name in twin.by_name]
         twin._devices = total_of_devices([self._devices, *new], without=old)
         if "" in restocked:
             twin._remote = devices_on(store, None)
-        if store.nodes is not self._sources[0]:
+        if changes.keys(NODE):
             twin._offered = _offered(store)
         if not is_sorted:
             twin.by_name = {name: twin.by_name[name] for name in sorted(twin.by_name)}
@@ -120,14 +127,9 @@ class NodeRows:
         }
 
 
-def rows_of(store: Store) -> NodeRows:
-    """The store must be frozen."""
-    rows: NodeRows | None = store.cache.get("rows")
-    if rows is None:
-        last = store.lasting.get("rows")
-        rows = NodeRows(store) if last is None else last.following(store)
-        store.cache["rows"] = store.lasting["rows"] = rows
-    return rows
+NODE_ROWS = Derived(
+    [NODE, POD, NODE_METRICS, SLICE, DEVICE_CLAIM, DEVICE_CLASS], NodeRows, NodeRows.patched
+)
 
 
 def amounts_of(offered: Amounts, footprint: Footprint) -> tuple[Amounts, Amounts, Amounts]:
@@ -148,12 +150,6 @@ def amounts_of(offered: Amounts, footprint: Footprint) -> tuple[Amounts, Amounts
 
 def is_available(store: Store, node: Node) -> bool:
     return node.ready and node.schedulable and not (store.is_uncertain(node) or node.is_virtual)
-
-
-def _sources_of(store: Store) -> tuple[dict[str, Any], ...]:
-    """All that the rows are made of, by each node's name."""
-    usage = store.objects.get("NodeMetrics", {})
-    return store.nodes, store.pods_by_node, usage, inventory_of(store).stocks
 
 
 def _units(amounts: Amounts) -> SchedulerUnits:

@@ -7,10 +7,10 @@ from typing import Any
 
 from kubeqty._errors import quote
 from kubeqty._public import public
-from kubeqty.cluster._rules._devices import SLICE
 from kubeqty.cluster._rules._selector_text import read_selector
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._schema._common import Selector
+from kubeqty.cluster._schema._kinds import DEVICE_CLASS, SLICE
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._current import CurrentStore
 from kubeqty.cluster._store._store import Store
@@ -47,7 +47,7 @@ class Nodes(Mapping[str, NodeState]):
     def __getitem__(self, name: str) -> NodeState:
         with self._store.lock:
             store = self._store.latest()
-            if store.objects.get(SLICE) or store.objects.get("DeviceClass"):
+            if store.held(SLICE) or store.held(DEVICE_CLASS):
                 store = self._store.frozen()  # What is worked out of those is kept.
             node = store.nodes[name]
             if not self._passes(store, node):

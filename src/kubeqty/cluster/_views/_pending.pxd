@@ -12,9 +12,9 @@ cdef class Group:
     cdef dict entry(self, list pods)
 
 
-@cython.locals(pod=Pod, group=Group, groups=dict, keys=list)
+@cython.locals(group=Group, members=dict, keys=list)
 cpdef list pending_entries(store)
 
 
 @cython.locals(pod=Pod, group=Group)
-cdef dict _groups(dict by_shape, dict known)
+cpdef dict _shapes(dict known, store)

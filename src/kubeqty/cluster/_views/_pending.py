@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
 from kubeqty._values._scheduler_units import SchedulerUnits
 from kubeqty.cluster._rules._status import status_of
 from kubeqty.cluster._schema._common import Expression, NodeTerm
+from kubeqty.cluster._schema._kinds import POD
 from kubeqty.cluster._schema._pods import Constraints
 from kubeqty.cluster._schema._records import Pod
+from kubeqty.cluster._store._derived import Changes, Derived
+from kubeqty.cluster._store._selection import keys_of
 from kubeqty.cluster._store._store import PENDING, Store
 from kubeqty.cluster._views._report_types import PendingEntry
 
@@ -38,37 +42,45 @@ class Group:
         }
 
 
+Shapes = dict[object, tuple[Group, list[str]]]  # The pods that share sections, and their group
+
+
 def pending_entries(store: Store) -> list[PendingEntry]:
     """The largest group comes first."""
-    by_shape: dict[Any, list[Pod]] = {}
-    for pod in store.pods_on(PENDING).pods():
-        if pod.problem is None and not pod.status.terminating:
-            by_shape.setdefault((pod.resources, pod.constraints), []).append(pod)
-    groups: dict[Any, Group] | None = store.lasting.get("pending")
-    if groups is None or groups.keys() != by_shape.keys():
-        groups = store.lasting["pending"] = _groups(by_shape, groups or {})
     members: dict[Group, list[str]] = {}
-    for shape, group in groups.items():
-        keys = members.setdefault(group, [])
-        for pod in by_shape[shape]:
-            keys.append(pod.key)
+    for group, keys in _PENDING.of(store).values():
+        members.setdefault(group, []).extend(keys)
     entries = [group.entry(keys) for group, keys in members.items()]
     return sorted(entries, key=itemgetter("count"), reverse=True)
 
 
-def _groups(by_shape: dict[Any, list[Pod]], known: dict[Any, Group]) -> dict[Any, Group]:
-    """The group of each shape, in the order of the groups' keys."""
+def _shapes(known: Shapes, store: Store) -> Shapes:
+    """In the order of their groups' keys. The groups that are `known` are not made again."""
+    by_shape: dict[object, list[Pod]] = {}
+    for pod in store.pods_on(PENDING).pods():
+        if pod.problem is None and not pod.status.terminating:
+            by_shape.setdefault((pod.resources, pod.constraints), []).append(pod)
+
     rules: dict[object, tuple[Any, ...]] = {}
     distinct: dict[tuple[Any, ...], Group] = {}
     found = []
     for shape, pods in by_shape.items():
-        pod, group = pods[0], known.get(shape)
-        if group is None:
+        pod = pods[0]
+        if shape in known:
+            group = known[shape][0]
+        else:
             if pod.constraints not in rules:
                 rules[pod.constraints] = _scheduling_rules(pod.constraints.value())
             group = Group(status_of(pod), pod.footprint.stated_requests(), rules[pod.constraints])
-        found.append((group.key, shape, distinct.setdefault(group.key, group)))
-    return {shape: group for _, shape, group in sorted(found, key=itemgetter(0))}
+        found.append((group.key, shape, distinct.setdefault(group.key, group), keys_of(pods)))
+    return {shape: (group, keys) for _, shape, group, keys in sorted(found, key=itemgetter(0))}
+
+
+def _patched(last: Shapes, store: Store, changes: Changes) -> Shapes:
+    return _shapes(last, store) if PENDING in changes.keys(POD) else last
+
+
+_PENDING = Derived([POD], partial(_shapes, {}), _patched)
 
 
 def _scheduling_rules(constraints: Constraints) -> tuple[Any, ...]:

@@ -10,7 +10,7 @@ from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._schema._records import Footprint, Problem
 from kubeqty.cluster._store._garbage import collector_paused
 from kubeqty.cluster._store._store import FORBIDDEN, PENDING, Store
-from kubeqty.cluster._views._node_rows import rows_of
+from kubeqty.cluster._views._node_rows import NODE_ROWS
 from kubeqty.cluster._views._pending import pending_entries
 from kubeqty.cluster._views._report_types import Held, Report
 
@@ -20,13 +20,13 @@ VERSION = 1
 @collector_paused
 def build_report(store: Store) -> Report:
     report = report_without_nodes(store)
-    report["nodes"] = rows_of(store).entries()
+    report["nodes"] = NODE_ROWS.of(store).entries()
     return report
 
 
 def report_without_nodes(store: Store) -> Report:
     let_yaml_dump()
-    totals = rows_of(store).totals()
+    totals = NODE_ROWS.of(store).totals()
     namespaces = {name: _held(used) for name, used in sorted(store.namespaces.items())}
     pending = pending_entries(store)
     resources = {"cpu", "memory", "pods"}.union(

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, weightless
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._status import controller_of
-from kubeqty.cluster._scheduling._filters import node_filter
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
-from kubeqty.cluster._scheduling._nodes._index import PodIndex
+from kubeqty.cluster._scheduling._filters._of_the_node import wanted_nodes
+from kubeqty.cluster._scheduling._nodes._index import PodGroups
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
@@ -26,7 +26,8 @@ class Daemons:
         selectors = {each for pod in asked for each in _selectors_of(pod)}
         has_ports = any(map(ports_of, asked))
         self._nodes: dict[Pod, Mask] = {}  # For one pod of each DaemonSet, where its like run
-        for pods in simulation.find(_daemon_sets):
+        for members in _DAEMON_SETS.of(simulation.store).values():
+            pods = members.values()
             pod = min(pods, key=lambda each: (each.status.terminating, each.key))
             labels = pod.labels.value().labels
             is_selected = any(matches(each, labels) for each in selectors)
@@ -35,7 +36,7 @@ class Daemons:
 
     def send_to(self, simulation: Simulation, nodes: dict[int, NodeTemplate]) -> None:
         for pod, running in self._nodes.items():
-            taking = node_filter(Question(simulation, pod)).passing(kernel.mask_of(nodes))
+            taking = wanted_nodes(Question(simulation, pod)) & kernel.mask_of(nodes)
             expected = {each for each in set(nodes.values()) if self._runs_on(each, running)}
             for node in kernel.nodes_in(taking):
                 own = self._table.mask_of([simulation.table.names[node]])
@@ -73,5 +74,4 @@ def _places(pod: Pod) -> list[tuple[str, str]]:
     return [(pod.namespace, owner.name)] if owner and owner.kind == "DaemonSet" else []
 
 
-def _daemon_sets(index: PodIndex) -> list[list[Pod]]:
-    return [list(pods) for by_name in index.by(_places).values() for pods in by_name.values()]
+_DAEMON_SETS = PodGroups(_places)

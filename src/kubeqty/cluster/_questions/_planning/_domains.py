@@ -7,9 +7,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from kubeqty.cluster._questions._outcome import Outcome
-from kubeqty.cluster._scheduling._filters import filters_for
-from kubeqty.cluster._scheduling._filters._filter import HOSTNAME, NO_LIMIT, Filter
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
+from kubeqty.cluster._scheduling._filter import HOSTNAME, NO_LIMIT, ByTopology
+from kubeqty.cluster._scheduling._filters import placer_for
+from kubeqty.cluster._scheduling._filters._per_node_limit import limited_to
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel, only
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._score import Tiers
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
@@ -29,9 +30,11 @@ class Capacity(NamedTuple):
         return self.cost * -(-pods // self.room)
 
 
-def is_wide(each: Filter) -> bool:
-    """Whether its domains span nodes. The packer knows only of what one node holds."""
-    return any(key != HOSTNAME for key in each.topology_keys)
+def wide_filters(placer: Placer) -> list[ByTopology]:
+    """Those whose domains span nodes. The packer knows only of what one node holds."""
+    return [
+        check for check in placer.filters if isinstance(check, ByTopology) and check.spans_nodes
+    ]
 
 
 class Division:
@@ -43,7 +46,7 @@ class Division:
         """The placer's question has the nodes that count as being there."""
         self._simulation: Simulation = placer.question.simulation
         self._outcome, self._present = outcome, placer.question.nodes
-        wide = list(filter(is_wide, placer.filters))
+        wide = wide_filters(placer)
         keys = sorted({key for each in wide for key in each.topology_keys} - {HOSTNAME})
         domains: dict[Hashable, list[Capacity]] = {}
         for each in sorted(capacities, key=lambda each: each.cost_of(outcome.missing)):
@@ -52,8 +55,8 @@ class Division:
         self.types = {types[0].probe: types for types in domains.values()}  # Cheapest first
         # A node that only a spread refuses will take pods, once the other domains have theirs.
         narrow = [each for each in placer.filters if each not in wide]
-        may_relent = any(each.may_relent for each in wide)
-        self._rooms = placer.rooms(narrow, usable) if may_relent else {}
+        may_fit_later = any(check.waits_for_others for check in wide)
+        self._rooms = placer.rooms(narrow, usable) if may_fit_later else {}
 
     def best(self) -> Counts:
         """A domain that has no node yet gets none, if that costs less or places more."""
@@ -69,13 +72,11 @@ class Division:
         question = self._outcome.demand.question(self._simulation)
         question.nodes = self._present | kernel.mask_of(probes)
         limits = self._rooms | {probe: _total_room(self.types[probe]) for probe in probes}
-        placer = Placer(question, kernel.mask_of(limits), [])
-        placer.filters += filter(is_wide, filters_for(question, placer.resources))
-        placer.limit_to(limits)
-        tiers = {(rank, 0): 1 << probe for rank, probe in enumerate(probes)}
-        placer.place_in(
-            Tiers({(-1, 0): kernel.mask_of(self._rooms)} | tiers), self._outcome.missing
-        )
+        placer = placer_for(question, kernel.mask_of(limits))
+        placer.filters = [*wide_filters(placer), limited_to(question.pod, limits)]
+        tiers = {(rank, 0): only(probe) for rank, probe in enumerate(probes)}
+        tiers[-1, 0] = kernel.mask_of(self._rooms)
+        placer.place_in(Tiers(tiers), self._outcome.missing)
         return placer.counts
 
     def _rank(self, counts: Counts) -> tuple[int, Fraction]:

@@ -11,21 +11,21 @@ from kubeqty._errors import quote
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._planning._type_devices import slices_of
 from kubeqty.cluster._rules._admission._common import is_extended
-from kubeqty.cluster._rules._devices import SLICE
 from kubeqty.cluster._rules._status import stays_on_its_node
 from kubeqty.cluster._rules._taints import EFFECTS, is_passing, is_startup
-from kubeqty.cluster._scheduling._filters import node_filter
-from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
+from kubeqty.cluster._scheduling._filter import HOSTNAME
+from kubeqty.cluster._scheduling._filters._of_the_node import wanted_nodes
 from kubeqty.cluster._scheduling._nodes._kernel import kernel
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Amounts, Taint
 from kubeqty.cluster._schema._devices import ResourceSlice
+from kubeqty.cluster._schema._kinds import CSI_NODE, SLICE
 from kubeqty.cluster._schema._nodes import NodeFields, NodeLabels
 from kubeqty.cluster._schema._pods import Claims
 from kubeqty.cluster._schema._records import Footprint, Node, Pod, Standing, lazy_of
 from kubeqty.cluster._schema._storage import CSINode, NodeDriver
 from kubeqty.cluster._store import _selection
-from kubeqty.cluster._store._devices import inventory_of
+from kubeqty.cluster._store._devices import INVENTORY
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
 
@@ -56,14 +56,17 @@ class NodeTemplate:
 
     def equip(self, simulation: Simulation, name: str) -> None:
         """Give a node of this type what it reports some time after it has started."""
-        if self.type.volume_limits and not any(simulation.content("CSINode", name) or ()):
+        if (
+            self.type.volume_limits
+            and not (simulation.content(CSI_NODE, name) or CSINode()).drivers
+        ):
             drivers = [NodeDriver(key, (), limit) for key, limit in self.type.volume_limits.items()]
-            simulation.put("CSINode", name, CSINode(tuple(drivers)))
+            simulation.put(CSI_NODE, name, CSINode(tuple(drivers)))
         for each in self.slices_lacking(simulation.store, name):
             simulation.put(SLICE, f"{name}:{each.driver}", each._replace(pool=name, node=name))
 
     def slices_lacking(self, store: Store, name: str) -> list[ResourceSlice]:
-        stocks = inventory_of(store).stocks.get(name, ()) if self.slices else ()
+        stocks = INVENTORY.of(store).stocks.get(name, ()) if self.slices else ()
         return [
             each for each in self.slices if each.driver not in [s.group.pool[0] for s in stocks]
         ]
@@ -141,12 +144,12 @@ def devices_lacking(
     if not (asked or demand.pod.claims.value().devices):
         return
     simulation = Simulation(store)
-    nodes = node_filter(demand.question(simulation)).passing(simulation.table.mask_of(among))
+    nodes = wanted_nodes(demand.question(simulation)) & simulation.table.mask_of(among)
     for node in map(simulation.table.nodes.__getitem__, kernel.nodes_in(nodes)):
         if asked:
             yield node, ", ".join([name for name in asked if not node.allocatable.get(name)])
         else:
-            yield node, "" if node.key in inventory_of(store).stocks else "devices"
+            yield node, "" if node.key in INVENTORY.of(store).stocks else "devices"
 
 
 def starting_as(

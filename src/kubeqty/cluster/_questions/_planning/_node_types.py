@@ -12,10 +12,10 @@ from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds, so
 from kubeqty.cluster._questions._planning._type_devices import listed_devices
 from kubeqty.cluster._rules._selector_text import label_key_of
 from kubeqty.cluster._rules._taints import is_startup
-from kubeqty.cluster._scheduling._filters._filter import HOSTNAME
-from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._filter import HOSTNAME
 from kubeqty.cluster._scheduling._volumes._attachments import disks_of
 from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._kinds import CSI_NODE
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._selection import total_of
 from kubeqty.cluster._store._store import Store
@@ -85,10 +85,9 @@ def _room(store: Store, nodes: list[Node], devices: Amounts) -> Amounts:
 def _volume_limits(store: Store, nodes: list[Node]) -> dict[str, int]:
     """Less the disks of each node's own pods."""
     limits: dict[str, int] = {}
-    simulation = Simulation(store)
     for node in nodes:
-        if installed := store.content("CSINode", node.key):
-            disks = {disk for pod in own_pods(store, node) for disk in disks_of(simulation, pod)}
+        if installed := store.content(CSI_NODE, node.key):
+            disks = {disk for pod in own_pods(store, node) for disk in disks_of(store, pod)}
             for name, _, limit in installed.drivers:
                 if limit is not None:
                     left = limit - sum(driver == name for driver, _ in disks)

@@ -10,13 +10,16 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from kubeqty.cluster._questions._outcome import Outcome, placed_up_to
+from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._questions._planning._daemons import Daemons
-from kubeqty.cluster._questions._planning._domains import Capacity, Division, is_wide
+from kubeqty.cluster._questions._planning._domains import Capacity, Division, wide_filters
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes, weightless
-from kubeqty.cluster._scheduling._filters._filter import NO_LIMIT, PLENTY, Refusals
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
+from kubeqty.cluster._questions._scheduler import placed_up_to
+from kubeqty.cluster._scheduling._filter import NO_LIMIT, PLENTY, ByTopology, Rationed
+from kubeqty.cluster._scheduling._filters import placer_for
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, has, kernel, only, without
 from kubeqty.cluster._scheduling._placer import Placer
+from kubeqty.cluster._scheduling._refusals import Refusals, refused_by
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.packing import NodeType, Packing, pack
 
@@ -61,10 +64,9 @@ class PackingProblem:
         self._probes = kernel.mask_of(self.offers)
         daemons.send_to(simulation, {probe: each.template for probe, each in self.offers.items()})
         for each in outcomes:
-            if each.demand.wanted is None and not each.demand.refusal:
-                for probe in placed_up_to(
-                    simulation, each.demand, len(offers), self._probes
-                ).counts:
+            if each.demand.is_daemon and not each.demand.refusal:
+                placer = placed_up_to(simulation, each.demand, len(offers), self._probes)
+                for probe in placer.counts:
                     simulation.add_pods(each.demand.pod, probe)
         self._capacities: dict[int, Shares] = {probe: {} for probe in self.offers}
         self._packed: tuple[list[_Part], Packing] = [], pack([], [])
@@ -73,18 +75,18 @@ class PackingProblem:
 
     def refusals(self, outcome: Outcome) -> tuple[Refusals, Mask]:
         """Why probes do not take it, and which do."""
-        return self._refusals(Placer(outcome.demand.question(self._simulation), self._probes))
+        return self._refusals(placer_for(outcome.demand.question(self._simulation), self._probes))
 
-    def purchases(self, short: list[Outcome], usable: Mask, *, is_wary: bool) -> list[Purchase]:
-        """If `is_wary`, it does not count on each new node getting its full share of a spread."""
-        for each in short:  # So that the filters know which of them repel each other
-            self._simulation.introduce(each.demand.pod)
-        whole = [self._whole(each, is_wary) for each in short]
+    def purchases(self, short: list[Outcome], usable: Mask, *, is_cautious: bool) -> list[Purchase]:
+        """If `is_cautious`, it does not count on each new node getting its share of a spread."""
+        # So that the filters know which of them repel each other
+        self._simulation.announce([outcome.demand.pod for outcome in short])
+        whole = [self._whole(each, is_cautious) for each in short]
         parts = [
             part
             for each in whole
             if each[0].probes
-            for part in self._divided(*each, usable, is_wary)
+            for part in self._divided(*each, usable, is_cautious)
         ]
         parts = _by_priority(self, self._without_ample_shares(parts))
         return [
@@ -107,7 +109,7 @@ class PackingProblem:
         ]
         types = []
         for probe, (template, most, group_size) in self.offers.items():
-            room = self._capacities[probe] | {each: PLENTY for each in permits if each >> probe & 1}
+            room = self._capacities[probe] | {each: PLENTY for each in permits if has(each, probe)}
             resources = {names[name]: amount for name, amount in room.items() if name in names}
             types.append(
                 NodeType(str(probe), resources, template.type.cost, most, group_size=group_size)
@@ -116,26 +118,27 @@ class PackingProblem:
             self._packed = parts, pack(demands, types)
         return self._packed[1]
 
-    def _placer(self, outcome: Outcome, is_wary: bool) -> Placer:
+    def _placer(self, outcome: Outcome, is_cautious: bool) -> Placer:
         question = outcome.demand.question(self._simulation)
-        question.nodes = self._present | (self._probes if is_wary else 0)
-        return Placer(question, self._probes)
+        question.nodes = self._present | (self._probes if is_cautious else 0)
+        return placer_for(question, self._probes)
 
     def _refusals(self, placer: Placer) -> tuple[Refusals, Mask]:
         found, able = [], self._probes
-        for each in placer.filters:
-            for refusal, nodes in each.on_new_nodes(able) if able else ():
-                found.append((refusal, nodes))
-                able ^= able & nodes
+        for check in placer.filters:
+            refuse = check.on_new_nodes if isinstance(check, ByTopology) else check.refusals
+            found += (refusals := refuse(able))
+            able = without(able, refused_by(refusals))
         return found, able
 
-    def _whole(self, outcome: Outcome, is_wary: bool) -> tuple[_Part, list[Capacity]]:
+    def _whole(self, outcome: Outcome, is_cautious: bool) -> tuple[_Part, list[Capacity]]:
         """With its capacities, if it must be divided between domains."""
-        placer = self._placer(outcome, is_wary)
+        placer = self._placer(outcome, is_cautious)
         able, amounts, capacities = self._refusals(placer)[1], Shares(), []
+        rationed = [check for check in placer.filters if isinstance(check, Rationed)]
         for probe in kernel.nodes_in(able):
             held, room = self._capacities[probe], NO_LIMIT
-            for each in placer.filters:
+            for each in rationed:
                 for name, (amount, of) in each.shares(probe).items():
                     amounts[name] = max(amount, amounts.get(name, 0))
                     held[name], room = min(of, held.get(name, of)), min(room, of // amount)
@@ -144,16 +147,16 @@ class PackingProblem:
         for probe in kernel.nodes_in(able):  # What is rationed on one type need not be on another.
             for name in amounts:
                 self._capacities[probe].setdefault(name, PLENTY)
-        is_divided = any(map(is_wide, placer.filters))
-        pods = min(outcome.missing, *[each.total_room(able) for each in placer.filters])
+        is_divided = bool(wide_filters(placer))
+        pods = min([outcome.missing, *[check.total_room(able) for check in rationed]])
         return _Part(outcome, pods, able, amounts), capacities if is_divided else []
 
     def _divided(
-        self, whole: _Part, capacities: list[Capacity], usable: Mask, is_wary: bool
+        self, whole: _Part, capacities: list[Capacity], usable: Mask, is_cautious: bool
     ) -> list[_Part]:
         if not capacities:
             return [whole]
-        outcome, placer = whole.outcome, self._placer(whole.outcome, is_wary)
+        outcome, placer = whole.outcome, self._placer(whole.outcome, is_cautious)
         placer.question.nodes = self._present | self._opened
         division = Division(placer, outcome, capacities, usable)
         parts, on_present, pod = [], {}, weightless(outcome.demand.pod)
@@ -161,7 +164,7 @@ class PackingProblem:
             if node in division.types:
                 probes = kernel.mask_of(each.probe for each in division.types[node])
                 parts.append(whole._replace(pods=count, probes=probes))
-                self._opened |= 1 << node
+                self._opened |= only(node)
                 self._simulation.add_pods(pod, node, count)
             else:
                 on_present[node] = count

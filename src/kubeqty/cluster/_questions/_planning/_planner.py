@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from kubeqty.cluster._questions._demand import Demand
-from kubeqty.cluster._questions._outcome import worded
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, names_in_use
 from kubeqty.cluster._questions._planning._packing_problem import Offer, PackingProblem
-from kubeqty.cluster._questions._planning._trial import Setting, Trial
+from kubeqty.cluster._questions._planning._trial import Setting, Trial, try_nodes
 from kubeqty.cluster._scheduling._nodes._kernel import kernel
+from kubeqty.cluster._scheduling._refusals import worded
 from kubeqty.cluster._store._store import Store
 
 MOST_NODES = 100_000
@@ -34,7 +34,7 @@ class Planner:
 
     def best(self) -> Trial:
         """To find the plan that bought the idle nodes again, it also plans as that one did."""
-        start = Trial(self._setting, {}, {})
+        start = try_nodes(self._setting, {}, {})
         best = self._with_every_idle_node(self._search(start, self._idle_offers))
         is_capped = any(each.type.max_nodes is not None for each in self._idle.values())
         again: list[Offers] = (
@@ -49,13 +49,15 @@ class Planner:
 
     def _with_every_idle_node(self, trial: Trial) -> Trial:
         if self._idle.keys() - trial.new.keys():
-            trial = Trial(self._setting, trial.new | self._idle, trial.allotment())
+            trial = try_nodes(self._setting, trial.new | self._idle, trial.allotment())
         return self._search(trial, self._offers)
 
     def _search(self, trial: Trial, offers: Offers) -> Trial:
-        best, setbacks, is_wary = trial, 0, False
+        best, setbacks, is_cautious = trial, 0, False
         for _ in range(MOST_ROUNDS):
-            further = self._with_more_nodes(trial, offers(trial), is_wary) if trial.short else None
+            further = (
+                self._with_more_nodes(trial, offers(trial), is_cautious) if trial.short else None
+            )
             if further is None:
                 break
             trial = further
@@ -64,11 +66,11 @@ class Planner:
             elif (setbacks := setbacks + 1) == MOST_SETBACKS:
                 self._has_given_up = True
                 break
-            is_wary = is_wary or setbacks > 0
+            is_cautious = is_cautious or setbacks > 0
         else:
             self._has_given_up = True
         best = self._without_empty_nodes(best)
-        return self._trimmed(best) if is_wary else best
+        return self._trimmed(best) if is_cautious else best
 
     def _idle_offers(self, trial: Trial) -> list[Offer]:
         unused = self._unused(trial)
@@ -108,11 +110,13 @@ class Planner:
         yield PackingProblem(trial.simulation, trial.outcomes, offers, self._setting.daemons)
         trial.simulation.undo(mark)
 
-    def _with_more_nodes(self, trial: Trial, offers: list[Offer], is_wary: bool) -> Trial | None:
+    def _with_more_nodes(
+        self, trial: Trial, offers: list[Offer], is_cautious: bool
+    ) -> Trial | None:
         if not offers:
             return None
         with self._problem(trial, offers) as problem:
-            purchases = problem.purchases(trial.short, trial.usable, is_wary=is_wary)
+            purchases = problem.purchases(trial.short, trial.usable, is_cautious=is_cautious)
         if not purchases:
             return None
         if len(trial.new) + sum(each.nodes for each in purchases) > MOST_NODES:
@@ -125,18 +129,18 @@ class Planner:
                 name = unused[template].pop() if unused[template] else next(names[template])
                 new[name] = template
                 for outcome, count in held:
-                    allotment[id(outcome.demand)][name] += count
+                    allotment[outcome.demand][name] += count
         for template, count in Counter(new[name] for name in new if name not in self._idle).items():
             for _ in range(-count % template.type.group_size):
                 new[next(names[template])] = template
         for outcome, counts in problem.on_present_nodes:
             for node, count in counts.items():
-                allotment[id(outcome.demand)][trial.simulation.table.names[node]] += count
-        return Trial(self._setting, new, allotment)
+                allotment[outcome.demand][trial.simulation.table.names[node]] += count
+        return try_nodes(self._setting, new, allotment)
 
     def _without_empty_nodes(self, trial: Trial) -> Trial:
         allotment = trial.allotment()
-        pods = [allotment[id(each)] for each in self._setting.demands if each.wanted is not None]
+        pods = [allotment[each] for each in self._setting.demands if not each.is_daemon]
         empty: dict[NodeTemplate, list[str]] = {}
         in_use = {name for each in pods for name in each}
         for name, template in trial.bought.items():
@@ -151,7 +155,7 @@ class Planner:
             return trial
         kept = {name: each for name, each in trial.new.items() if name not in dropped}
         return min(
-            trial, Trial(self._setting, kept, allotment), key=Trial.rank
+            trial, try_nodes(self._setting, kept, allotment), key=Trial.rank
         )  # minDomains may need them.
 
     def _trimmed(self, trial: Trial) -> Trial:
@@ -163,7 +167,7 @@ class Planner:
             for template in sorted(by_type, key=lambda each: -len(by_type[each]))[:MOST_TRIMS]:
                 dropped = by_type[template][-template.type.group_size :]
                 kept = {name: each for name, each in trial.new.items() if name not in dropped}
-                if (fewer := Trial(self._setting, kept, {})).rank() < trial.rank():
+                if (fewer := try_nodes(self._setting, kept, {})).rank() < trial.rank():
                     trial = fewer
                     break
             else:

@@ -18,7 +18,7 @@ from kubeqty.cluster._rules._selector_text import label_key_of
 from kubeqty.cluster._rules._taints import is_startup
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node
-from kubeqty.cluster._store._devices import inventory_of
+from kubeqty.cluster._store._devices import INVENTORY
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._views._node_rows import is_available
 from kubeqty.packing._node_type import read_cost
@@ -83,7 +83,7 @@ def soundest(store: Store, nodes: list[Node]) -> tuple[Amounts, Node]:
 
 
 def _device_count(store: Store, node: Node) -> int:
-    inventory = inventory_of(store)
+    inventory = INVENTORY.of(store)
     counts = inventory.counts(node.key).values() if node.key in inventory.stocks else ()
     return sum(total for total, _ in counts)
 
@@ -173,7 +173,7 @@ def _price_by_size(store: Store, machines: list[Node]) -> Decimal:
     """One for a CPU or for 8Gi, and 20 for an accelerator, which is roughly how clouds charge."""
     most, best = soundest(store, machines)
     accelerators = sum(count for name, count in most.items() if ACCELERATOR.search(name))
-    counts = inventory_of(store).counts(best.key).items()
+    counts = INVENTORY.of(store).counts(best.key).items()
     accelerators = accelerators or sum(
         total
         for (driver, _), (total, _) in counts

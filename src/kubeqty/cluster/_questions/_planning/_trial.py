@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections import Counter
 from fractions import Fraction
+from typing import NamedTuple
 
 from kubeqty.cluster._questions._demand import Demand, Sizes
-from kubeqty.cluster._questions._outcome import Outcome, admit, bind, place_all
+from kubeqty.cluster._questions._outcome import Outcome, admit
 from kubeqty.cluster._questions._planning._daemons import Daemons
 from kubeqty.cluster._questions._planning._new_nodes import (
     NodeTemplate,
@@ -20,12 +21,14 @@ from kubeqty.cluster._questions._planning._new_nodes import (
     own_pods,
     starting_as,
 )
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
-from kubeqty.cluster._scheduling._placer import Placer
+from kubeqty.cluster._questions._scheduler import Scheduler
+from kubeqty.cluster._scheduling._filters import placer_for
+from kubeqty.cluster._scheduling._filters._per_node_limit import limited_to
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel, without
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import PENDING, Store
 
-Allotment = dict[int, Counter[str]]  # By a demand's id: how many of its pods each node should take
+Allotment = dict[Demand, Counter[str]]  # How many pods each node should take
 
 
 class Setting:
@@ -57,9 +60,9 @@ class Setting:
         }
         simulation = Simulation(self.store)
         table, starting = simulation.table, simulation.table.mask_of(self.starting)
-        self.down: Mask = table.not_ready & ~starting
+        self.down: Mask = without(table.down, starting)
         pods = [each.pod for each in demands]
-        self.daemons = Daemons(simulation, pods, table.every & ~table.not_ready & ~starting)
+        self.daemons = Daemons(simulation, pods, without(table.every, table.down | starting))
         offers = [node.allocatable for node in table.nodes] + [each.room for each in templates]
         self.demands, self.ordered = demands, Sizes(offers).largest_first(demands)
 
@@ -73,33 +76,15 @@ class Setting:
         return ""
 
 
-class Trial:
-    def __init__(
-        self, setting: Setting, new: dict[str, NodeTemplate], allotment: Allotment
-    ) -> None:
-        """An idle node is there only if `new` has it. It is then added just as a bought one is."""
-        self.new = new
-        self.bought = {name: each for name, each in new.items() if name not in setting.idle}
-        self.simulation = simulation = _with_nodes(setting, new)
-        self.usable = simulation.nodes & ~setting.down
-        outcomes = {id(demand): admit(simulation, demand) for demand in setting.demands}
-        self.outcomes = list(outcomes.values())  # In the order of the demands
-        self._ordered = [outcomes[id(demand)] for demand in setting.ordered]
-        daemons = [each for each in self._ordered if each.demand.wanted is None]
-        place_all(simulation, daemons, self.usable)
-        allotted = [
-            each for each in self._ordered[len(daemons) :] if allotment.get(id(each.demand))
-        ]
-        while allotted:
-            placed = [
-                self._place_as_allotted(each, allotment[id(each.demand)]) for each in allotted
-            ]
-            allotted = [
-                each for each in allotted if each.missing and each.may_relent and any(placed)
-            ]
-        place_all(simulation, self._ordered[len(daemons) :], self.usable)
-        # Those that another node might help, in the order in which they are placed
-        self.short = [each for each in self._ordered[len(daemons) :] if each.missing]
+class Trial(NamedTuple):
+    """Some new nodes, and what came of the demands with them."""
+
+    new: dict[str, NodeTemplate]  # An idle node is there only if this has it.
+    bought: dict[str, NodeTemplate]  # The others of those
+    simulation: Simulation
+    usable: Mask
+    outcomes: list[Outcome]  # In the order of the demands
+    short: list[Outcome]  # Those that another node might help, in the order of their placing
 
     def rank(self) -> tuple[int, Fraction, int]:
         """The best sorts first."""
@@ -109,20 +94,39 @@ class Trial:
     def allotment(self) -> Allotment:
         names = self.simulation.table.names
         return {
-            id(each.demand): Counter({names[node]: count for node, count in each.counts.items()})
+            each.demand: Counter({names[node]: count for node, count in each.counts.items()})
             for each in self.outcomes
         }
 
-    def _place_as_allotted(self, outcome: Outcome, allotted: Counter[str]) -> int:
-        rows = self.simulation.table.rows
-        limits = +(
-            Counter({rows[name]: n for name, n in allotted.items()}) - Counter(outcome.counts)
-        )
-        placer = Placer(outcome.demand.question(self.simulation), kernel.mask_of(limits))
-        placer.limit_to(limits)
-        placer.fill()
-        bind(outcome, placer)
-        return placer.placed
+
+def try_nodes(setting: Setting, new: dict[str, NodeTemplate], allotment: Allotment) -> Trial:
+    simulation = _with_nodes(setting, new)
+    scheduler, usable = Scheduler(simulation), without(simulation.nodes, setting.down)
+    outcomes = {demand: admit(simulation, demand) for demand in setting.demands}
+    scheduler.place_all(
+        [outcomes[demand] for demand in setting.ordered if demand.is_daemon], usable
+    )
+
+    others = [outcomes[demand] for demand in setting.ordered if not demand.is_daemon]
+    allotted = [outcome for outcome in others if allotment.get(outcome.demand)]
+    while sum([_place_as_allotted(simulation, outcome, allotment) for outcome in allotted]):
+        allotted = [outcome for outcome in allotted if outcome.missing and outcome.may_fit_later]
+    scheduler.place_all(others, usable)
+
+    bought = {name: template for name, template in new.items() if name not in setting.idle}
+    short = [outcome for outcome in others if outcome.missing]
+    return Trial(new, bought, simulation, usable, list(outcomes.values()), short)
+
+
+def _place_as_allotted(simulation: Simulation, outcome: Outcome, allotment: Allotment) -> int:
+    rows, demand = simulation.table.rows, outcome.demand
+    allotted = Counter({rows[name]: count for name, count in allotment[demand].items()})
+    limits = allotted - Counter(outcome.counts)
+    placer = placer_for(demand.question(simulation), kernel.mask_of(limits))
+    placer.add_filter(limited_to(demand.pod, limits))
+    placer.fill()
+    outcome.bind(placer)
+    return placer.placed
 
 
 def _with_nodes(setting: Setting, new: dict[str, NodeTemplate]) -> Simulation:

@@ -7,10 +7,11 @@ from typing import Any
 
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import amount_of
-from kubeqty.cluster._rules._devices import DEVICE_CLAIM, device_keys, extended_keys
+from kubeqty.cluster._rules._devices import device_keys, extended_keys
 from kubeqty.cluster._schema._devices import Amount, Attribute, Device, ResourceSlice
+from kubeqty.cluster._schema._kinds import DEVICE_CLAIM
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._devices import inventory_of
+from kubeqty.cluster._store._devices import INVENTORY
 from kubeqty.cluster._store._store import Store
 
 
@@ -19,7 +20,7 @@ def listed_devices(store: Store, node: str, own_pods: list[Pod]) -> list[dict[st
 
     What differs in each device of a driver, such as its id, cannot be promised of a new one.
     """
-    inventory, held = inventory_of(store), _held_by(store, own_pods)
+    inventory, held = INVENTORY.of(store), _held_by(store, own_pods)
     by_driver: dict[str, list[Device]] = {}
     taken: set[int] = set()
     for key in dict.fromkeys(each.group.pool for each in inventory.stocks.get(node, ())):

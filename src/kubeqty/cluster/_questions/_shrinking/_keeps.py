@@ -9,10 +9,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubeqty._errors import quote, warn
-from kubeqty.cluster._questions._doubts import doubts_of_listing
+from kubeqty.cluster._questions._answers import Cause
+from kubeqty.cluster._questions._doubts import doubts_of_listing, names_of, not_assumed
 from kubeqty.cluster._questions._planning._pools import NodeKind
 from kubeqty.cluster._questions._shrinking._volumes import BoundVolumes, has_unread_volumes
 from kubeqty.cluster._rules._controllers import Fate, built_in_controller, fate_of
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._nodes import is_control_plane, is_leaving
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
 from kubeqty.cluster._scheduling._nodes._kernel import Mask
@@ -27,18 +29,25 @@ _DURATION = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_NANOS)})")
 
 
 class Keep(NamedTuple):
-    cause: str  # The same for all nodes that stay for a like reason
+    """Why one node stays."""
+
+    cause: Cause
     words: str
     doubts: tuple[str, ...] = ()  # If only these stand in the way
 
+    @property
+    def heading(self) -> str:
+        return f"{self.cause.value}: {', '.join(self.doubts)}" if self.doubts else self.cause.value
 
-def in_doubt(subject: str, doubts: Iterable[str]) -> Keep:
-    names = tuple(doubts)
-    cause = f"in doubt: {', '.join(names)}"
-    return Keep(cause, f"{subject} is {cause}", names)
+
+def in_doubt(subject: str, doubts: Iterable[Doubt]) -> Keep:
+    names = tuple(names_of(doubts))
+    return Keep(Cause.DOUBT, f"{subject} is in doubt: {', '.join(names)}", names)
 
 
 class Keeps:
+    """The reasons that keep a node, and that no drain need be tried for."""
+
     def __init__(
         self,
         store: Store,
@@ -48,7 +57,7 @@ class Keeps:
         min_nodes: Mapping[str, int],
         keep: Iterable[str],
         delete_emptydir_data: bool,
-        assume: frozenset[str],
+        assume: frozenset[Doubt],
         now: float,
         min_priority: int,
     ) -> None:
@@ -79,19 +88,19 @@ class Keeps:
     def of_node(self, node: Node) -> Keep | None:
         name, marks = node.key, [key for key, value in node.marks.items() if value == "true"]
         if name not in self.kinds:
-            return Keep("in no pool", f"it has no {self.by}")
+            return Keep(Cause.NO_POOL, f"it has no {self.by}")
         if name in self._keep:
-            return Keep("named to be kept", "it is named to be kept")
+            return Keep(Cause.NAMED, "it is named to be kept")
         if self._store.is_uncertain(node):
-            return Keep("uncertain", "it is uncertain: it or one of its pods could not be read")
+            return Keep(Cause.UNCERTAIN, "it is uncertain: it or one of its pods could not be read")
         if is_control_plane(node):
-            return Keep("control plane", "it is part of the control plane")
+            return Keep(Cause.CONTROL_PLANE, "it is part of the control plane")
         if name in self._starting:
-            return Keep("starting", "it is starting")
+            return Keep(Cause.STARTING, "it is starting")
         if node.is_virtual:
-            return Keep("virtual", "it is a virtual node, with no machine to give back")
+            return Keep(Cause.VIRTUAL, "it is a virtual node, with no machine to give back")
         if marks:
-            return Keep("marked to stay", f"it has the annotation {marks[0]}")
+            return Keep(Cause.MARKED, f"it has the annotation {marks[0]}")
         if nominee := self._nominees.get(name):
             return needed_by(nominee.key)
         pods = self._store.pods_on(name).pods()
@@ -108,26 +117,22 @@ class Keeps:
     def of_volumes(self, node: int, staying: Mask) -> Keep | None:
         if volume := self._volumes.reached_only_by(node, staying):
             words = f"a claim is bound to {volume}, a volume that only it reaches"
-            return Keep("it alone reaches a volume", words)
+            return Keep(Cause.VOLUME, words)
         return None
-
-    def is_down(self, name: str) -> bool:
-        """The scheduler sends a pod there if that tolerates the taints, but it would not start."""
-        return self._store.nodes[name].conditions.get("Ready", "True") != "True"
 
     def of_pool(self, pool: str, removed: Counter[str]) -> Keep | None:
         """`removed` counts the nodes that each pool has lost."""
         least = self._min_nodes.get(pool, 0)
         if self._sizes[pool] - removed[pool] > least:
             return None
-        return Keep("its pool is at its minimum", f"the pool {pool} is at its minimum of {least:,}")
+        return Keep(Cause.MINIMUM, f"the pool {pool} is at its minimum of {least:,}")
 
     @cached_property
     def _of_state(self) -> Keep | None:
-        if doubts := [name for name in doubts_of_listing(self._store) if name not in self.assume]:
+        if doubts := not_assumed(doubts_of_listing(self._store), self.assume):
             return in_doubt("the list of its pods", doubts)
-        if "volumes" not in self.assume and has_unread_volumes(self._store):
-            return in_doubt("whether it holds a local volume", ["volumes"])
+        if Doubt.VOLUMES not in self.assume and has_unread_volumes(self._store):
+            return in_doubt("whether it holds a local volume", [Doubt.VOLUMES])
         return None
 
     def _of_pod(self, pod: Pod) -> Keep | None:
@@ -141,12 +146,12 @@ class Keeps:
             return None
         owner = controller_of(labels)
         if owner is None:
-            return Keep("a pod has no controller", f"the pod {pod.key} has no controller")
+            return Keep(Cause.NO_CONTROLLER, f"the pod {pod.key} has no controller")
         if marks.get(SAFE_TO_EVICT) in ("false", "on-completion"):
             return _marked(pod, SAFE_TO_EVICT, marks)
         if fate_of(pod) is Fate.LOST or built_in_controller(pod) == "Job":
             words = f"the pod {pod.key} of the {owner.kind} {owner.name} would lose its work"
-            return Keep("a pod runs to completion", words)
+            return Keep(Cause.RUNS_TO_COMPLETION, words)
         if pod.claims.data:
             return self._of_local_data(pod, marks.get(SAFE_VOLUMES, "").split(","))
         return None
@@ -158,7 +163,7 @@ class Keeps:
             if is_lost and volume.name not in safe:
                 kind = "hostPath" if volume.host_path else "emptyDir"
                 words = f"the pod {pod.key} keeps local data in the {kind} volume {volume.name}"
-                return Keep(f"a pod keeps local data ({kind})", words)
+                return Keep(Cause.HOST_PATH if volume.host_path else Cause.EMPTY_DIR, words)
         return None
 
     def _is_protected(self, pod: Pod, written: str) -> bool:
@@ -180,8 +185,8 @@ def _nanos_in(written: str) -> float:
 
 
 def needed_by(pending: str, room: str = "its room") -> Keep:
-    return Keep("a pending pod needs its room", f"the pending pod {pending} needs {room}")
+    return Keep(Cause.NEEDED, f"the pending pod {pending} needs {room}")
 
 
 def _marked(pod: Pod, key: str, marks: dict[str, str]) -> Keep:
-    return Keep("a pod is marked to stay", f"the pod {pod.key} has {key}: {marks[key]}")
+    return Keep(Cause.POD_MARKED, f"the pod {pod.key} has {key}: {marks[key]}")

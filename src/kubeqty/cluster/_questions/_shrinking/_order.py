@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from kubeqty.cluster._questions._planning._pools import NodeKind
+from kubeqty.cluster._scheduling._nodes._kernel import has
 from kubeqty.cluster._scheduling._nodes._table import NodeTable
 from kubeqty.cluster._store._selection import total_of
 
@@ -19,8 +20,8 @@ def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:
 
     Cordoned, unready and leaving nodes come first, or sound ones would go in their place.
     """
-    unsound = table.not_ready | table.cordoned | table.leaving
-    is_sound = {node: not unsound >> node & 1 for node in kinds}
+    unsound = table.down | table.cordoned | table.leaving
+    is_sound = {node: not has(unsound, node) for node in kinds}
     asked = total_of([pod for node in kinds for pod in table.pods[node].pods()]).requests()
     worth, load = {}, {}
     for node, kind in kinds.items():

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from kubeqty.cluster._questions._answers import Cause
 from kubeqty.cluster._questions._demand import Demand, Sizes, demands_of
-from kubeqty.cluster._questions._outcome import Outcome, place, place_all
+from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._questions._plan import displaced_pods, pods_needing_nodes
 from kubeqty.cluster._questions._planning._new_nodes import devices_lacking, is_young
+from kubeqty.cluster._questions._scheduler import Scheduler
 from kubeqty.cluster._questions._shrinking._keeps import Keep, needed_by
 from kubeqty.cluster._rules._controllers import successor_of
 from kubeqty.cluster._scheduling._alike import label_keys_read
-from kubeqty.cluster._scheduling._cycle import evict
+from kubeqty.cluster._scheduling._cycle import unschedule
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, without
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._selection import readable
@@ -22,7 +25,7 @@ Awaited = Iterator[tuple[int, Keep]]
 
 
 class Pending:
-    """It places them as a plan does, before that buys anything."""
+    """The pods that wait for a node. It places them as a plan does, before that buys anything."""
 
     def __init__(self, store: Store, now: float, min_priority: int) -> None:
         simulation = Simulation(store)
@@ -33,7 +36,7 @@ class Pending:
         sizes = Sizes(node.allocatable for node in simulation.table.nodes)
         demands = sizes.largest_first(demands_of(pods, label_keys_read(simulation, pods)))
         outcomes = [Outcome(each, len(each.pods), len(each.pods)) for each in demands]
-        place_all(simulation, outcomes, simulation.staying & ~simulation.table.not_ready)
+        Scheduler(simulation).place_all(outcomes, _usable(simulation))
         self._placed = [(each.demand, each.placed) for each in outcomes if each.placed]
         self.awaited: dict[int, Keep] = {}  # The nodes that the others are waiting for
         if short := [each for each in outcomes if each.missing]:
@@ -45,12 +48,12 @@ class Pending:
         pods = [pod for pod in self._displaced if not simulation.has_moved(pod)]
         for pod in pods:
             for node in simulation.places(pod):
-                evict(simulation, pod, node)
+                unschedule(simulation, pod, node)
         return list(map(successor_of, pods))
 
     def squeezed_out(self, simulation: Simulation) -> tuple[Demand | None, int]:
         """The first that has lost room, and how many were tried. The simulation stays as it is."""
-        mark, among = simulation.mark(), simulation.staying & ~simulation.table.not_ready
+        mark, among, scheduler = simulation.mark(), _usable(simulation), Scheduler(simulation)
         moved = {pod.key for pod in self._displaced if simulation.has_moved(pod)}
         self._displace(simulation)
         outcomes = []
@@ -59,13 +62,17 @@ class Pending:
                 demand = replace(demand, pods=[pod for pod in demand.pods if pod.key not in moved])
                 count = min(count, len(demand.pods))
             outcomes.append(outcome := Outcome(demand, count, count))
-            place(simulation, outcome, among)
-            if outcome.missing and not outcome.may_relent:
+            scheduler.place(outcome, among)
+            if outcome.missing and not outcome.may_fit_later:
                 break
         else:
-            place_all(simulation, [each for each in outcomes if each.missing], among)
+            scheduler.place_all(outcomes, among)
         simulation.undo(mark)
         return next((e.demand for e in reversed(outcomes) if e.missing), None), len(outcomes)
+
+
+def _usable(simulation: Simulation) -> Mask:
+    return without(simulation.staying, simulation.table.down)
 
 
 def _yet_to_report(simulation: Simulation, short: list[Outcome], now: float) -> Awaited:
@@ -76,7 +83,7 @@ def _yet_to_report(simulation: Simulation, short: list[Outcome], now: float) -> 
         if all(lacking for _, lacking in devices_lacking(store, each.demand, table.names)):
             for node, lacking in devices_lacking(store, each.demand, young):
                 words = f"it is starting, and has yet to report any {lacking}"
-                yield table.rows[node.key], Keep("starting", words)
+                yield table.rows[node.key], Keep(Cause.STARTING, words)
 
 
 def _being_vacated(simulation: Simulation, short: list[Outcome]) -> Awaited:
@@ -84,11 +91,10 @@ def _being_vacated(simulation: Simulation, short: list[Outcome]) -> Awaited:
     leaving = [pod for pod in simulation.store.pods.values() if pod.status.terminating]
     for pod in readable(leaving):
         for node in list(simulation.places(pod)):
-            evict(simulation, pod, node)
+            unschedule(simulation, pod, node)
     before = [each.counts.copy() for each in short]
-    place_all(
-        simulation, short if leaving else [], simulation.staying & ~simulation.table.not_ready
-    )
+    if leaving:
+        Scheduler(simulation).place_all(short, _usable(simulation))
     for each, counts in zip(short, before, strict=True):
         for node, _ in each.counts.items() - counts.items():
             yield node, needed_by(each.demand.pod.key)

@@ -5,10 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from kubeqty.cluster._questions._doubts import note_split_claims, unchecked_of
-from kubeqty.cluster._questions._drain import Drain
-from kubeqty.cluster._questions._outcome import Outcome, place
+from kubeqty.cluster._questions._answers import Cause
+from kubeqty.cluster._questions._doubts import (
+    names_of,
+    not_assumed,
+    note_split_claims,
+    unchecked_of,
+)
+from kubeqty.cluster._questions._drain import Drained, drain_nodes
+from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._questions._planning._pools import NodeKind
+from kubeqty.cluster._questions._scheduler import Scheduler
 from kubeqty.cluster._questions._shrinking._keeps import (
     Keep,
     Keeps,
@@ -17,8 +24,10 @@ from kubeqty.cluster._questions._shrinking._keeps import (
     needed_by,
 )
 from kubeqty.cluster._questions._shrinking._pending import Pending
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._scheduling._budgets import count_out
-from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in, has, kernel
+from kubeqty.cluster._scheduling._refusals import worded
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import Store
 
@@ -29,6 +38,8 @@ MOST_SETTLING = 3_000
 
 
 class Removal(NamedTuple):
+    """One node that has gone."""
+
     node: int
     mark: int  # The simulation's, from before it
     moves: list[Outcome]
@@ -39,12 +50,33 @@ class _Stuck(Exception):
     """Its argument is the outcome of a pod that finds no node."""
 
 
+class _Impatient(Scheduler):
+    """It gives a drain up at the first pod that needs a node and finds none."""
+
+    def __init__(self, simulation: Simulation, min_priority: int) -> None:
+        super().__init__(simulation)
+        self._min_priority = min_priority
+        self.work = 0  # How many pods were placed, for good or not
+
+    def place(self, outcome: Outcome, among: Mask) -> int:
+        self.work += 1
+        placed = super().place(outcome, among)
+        if self.needs_a_node(outcome) and not outcome.may_fit_later:
+            raise _Stuck(outcome)
+        return placed
+
+    def needs_a_node(self, outcome: Outcome) -> bool:
+        return bool(outcome.missing) and outcome.demand.pod.priority >= self._min_priority
+
+
 class Removals:
+    """The nodes that have gone so far, in one order, and what keeps those that were tried."""
+
     def __init__(self, store: Store, keeps: Keeps, pending: Pending) -> None:
         self.simulation, self._keeps, self._pending = Simulation(store), keeps, pending
         self.done: list[Removal] = []
         self.kept: dict[int, Keep] = {}
-        self.work = 0  # How many pods were placed, for good or not
+        self._scheduler = _Impatient(self.simulation, keeps.min_priority)
         self._tried_after: dict[int, Removal | None] = {}
         self._lost = Counter[str]()  # By pool
         self._wasted = Counter[str]()  # By kind
@@ -62,7 +94,7 @@ class Removals:
             if len(self.done) == first:
                 continue
             squeezed, checks = self._pending.squeezed_out(self.simulation)
-            self.work += checks
+            self._scheduler.work += checks
             if squeezed is None:
                 batch = min(2 * batch, MOST_IN_A_BATCH)
                 continue
@@ -98,6 +130,10 @@ class Removals:
         return [*{move.demand.pod.key: move for each in self.done for move in each.moves}.values()]
 
     @property
+    def work(self) -> int:
+        return self._scheduler.work
+
+    @property
     def _last(self) -> Removal | None:
         return self.done[-1] if self.done else None
 
@@ -114,7 +150,7 @@ class Removals:
             simulation.remove_node(node)
             self.kept.pop(node, None)
             lost = [each.demand.pod.key for each in found.lost]
-            self.done.append(Removal(node, mark, found.outcomes, lost))
+            self.done.append(Removal(node, mark, found.successors, lost))
             self._count_in_pool(node, 1)
 
     def _count_in_pool(self, node: int, sign: int) -> None:
@@ -122,7 +158,7 @@ class Removals:
             self._lost[self._kind_of(node).pool] += sign
 
     def _is_leaving(self, node: int) -> bool:
-        return bool(self.simulation.table.leaving >> node & 1)
+        return has(self.simulation.table.leaving, node)
 
     def _pinned(self, node: int) -> Keep | None:
         keeps, kind = self._keeps, self._kind_of(node)
@@ -132,51 +168,41 @@ class Removals:
             return keep
         return keeps.of_successors(self.simulation.arrivals_on(node))
 
-    def _drained(self, node: int) -> Keep | Drain:
+    def _drained(self, node: int) -> Keep | Drained:
         simulation = self.simulation
         try:
-            drain = Drain(simulation, [node], self._place_or_give_up)
+            drain = drain_nodes(self._scheduler, [node])
         except _Stuck as stuck:
             return self._homeless(stuck.args[0])
         for key, why in sorted(drain.blocked.items()):
-            return Keep("a budget blocks a pod", f"the pod {key} cannot be evicted: {why}")
-        for each in drain.outcomes:
+            return Keep(Cause.BUDGET, f"the pod {key} cannot be evicted: {why}")
+        for each in drain.successors:
             if each.admission:
                 words = f"the pod {each.demand.pod.key} would not be made again: {each.admission}"
-                return Keep("a quota refuses a pod's replacement", words)
-            if self._needs_a_node(each):
+                return Keep(Cause.QUOTA, words)
+            if self._scheduler.needs_a_node(each):
                 return self._homeless(each)
-            if down := [name for name in self._names(each) if self._keeps.is_down(name)]:
-                words = f"the pod {each.demand.pod.key} would go to {down[0]}, which is not ready"
-                return Keep("a pod would go to a node that is not ready", words)
-        note_split_claims(simulation, drain.outcomes)
-        for each in drain.outcomes + drain.lost:
+            if down := simulation.table.down and simulation.table.down & kernel.mask_of(
+                each.counts
+            ):
+                name = simulation.table.names[first_in(down)]
+                words = f"the pod {each.demand.pod.key} would go to {name}, which is not ready"
+                return Keep(Cause.NOT_READY, words)
+        note_split_claims(simulation, drain.successors)
+        for each in drain.successors + drain.lost:
             each.may_be_placed = True  # Even if it gets no node, its doubts are about its eviction.
             if is_safe_to_evict(each.demand.pod):
-                each.doubts.pop("unknownController", None)
+                each.doubts = not_assumed(each.doubts, frozenset([Doubt.UNKNOWN_CONTROLLER]))
             if doubts := unchecked_of(simulation, each, self._keeps.assume):
                 return in_doubt(f"the pod {each.demand.pod.key}", doubts)
         return self._keeps.of_volumes(node, simulation.staying) or drain
 
-    def _needs_a_node(self, outcome: Outcome) -> bool:
-        return bool(outcome.missing) and outcome.demand.pod.priority >= self._keeps.min_priority
-
-    def _place_or_give_up(self, simulation: Simulation, outcome: Outcome, among: Mask) -> int:
-        self.work += 1
-        placed = place(simulation, outcome, among)
-        if self._needs_a_node(outcome) and not outcome.may_relent:
-            raise _Stuck(outcome)
-        return placed
-
     def _homeless(self, outcome: Outcome) -> Keep:
-        why = outcome.reason.partition(": ")[2] or "there is no other node"
+        why = worded(outcome.refusals) or "there is no other node"
         words = f"the pod {outcome.demand.pod.key} has nowhere to go: {why}"
         doubts = unchecked_of(self.simulation, outcome, self._keeps.assume)
-        aside = f"; that is in doubt: {', '.join(doubts)}" if doubts else ""
-        return Keep("a pod has nowhere to go", words + aside)
-
-    def _names(self, outcome: Outcome) -> list[str]:
-        return [self.simulation.table.names[node] for node in outcome.counts]
+        aside = f"; that is in doubt: {', '.join(names_of(doubts))}" if doubts else ""
+        return Keep(Cause.NO_ROOM, words + aside)
 
     def _kind_of(self, node: int) -> NodeKind:
         return self._keeps.kinds[self.simulation.table.names[node]]

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, is_bound
-from kubeqty.cluster._scheduling._filters._node_affinity import selected_by
-from kubeqty.cluster._scheduling._nodes._kernel import Mask
-from kubeqty.cluster._scheduling._nodes._table import table_of
-from kubeqty.cluster._schema._changes import ApiObject
+from kubeqty.cluster._rules._volumes import is_bound
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, only
+from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._volumes._zone import reach_of
 from kubeqty.cluster._schema._common import NodeSelector
+from kubeqty.cluster._schema._kinds import CLAIM, VOLUME
 from kubeqty.cluster._schema._storage import PersistentVolume
-from kubeqty.cluster._store._groups import grouped, may_hold_more
+from kubeqty.cluster._store._coverage import Coverage, coverage, lacks_any
+from kubeqty.cluster._store._groups import Groups
 from kubeqty.cluster._store._store import Store
 
 
@@ -17,18 +18,18 @@ class BoundVolumes:
     """One volume's name for each set of nodes that reach some."""
 
     def __init__(self, store: Store) -> None:
-        table = table_of(store)
+        simulation = Simulation(store)
         self._by_reach: dict[Mask, str] = {}
-        for affinity, volumes in grouped(store, VOLUME, _affinity_if_bound).items():
-            names = [name for name, each in volumes.items() if not _is_scratch(store, each)]
-            if names:
-                reach = selected_by(table, affinity)
-                self._by_reach[reach] = min(*names, self._by_reach.get(reach, names[0]))
+        for volumes in _BY_AFFINITY.of(store).values():
+            name = min([key for key in volumes if not _is_scratch(store, volumes[key])], default="")
+            if name:
+                reach = reach_of(simulation, volumes[name])
+                self._by_reach[reach] = min(name, self._by_reach.get(reach, name))
         self._shared = sorted(reach for reach in self._by_reach if reach.bit_count() > 1)
 
     def reached_only_by(self, node: int, staying: Mask) -> str:
         """The name of a volume that this node reaches, and no other of those that stay."""
-        own = 1 << node
+        own = only(node)
         for reach in own, *self._shared:
             if reach & (staying | own) == own and reach in self._by_reach:
                 return self._by_reach[reach]
@@ -36,17 +37,19 @@ class BoundVolumes:
 
 
 def has_unread_volumes(store: Store) -> bool:
-    if may_hold_more(store, VOLUME):
-        return True
-    claims = store.objects.get(CLAIM, {}).values() if store.lacks(VOLUME) else ()
-    bound = [each.content for each in claims if each.content and is_bound(each.content)]
-    return any(store.cannot_tell(VOLUME, claim.volume_name) for claim in bound)
+    volumes = coverage(store, VOLUME)
+    if volumes is not Coverage.ABSENT:
+        return volumes.may_hide_some
+    names = [claim.volume_name for claim in store.contents(CLAIM).values() if is_bound(claim)]
+    return lacks_any(store, VOLUME, names)
 
 
-def _affinity_if_bound(filed: ApiObject) -> list[NodeSelector]:
-    volume = filed.content
-    is_in_use = volume and (volume.phase == "Bound" or (volume.claim and not volume.phase))
+def _affinity_if_bound(key: str, volume: PersistentVolume) -> list[NodeSelector]:
+    is_in_use = volume.phase == "Bound" or (volume.claim and not volume.phase)
     return [volume.affinity] if is_in_use and volume.affinity else []
+
+
+_BY_AFFINITY = Groups(VOLUME, _affinity_if_bound)
 
 
 def _is_scratch(store: Store, volume: PersistentVolume) -> bool:

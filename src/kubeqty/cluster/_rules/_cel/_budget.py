@@ -11,8 +11,9 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Protocol
 
-from kubeqty.cluster._rules._cel._functions import Undecided, environment
+from kubeqty.cluster._rules._cel._functions import environment
 from kubeqty.cluster._rules._cel._selector import Input, Projection, Selector
+from kubeqty.cluster._rules._doubts import Undecided
 
 LONGEST = 10 * 1024  # As the API server allows
 MOST_WORK = 2 * 10**9
@@ -50,7 +51,7 @@ class SelectorBudget:
                 return selector
         except Undecided:
             self._selectors[expression] = None
-        raise Undecided("deviceSelector")
+        raise Undecided
 
     def _evaluate(self, expression: str, selector: Selector, groups: Sequence[Devices]) -> None:
         count, projected = sum(map(len, groups)), self._projected.get(selector.reads, 0)
@@ -72,7 +73,7 @@ class SelectorBudget:
         is_ordinary = len(expression) <= _ORDINARY_LENGTH and work_for_one <= _ORDINARY_WORK
         most = MOST_WORK if is_ordinary else MOST_WORK_IF_COSTLY
         if len(expression) > LONGEST or self._spent + work > most:
-            raise Undecided("deviceSelector")
+            raise Undecided
         self._spent += work
 
 

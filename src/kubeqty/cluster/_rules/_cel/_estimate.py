@@ -9,8 +9,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from kubeqty.cluster._rules._cel._functions import OWN_FUNCTIONS, Undecided
+from kubeqty.cluster._rules._cel._functions import OWN_FUNCTIONS
 from kubeqty.cluster._rules._cel._tree import Call, Constant, Expression, Loop, Variable
+from kubeqty.cluster._rules._doubts import Undecided
 
 MOST_WORK = 25_000_000  # For one device. This bounds the memory too.
 # Twice what the API server lets a device have.
@@ -81,13 +82,13 @@ class Estimate:
         value, work = _result_of(expression.function, arguments)
         self._spend(work * times)
         if value.depth > _DEEPEST:
-            raise Undecided("deviceSelector")
+            raise Undecided
         return value
 
     def _spend(self, work: int) -> None:
         self.work += work
         if self.work > MOST_WORK:
-            raise Undecided("deviceSelector")
+            raise Undecided
 
     def _loop(self, loop: Loop, scope: dict[str, Value], times: int) -> Value:
         over = self.value_of(loop.over, scope, times)
@@ -158,7 +159,7 @@ def _result_of(function: str, arguments: list[Value]) -> tuple[Value, int]:
         return Value(size + 100, 1), _CALLBACK + size * 4 * _BYTE
 
     if len(arguments) < 2 and function != "join":
-        raise Undecided("deviceSelector")
+        raise Undecided
     first, last = arguments[0], arguments[-1]
     if function in _SEARCHES:
         return Value(), size if function == "@in" else first.size * arguments[1].size // _WORD
@@ -171,13 +172,13 @@ def _result_of(function: str, arguments: list[Value]) -> tuple[Value, int]:
     if function == "matches" and last.texts is not None:
         steps = max(map(_steps_of_pattern, last.texts), default=0)
         return Value(), _CALLBACK + steps * (400 + first.size)
-    raise Undecided("deviceSelector")
+    raise Undecided
 
 
 def _steps_of_pattern(pattern: str) -> int:
     """About the size of the program that RE2 compiles, which it does at every call."""
     if "\\Q" in pattern:  # It would hide brackets from this count.
-        raise Undecided("deviceSelector")
+        raise Undecided
     groups, last, ignores_case = [1], 0, bool(re.search(r"\(\?\w*i", pattern))
     for part in _PATTERN_PART.findall(pattern):
         if part == "(":

@@ -11,15 +11,14 @@ from typing import Any
 
 from kubeqty._parsing._units import INT64_MAX, NANOS_PER_UNIT
 from kubeqty._values._quantity import Quantity
+from kubeqty.cluster._rules._doubts import Doubt, Undecided
 from kubeqty.cluster._schema._devices import Amount, Attribute
 
 _NUMBER = "0|[1-9][0-9]{0,18}"
 _SEMVER = re.compile(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})(?:-([-.\w]+))?(?:\+[-.\w]+)?", re.A)
 _LOOSE_SEMVER = re.compile(r"v?0*([0-9]+)(?:\.0*([0-9]+))?(?:\.0*([0-9]+))?(.*)", re.S)
-
-
-class Undecided(Exception):
-    """kubeqty cannot tell which devices a claim gets. The text is the name of the doubt."""
+# An attribute that has none of the four values is a list, which is behind a feature gate.
+A_LIST = (None,) * 4
 
 
 def plain_value(attribute: Attribute) -> object:
@@ -123,7 +122,7 @@ def environment() -> Any:
     try:
         cel = import_module("cel_expr_python.cel")
     except ImportError:
-        raise Undecided("devicesExtra") from None
+        raise Undecided(Doubt.DEVICES_EXTRA) from None
     overloads: dict[str, list[Any]] = {}
     for name, types, function in _FUNCTIONS:
         result, *parameters = (getattr(cel.Type, each) for each in types.split())

@@ -15,8 +15,9 @@ from kubeqty.cluster._rules._cel._estimate import (
     Path,
     estimate_of,
 )
-from kubeqty.cluster._rules._cel._functions import Undecided, cel_value, environment
+from kubeqty.cluster._rules._cel._functions import cel_value, environment
 from kubeqty.cluster._rules._cel._tree import tree_of
+from kubeqty.cluster._rules._doubts import Undecided
 from kubeqty.cluster._schema._devices import Amount, Attribute, Device
 
 MOST_REMEMBERED = 20_000  # Verdicts of one selector
@@ -70,7 +71,7 @@ class Selector:
             self._estimate = estimate = estimate_of(tree_of(parsed.serialize()))
             self._program = environment().compile(expression)
         except (RuntimeError, UnicodeError):
-            raise Undecided("deviceSelector") from None
+            raise Undecided from None
         self.reads = frozenset(estimate.read), frozenset(estimate.tested)
         self.projection = _projection_of(*self.reads)
         self.work = estimate.work + _EVALUATION + len(estimate.indexed) * _ENTRY
@@ -127,7 +128,7 @@ class Selector:
             side = "attributes" if isinstance(entry, Attribute) else "capacity"
             _, domain, name = _path_of(side, driver, entry.name)
             device[side].setdefault(domain, {})[name] = value = cel_value(entry)
-            if max(len(str(value)), len(entry.name)) > LONGEST_ATTRIBUTE:
+            if value is None or max(len(str(value)), len(entry.name)) > LONGEST_ATTRIBUTE:
                 return None
             if isinstance(entry, Attribute) and entry.version is not None:
                 versions.add(name)

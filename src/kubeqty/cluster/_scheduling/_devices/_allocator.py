@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from kubeqty.cluster._rules._cel._functions import Undecided, plain_value
+from kubeqty.cluster._rules._cel._functions import A_LIST, plain_value
 from kubeqty.cluster._rules._cel._selector import Selector
 from kubeqty.cluster._rules._devices import MOST_DEVICES, Ask
+from kubeqty.cluster._rules._doubts import Doubt, Undecided
 from kubeqty.cluster._rules._taints import BARRING, is_tolerated
+from kubeqty.cluster._scheduling._nodes._kernel import has, only, without
 from kubeqty.cluster._schema._devices import Device, DeviceConstraint, DeviceTaintRule
 from kubeqty.cluster._store._devices import Counters, DeviceGroup
 
@@ -26,6 +28,8 @@ class DeviceError(Exception):
 
 
 class Request(NamedTuple):
+    """One request of a claim, with its selectors compiled."""
+
     claim: int  # Its place among the pod's claims
     asks: tuple[Ask, ...]
     selectors: tuple[tuple[Selector, ...], ...]  # For each ask, with those of its class first
@@ -53,20 +57,22 @@ class View(NamedTuple):
 
 
 class Pick(NamedTuple):
+    """The devices that one request gets."""
+
     claim: int
     ask: Ask
     devices: int
 
 
 class Allocator:
-    """For one list of requests. It remembers its answers, which are the same for like nodes."""
+    """Finds devices for one list of requests. Like nodes share its answers."""
 
     def __init__(
         self, requests: tuple[Request, ...], rules: tuple[DeviceTaintRule, ...], is_strict: bool
     ) -> None:
         """If `is_strict`, a pool that lacks a slice gives no device."""
         if len(requests) > MOST_PICKED:
-            raise Undecided("deviceSearchLimit")
+            raise Undecided(Doubt.DEVICE_SEARCH_LIMIT)
         self.requests, self._rules, self._is_strict = requests, rules, is_strict
         constraints = [each for request in requests for each in request.constraints]
         self.attributes = sorted({each.match or each.distinct for each in constraints})
@@ -75,7 +81,7 @@ class Allocator:
         self._answers: dict[object, tuple[View, list[Pick] | None]] = {}
 
     def view_of(self, groups: list[DeviceGroup]) -> View:
-        views = [group.remembered.get(self) or self._look_at(group) for group in groups]
+        views = [group.views.get(self) or self._look_at(group) for group in groups]
         if len(views) == 1:
             return views[0]
         known = self._joins.get(key := tuple(map(id, views)))
@@ -108,18 +114,21 @@ class Allocator:
             ]
             for request in self.requests
         ]
-        selected = [m.selected for each in matches for m in each]
+        selected = [match.selected for of_request in matches for match in of_request]
+        values = [tuple(_value(group, d, name) for d in group.devices) for name in self.attributes]
+        if any(selected) and (group.is_invalid or any(A_LIST in column for column in values)):
+            raise Undecided(Doubt.RESOURCE_CLAIMS)
         view = View(
             len(group.devices),
             tuple(map(tuple, matches)),
-            tuple(tuple(_value(group, d, name) for d in group.devices) for name in self.attributes),
+            tuple(values),
             group.uses,
             group.is_complete,
             errors[0] if errors else "",
             any(each & group.shareable for each in selected),
         )
-        kept = group.remembered if len(group.remembered) < 32 else {}
-        group.remembered = kept | {self: (view := self._shared(view))}
+        kept = group.views if len(group.views) < 32 else {}
+        group.views = kept | {self: (view := self._shared(view))}
         return view
 
     def _match(
@@ -133,7 +142,7 @@ class Allocator:
             for given, devices in inputs.items():
                 verdict = verdicts[given] if devices & selected else True
                 if verdict is None:
-                    raise Undecided("deviceSelector")
+                    raise Undecided
                 if isinstance(verdict, str):
                     failing |= devices & selected
                     errors.append(verdict)
@@ -206,6 +215,8 @@ def bits_in(mask: int) -> Iterator[int]:
 
 
 class _Search:
+    """One search through the devices of one node."""
+
     def __init__(self, allocator: Allocator, view: View, taken: int, left: Counters) -> None:
         self._requests, self._view, self._taken = allocator.requests, view, taken
         self._values = dict(zip(allocator.attributes, view.values, strict=True))
@@ -217,7 +228,7 @@ class _Search:
     def solve(self, place: int, picks: list[Pick]) -> list[Pick] | None:
         used = sum(each.devices for each in picks)
         if used.bit_count() > MOST_PICKED:
-            raise Undecided("deviceSearchLimit")
+            raise Undecided(Doubt.DEVICE_SEARCH_LIMIT)
         if place == len(self._requests):
             return picks
         request = self._requests[place]
@@ -242,8 +253,8 @@ class _Search:
             return self.solve(place + 1, picks)
         tried, last = set(), picks[-1]
         for index in bits_in(among):
-            later = among >> index + 1 << index + 1
-            if match.failing >> index & 1:
+            later = without(among, only(index + 1) - 1)
+            if has(match.failing, index):
                 raise DeviceError(f"a device selector fails: {self._view.error}")
             if later.bit_count() + 1 < number and not later & match.failing:
                 return None
@@ -252,7 +263,7 @@ class _Search:
             tried.add(kind)
             self._steps += 1
             if self._steps > MOST_STEPS:
-                raise Undecided("deviceSearchLimit")
+                raise Undecided(Doubt.DEVICE_SEARCH_LIMIT)
             if not self._agrees(place, picks, index):
                 if last.ask.number is None:
                     raise DeviceError("the devices of a request for all break a constraint")

@@ -2,62 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Iterator
 
 from kubeqty.cluster._rules._affinity import anti_affinity_of
-from kubeqty.cluster._rules._selectors import (
-    keys_of,
-    required_values,
-)
-from kubeqty.cluster._scheduling._filters._domain_counts import DomainCounts
-from kubeqty.cluster._scheduling._filters._filter import (
+from kubeqty.cluster._rules._selectors import Label, keys_read_by, labels_and_none, telling_labels
+from kubeqty.cluster._scheduling._filter import (
     HOSTNAME,
     NO_LIMIT,
     PLENTY,
+    ByTopology,
+    Coupling,
     Filter,
-    Refusal,
-    Refusals,
+    Limiting,
+    Rationed,
     Share,
-    in_order,
 )
-from kubeqty.cluster._scheduling._nodes._index import PodIndex
-from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._scheduling._filters._domain_counts import DomainCounts, Residents, Selection
+from kubeqty.cluster._scheduling._nodes._index import PodGroups
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, without
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._simulation import Counts, Simulation
-from kubeqty.cluster._schema._pods import AntiAffinity, Labels, PodTerm
-from kubeqty.cluster._schema._records import Lazy, Pod
+from kubeqty.cluster._scheduling._refusals import Reason, Refusal, Refusals, in_order
+from kubeqty.cluster._scheduling._simulation import Counts, Simulation, Tracker
+from kubeqty.cluster._schema._pods import AntiAffinity, PodTerm
+from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._selection import with_anti_affinity
+
+Place = tuple[str, Label]  # A namespace, or "" for several, and a label that a term requires
+Repeller = tuple[str, PodTerm]  # A term, with the namespace of the pods that have it
 
 
 def anti_affinity(question: Question) -> list[Filter]:
-    if question.skips_scheduler:
-        return []
-    own: list[Filter] = [PodAntiAffinity(question, each) for each in anti_affinity_of(question.pod)]
-    repellers = question.simulation.find(_repellers, question.pod.namespace, question.pod.labels)
+    own: list[Filter] = [PodAntiAffinity(question, term) for term in anti_affinity_of(question.pod)]
+    repellers = question.simulation.tracker(Repellers).near(question.pod)
     if not (own or repellers or question.constraints.pod_affinity):
         return []
-    existing = ExistingAntiAffinity(question, repellers)
-    return [*own, existing]
+    return [*own, ExistingAntiAffinity(question, repellers)]
 
 
-class PodAntiAffinity(Filter):
-    """One term."""
+class PodAntiAffinity(ByTopology, Limiting, Rationed):
+    """One term of the pod's own."""
 
     def __init__(self, question: Question, term: PodTerm) -> None:
         self._question, self._term = question, term
         self.topology_keys = (term.topology_key,)
-        self._counts = DomainCounts(question.simulation.table.domains(term.topology_key))
-        self._counts.count_where_they_are(question.simulation, question.matching(term))
+        selection = Selection(question.namespaces_of(term), term.selector, term.topology_key)
+        self._counts = question.simulation.tracker(Residents).counts(selection)
         self._avoids_its_like = question.is_matched(term, question.pod.namespace, question.pod)
-        self.couples_nodes = self._avoids_its_like and not self._counts.domains.is_per_node
 
     def refusals(self, among: Mask) -> Refusals:
         words = f"a pod that its anti-affinity avoids shares its {self._term.topology_key}"
-        return in_order(among, [(Refusal("pod_anti_affinity", words, True), self._counts.held)])
+        refusal = Refusal(Reason.POD_ANTI_AFFINITY, words, is_mendable=True)
+        return in_order(among, [(refusal, self._counts.held)])
 
     def passing(self, among: Mask) -> Mask:
-        return among ^ among & self._counts.held
+        return without(among, self._counts.held)
+
+    def count(self, pod: Pod, node: int, count: int) -> None:
+        if self._question.is_matched(self._term, self._question.pod.namespace, pod):
+            self._counts.count(node, count)
+
+    def coupling(self) -> Coupling:
+        spans_nodes = self._avoids_its_like and not self._counts.domains.is_per_node
+        return Coupling.ALWAYS if spans_nodes else Coupling.NEVER
 
     def room(self, node: int) -> int:
         is_alone = self._avoids_its_like and self._counts.domains.values[node] is not None
@@ -69,10 +75,6 @@ class PodAntiAffinity(Filter):
         values = self._counts.domains.values
         return {node: room if values[node] is None else 1 for node, room in most.items()}
 
-    def count(self, pod: Pod, node: int, sign: int) -> None:
-        if self._question.is_matched(self._term, self._question.pod.namespace, pod):
-            self._counts.count(node, sign)
-
     def shares(self, node: int) -> dict[Hashable, Share]:
         """It takes all of what each pod that it avoids needs a little of."""
         is_rationed = self._avoids_its_like and self._term.topology_key == HOSTNAME
@@ -80,98 +82,137 @@ class PodAntiAffinity(Filter):
         return {name: Share(PLENTY, PLENTY)} if is_rationed else {}
 
 
-class ExistingAntiAffinity(Filter):
-    """The pod's own replicas repel it only as its own terms do, and so are not counted here."""
+class ExistingAntiAffinity(ByTopology, Rationed):
+    """Other pods' terms. The pod's own replicas repel it only as its own terms do."""
 
-    def __init__(self, question: Question, repellers: list[Pod]) -> None:
+    def __init__(self, question: Question, near: dict[Repeller, DomainCounts]) -> None:
         self._question = question
-        self._counts: dict[str, DomainCounts] = {}
-        self._repelling: dict[Hashable, list[PodTerm]] = {}
-        self._shares: dict[Hashable, Share] = {}
-        groups: dict[Hashable, list[Pod]] = {}
-        for pod in set(repellers):
-            groups.setdefault((pod.anti_affinity, pod.labels, pod.namespace), []).append(pod)
-        for pods in groups.values():
-            for term in self._terms_of(pod := pods[0]):
-                self._counts_of(term).count_where_they_are(question.simulation, pods)
-                if term.topology_key == HOSTNAME:
-                    self._shares[pod.namespace, term] = Share(1, PLENTY)
-        self.topology_keys = tuple(self._counts)
+        self._counts = {
+            (namespace, term): counts.copy()
+            for (namespace, term), counts in near.items()
+            if question.is_matched(term, namespace, question.pod)
+        }
+        self.topology_keys = tuple({term.topology_key for _, term in self._counts})
         # With nothing else to check, the scheduler skips its whole filter, and so nominees too.
         has_terms = question.constraints.pod_affinity or question.pod.anti_affinity.data
-        self._is_skipped = not (has_terms or any(each.held for each in self._counts.values()))
+        self._is_skipped = not (has_terms or any(counts.held for counts in self._counts.values()))
 
     def refusals(self, among: Mask) -> Refusals:
+        held: dict[str, Mask] = {}
+        for (_, term), counts in self._counts.items():
+            held[term.topology_key] = held.get(term.topology_key, 0) | counts.held
         words = "the anti-affinity of a pod that shares its {} keeps the pod away"
-        refusals = [
-            (Refusal("existing_anti_affinity", words.format(key), True), self._counts[key].held)
-            for key in sorted(self._counts)
-        ]
+        reason = Reason.EXISTING_ANTI_AFFINITY
+        refusals = [(Refusal(reason, words.format(key), True), held[key]) for key in sorted(held)]
         return in_order(among, refusals)
 
     def passing(self, among: Mask) -> Mask:
         for counts in self._counts.values():
-            among ^= among & counts.held
+            among = without(among, counts.held)
         return among
 
-    def count(self, pod: Pod, node: int, sign: int) -> None:
-        if pod.anti_affinity.data and pod is not self._question.pod and not self._is_skipped:
-            for term in self._terms_of(pod):
-                self._counts_of(term).count(node, sign)
+    def count(self, pod: Pod, node: int, count: int) -> None:
+        question = self._question
+        if pod is question.pod or self._is_skipped:
+            return
+        for term in dict.fromkeys(anti_affinity_of(pod)):
+            repeller = pod.namespace, term
+            if repeller not in self._counts and question.is_matched(
+                term, pod.namespace, question.pod
+            ):
+                domains = question.simulation.table.domains(term.topology_key)
+                self._counts[repeller] = DomainCounts(domains)
+            if repeller in self._counts:
+                self._counts[repeller].count(node, count)
+
+    def coupling(self) -> Coupling:
+        return Coupling.NEVER
 
     def shares(self, node: int) -> dict[Hashable, Share]:
-        return self._shares
+        by_host = [
+            (namespace, term) for namespace, term in self._counts if term.topology_key == HOSTNAME
+        ]
+        return dict.fromkeys(by_host, Share(1, PLENTY))
 
-    def _terms_of(self, pod: Pod) -> list[PodTerm]:
-        """Those that repel the asked pod."""
-        alike, question = (pod.anti_affinity, pod.labels, pod.namespace), self._question
-        if alike not in self._repelling:
-            terms = anti_affinity_of(pod)
-            self._repelling[alike] = [
-                each for each in terms if question.is_matched(each, pod.namespace, question.pod)
-            ]
-        return self._repelling[alike]
 
-    def _counts_of(self, term: PodTerm) -> DomainCounts:
-        key = term.topology_key
-        if key not in self._counts:
-            self._counts[key] = DomainCounts(self._question.simulation.table.domains(key))
-        return self._counts[key]
+class Repellers(Tracker):
+    """Counts the pods that have each term, for the places that have been asked about."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        super().__init__(simulation)
+        self._by_place: dict[Place, dict[Repeller, DomainCounts]] = {}
+
+    def near(self, pod: Pod) -> dict[Repeller, DomainCounts]:
+        """They include every term that matches the pod. The counts must not be changed."""
+        found: dict[Repeller, DomainCounts] = {}
+        for place in self.simulation.groups_among(_BY_PLACE, _places_near(pod)):
+            if place not in self._by_place:
+                self._by_place[place] = self._counted(place)
+            found |= self._by_place[place]
+        return found
+
+    def bind(self, pod: Pod, node: int, count: int) -> None:
+        if not pod.anti_affinity.data:
+            return
+        for place, term in _terms_by_place(pod):
+            if (repellers := self._by_place.get(place)) is not None:
+                if (pod.namespace, term) not in repellers:
+                    domains = self.simulation.table.domains(term.topology_key)
+                    repellers[pod.namespace, term] = DomainCounts(domains)
+                repellers[pod.namespace, term].count(node, count)
+
+    def _counted(self, place: Place) -> dict[Repeller, DomainCounts]:
+        simulation = self.simulation
+        holders: dict[Repeller, list[Pod]] = {}
+        for pod in simulation.pods_in(_BY_PLACE, place):
+            for own_place, term in _terms_by_place(pod):
+                if own_place == place:
+                    holders.setdefault((pod.namespace, term), []).append(pod)
+        return {
+            (namespace, term): DomainCounts(
+                simulation.table.domains(term.topology_key), simulation.nodes_of(pods)
+            )
+            for (namespace, term), pods in holders.items()
+        }
 
 
 def keys_repelled_by(simulation: Simulation) -> set[str]:
     """The label keys that any pod's anti-affinity reads."""
-    return set(simulation.find(_keys_read))
+    return simulation.groups_of(_BY_KEY_READ)
 
 
-def _places(pod: Pod) -> list[tuple[Any, Any]]:
-    """A term stands under the keys that it reads, and then under the values that it requires."""
-    places = pod.anti_affinity.derived(_places_of_terms) if pod.anti_affinity.data else ()
-    return [(keys, ("" if is_wide else pod.namespace, *values)) for keys, is_wide, values in places]
+def _places_near(pod: Pod) -> Iterator[Place]:
+    for label in labels_and_none(pod):
+        yield pod.namespace, label
+        yield "", label
 
 
-def _places_of_terms(anti_affinity: AntiAffinity) -> list[tuple[Any, bool, tuple[str, ...]]]:
-    places = []
-    for term in anti_affinity.terms:
-        if term.selector is not None:
-            fixed = {
-                key: values[0] for key, values in required_values(term.selector) if len(values) == 1
-            }
-            looks_further = bool(term.namespaces) or term.namespace_selector is not None
-            keys = tuple(fixed), (*keys_of(term.selector), *term.match_keys, *term.mismatch_keys)
-            places.append((keys, looks_further, tuple(fixed.values())))
-    return places
+def _terms_by_place(pod: Pod) -> set[tuple[Place, PodTerm]]:
+    terms = anti_affinity_of(pod)
+    return {
+        (("" if looks_further else pod.namespace, label), terms[index])
+        for index, looks_further, label in pod.anti_affinity.derived(_labels_of_terms)
+    }
 
 
-def _repellers(index: PodIndex, namespace: str, section: Lazy[Labels]) -> list[Pod]:
-    """They include every pod with a term that matches these labels."""
-    found, labels = list[Pod](), section.value().labels
-    for (keys, _), by_values in index.by(_places, with_anti_affinity).items():
-        values = [labels.get(key) for key in keys]
-        found += by_values.get((namespace, *values), ())
-        found += by_values.get(("", *values), ())
-    return found
+def _places(pod: Pod) -> list[Place]:
+    labels = pod.anti_affinity.derived(_labels_of_terms)
+    return [("" if looks_further else pod.namespace, label) for _, looks_further, label in labels]
 
 
-def _keys_read(index: PodIndex) -> list[str]:
-    return [key for _, read in index.by(_places, with_anti_affinity) for key in read]
+def _labels_of_terms(section: AntiAffinity) -> list[tuple[int, bool, Label]]:
+    """Each with the index of its term, and whether that looks beyond its pod's namespace."""
+    return [
+        (index, bool(term.namespaces) or term.namespace_selector is not None, label)
+        for index, term in enumerate(section.terms)
+        if term.selector is not None
+        for label in telling_labels(term.selector)
+    ]
+
+
+def _keys_read(pod: Pod) -> list[str]:
+    return [key for term in pod.anti_affinity.value().terms for key in keys_read_by(term)]
+
+
+_BY_PLACE = PodGroups(_places, with_anti_affinity)
+_BY_KEY_READ = PodGroups(_keys_read, with_anti_affinity)

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from kubeqty.cluster._scheduling._filters._filter import (
-    Filter,
-    Refusal,
-    Refusals,
-    in_order,
-)
-from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._scheduling._filter import Coupling, Filter, Limiting
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, only
 from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._refusals import Reason, Refusal, Refusals, in_order
 from kubeqty.cluster._scheduling._simulation import Counts
 from kubeqty.cluster._schema._records import Pod
 
 
-class PerNodeLimit(Filter):
+class PerNodeLimit(Limiting):
+    """So many replicas on each listed node, and `otherwise` so many on any other."""
+
     def __init__(self, pod: Pod, refusal: Refusal, limits: Counts, otherwise: int) -> None:
         self._pod, self._refusal = pod, refusal
         self._left, self._otherwise = limits.copy(), otherwise
@@ -23,16 +21,24 @@ class PerNodeLimit(Filter):
     def refusals(self, among: Mask) -> Refusals:
         return in_order(among, [(self._refusal, self._full)])
 
+    def count(self, pod: Pod, node: int, count: int) -> None:
+        if pod is self._pod:
+            self._left[node] = self.room(node) - count
+            if self._left[node] <= 0:
+                self._full |= only(node)
+
+    def coupling(self) -> Coupling:
+        return Coupling.NEVER
+
     def room(self, node: int) -> int:
         return self._left.get(node, self._otherwise)
 
-    def count(self, pod: Pod, node: int, sign: int) -> None:
-        if pod is self._pod:
-            self._left[node] = self.room(node) - sign
-            if self._left[node] <= 0:
-                self._full |= 1 << node
-
 
 def once_per_node(question: Question) -> list[Filter]:
-    refusal = Refusal("node_name", "has the DaemonSet's pod")
-    return [PerNodeLimit(question.pod, refusal, {}, 1)] if question.is_daemon else []
+    if not question.is_daemon:
+        return []
+    return [PerNodeLimit(question.pod, Refusal(Reason.NODE_NAME, "has the DaemonSet's pod"), {}, 1)]
+
+
+def limited_to(pod: Pod, limits: Counts) -> Filter:
+    return PerNodeLimit(pod, Refusal(Reason.ALLOTTED, "takes no more"), limits, 0)

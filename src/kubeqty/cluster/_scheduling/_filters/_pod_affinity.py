@@ -3,52 +3,51 @@
 from __future__ import annotations
 
 from kubeqty.cluster._rules._affinity import affinity_of
-from kubeqty.cluster._scheduling._filters._domain_counts import DomainCounts
-from kubeqty.cluster._scheduling._filters._filter import (
-    Filter,
-    Refusal,
-    Refusals,
-    in_order,
-)
-from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._rules._selectors import all_of
+from kubeqty.cluster._scheduling._filter import ByTopology, Coupling, Filter
+from kubeqty.cluster._scheduling._filters._domain_counts import Residents, Selection
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, without
 from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._refusals import Reason, Refusal, Refusals, in_order
 from kubeqty.cluster._schema._records import Pod
 
 
 def pod_affinity(question: Question) -> list[Filter]:
-    applies = question.constraints.pod_affinity and not question.skips_scheduler
-    return [PodAffinity(question)] if applies else []
+    return [PodAffinity(question)] if question.constraints.pod_affinity else []
 
 
-class PodAffinity(Filter):
-    may_relent = follows_first = True
+class PodAffinity(ByTopology):
+    """All the pod's terms together."""
+
+    waits_for_others = True
 
     def __init__(self, question: Question) -> None:
         self._question, self._terms = question, affinity_of(question.pod)
         self.topology_keys = tuple(dict.fromkeys(term.topology_key for term in self._terms))
-        table = question.simulation.table
-        self._counts = {key: DomainCounts(table.domains(key)) for key in self.topology_keys}
-        company = list(filter(self._is_company, question.matching(self._terms[0])))
-        for counts in self._counts.values():
-            counts.count_where_they_are(question.simulation, company)
+        namespaces = frozenset.intersection(*map(question.namespaces_of, self._terms))
+        selector = all_of([term.selector for term in self._terms])
+        residents = question.simulation.tracker(Residents)
+        self._counts = {
+            key: residents.counts(Selection(namespaces, selector, key))
+            for key in self.topology_keys
+        }
         self._wants_its_like = self._is_company(question.pod)
-        self.couples_nodes = self._is_first()
 
     def refusals(self, among: Mask) -> Refusals:
-        refusals = [
-            (
-                Refusal("pod_affinity", f"no pod that its affinity asks for shares its {key}"),
-                ~(counts.domains.labelled if self.couples_nodes else counts.held) & among,
-            )
-            for key, counts in self._counts.items()
-        ]
+        refusals, is_first = [], self._is_first()
+        for key, counts in self._counts.items():
+            words = f"no pod that its affinity asks for shares its {key}"
+            allowed = counts.domains.labelled if is_first else counts.held
+            refusals.append((Refusal(Reason.POD_AFFINITY, words), without(among, allowed)))
         return in_order(among, refusals)
 
-    def count(self, pod: Pod, node: int, sign: int) -> None:
+    def count(self, pod: Pod, node: int, count: int) -> None:
         if self._is_company(pod):
             for counts in self._counts.values():
-                counts.count(node, sign)
-            self.couples_nodes = self._is_first()
+                counts.count(node, count)
+
+    def coupling(self) -> Coupling:
+        return Coupling.FIRST_REPLICA if self._is_first() else Coupling.NEVER
 
     def _is_company(self, pod: Pod) -> bool:
         own = self._question.pod.namespace
@@ -56,4 +55,4 @@ class PodAffinity(Filter):
 
     def _is_first(self) -> bool:
         """The first of a group that wants to be together needs no pod to join."""
-        return self._wants_its_like and not any(each.held for each in self._counts.values())
+        return self._wants_its_like and not any(counts.held for counts in self._counts.values())

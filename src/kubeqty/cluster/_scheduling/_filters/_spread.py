@@ -2,157 +2,267 @@
 
 from __future__ import annotations
 
+import copy
+from collections import Counter
 from collections.abc import Hashable
-from typing import Any
 
-from kubeqty.cluster._rules._selectors import (
-    matches,
-    with_label_keys,
-)
+from kubeqty.cluster._rules._selectors import matches, with_label_keys
 from kubeqty.cluster._rules._taints import CORDON, is_tolerated
-from kubeqty.cluster._scheduling._filters._filter import (
+from kubeqty.cluster._scheduling._filter import (
     HOSTNAME,
     NO_LIMIT,
     PLENTY,
+    ByTopology,
+    Coupling,
     Filter,
-    Fixed,
-    Refusal,
-    Refusals,
+    Rationed,
     Share,
-    in_order,
 )
-from kubeqty.cluster._scheduling._filters._node_affinity import node_affinity
-from kubeqty.cluster._scheduling._filters._taints import taints
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
+from kubeqty.cluster._scheduling._filters._domain_counts import Residents, Selection
+from kubeqty.cluster._scheduling._filters._of_the_node import (
+    Applicant,
+    applicant_of,
+    node_affinity,
+    taints,
+)
+from kubeqty.cluster._scheduling._filters._per_node_limit import limited_to
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, has, kernel, only, without
+from kubeqty.cluster._scheduling._placer import MANY, InBulk, Placer, Shortcut
 from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._refusals import Reason, Refusal, Refusals, in_order, refused_by
+from kubeqty.cluster._scheduling._score import Emptiest, Ranking
+from kubeqty.cluster._scheduling._simulation import Counts, Simulation
 from kubeqty.cluster._schema._pods import Spread
 from kubeqty.cluster._schema._records import Pod
 
 
 def topology_spread(question: Question) -> list[Filter]:
     """One for each constraint."""
-    if question.skips_scheduler or not question.constraints.spreads:
+    if not question.constraints.spreads:
         return []
-    simulation, constraints = question.simulation, question.constraints
-    hard = [each for each in constraints.spreads if each.when_unsatisfiable != "ScheduleAnyway"]
-    keyed = question.nodes
+    simulation, applicant = question.simulation, applicant_of(question)
+    hard = simulation.cached(_eligible_nodes, question.constraints.spreads, applicant)
+    return [TopologySpread(question, spread, eligible) for spread, eligible in hard]
+
+
+def _eligible_nodes(
+    simulation: Simulation, spreads: tuple[Spread, ...], pod: Applicant
+) -> list[tuple[Spread, Mask]]:
+    """Each hard constraint, with the nodes that count for it while they are there."""
+    table, found = simulation.table, []
+    hard = [spread for spread in spreads if spread.when_unsatisfiable != "ScheduleAnyway"]
+    labelled = table.every
     for spread in hard:
-        keyed &= simulation.table.domains(spread.topology_key).labelled
-    filters: list[Filter] = []
+        labelled &= table.domains(spread.topology_key).labelled
     for spread in hard:
-        refusals = [] if spread.affinity_policy == "Ignore" else node_affinity(question)
-        eligible = keyed
+        refusals = [] if spread.affinity_policy == "Ignore" else node_affinity(pod, table)
         if spread.taints_policy == "Honor":
-            refusals += taints(question)
-            eligible &= (
-                -1 if is_tolerated(CORDON, constraints.tolerations) else ~simulation.draining
-            )
-        filters.append(TopologySpread(question, spread, Fixed(refusals).passing(eligible)))
-    return filters
+            refusals += taints(pod, table)
+        found.append((spread, without(labelled, refused_by(refusals))))
+    return found
 
 
-class TopologySpread(Filter):
-    may_relent = True
+class TopologySpread(ByTopology, InBulk, Rationed):
+    """One constraint."""
 
-    def __init__(self, question: Question, spread: Spread, eligible: Mask) -> None:
+    waits_for_others = True
+
+    def __init__(self, question: Question, spread: Spread, ever_eligible: Mask) -> None:
         simulation, self._pod = question.simulation, question.pod
-        self._key, self.max_skew, self._eligible = spread.topology_key, spread.max_skew, eligible
+        self._key, self._max_skew = spread.topology_key, spread.max_skew
         self.topology_keys = (self._key,)
-        self.domains = simulation.table.domains(self._key)
-        self._selector = selector = with_label_keys(
-            spread.selector, question.labels, spread.match_keys
-        )
-        self._own = int(matches(selector, question.labels))
-        self.counts: dict[str, int] = {}  # Of the domains that have any
-        domain_count, least_domains = self.domains.count(eligible), spread.min_domains or 1
-        self._has_floor = domain_count >= least_domains
-        self._stands_alone = not domain_count and least_domains == 1
-        # For each count: how many eligible domains have it, and the nodes of those.
-        self._sizes, self._nodes = {0: domain_count}, {0: self.domains.labelled}
-        self.least = 0
+        self._eligible = ever_eligible & question.nodes
+        tolerates_cordon = is_tolerated(CORDON, question.constraints.tolerations)
+        if spread.taints_policy == "Honor" and not tolerates_cordon:
+            self._eligible = without(self._eligible, simulation.draining)
 
+        self._domains = simulation.table.domains(self._key)
+        self._domain_count, least_domains = (
+            self._domains.count(self._eligible),
+            spread.min_domains or 1,
+        )
+        self._has_floor = self._domain_count >= least_domains
+        self._stands_alone = not self._domain_count and least_domains == 1
+
+        labels = self._pod.labels.value().labels
+        self._selector = selector = with_label_keys(spread.selector, labels, spread.match_keys)
+        self._own = int(matches(selector, labels))
         # A DaemonSet's pod may go to one node alone, which is then the only one that is eligible.
         is_alone = question.is_daemon and spread.affinity_policy != "Ignore" and least_domains < 2
         counts_all = simulation.store.release.spreads_over_all
         counts_any = selector is not None and (any(selector) or counts_all) and not is_alone
-        self.counts_itself = counts_any and bool(self._own)
-        self.couples_nodes = self.counts_itself
-        pods = question.selected(self._pod.namespace, selector) if counts_any else []
-        residents = simulation.nodes_of([pod for pod in pods if not pod.status.terminating])
-        by_domain: dict[Any, int] = {}
-        for node in kernel.nodes_in(kernel.mask_of(residents) & eligible) if residents else ():
-            domain = self.domains.values[node]
-            by_domain[domain] = by_domain.get(domain, 0) + residents[node]
-        for domain, count in by_domain.items():
-            self._add(domain, count)
+        self._counts_itself = counts_any and bool(self._own)
+        selection = Selection(
+            frozenset([self._pod.namespace]),
+            selector if counts_any else None,
+            self._key,
+            ever_eligible,
+            skips_terminating=True,
+        )
+        self._counts = simulation.tracker(Residents).counts(selection, self._eligible)
+
+    @property
+    def least(self) -> int:
+        """The count of the emptiest domain. With fewer than minDomains, it is taken as none."""
+        if not self._has_floor:
+            return 0
+        least = min(self._counts.domains_by_count, default=0)
+        return min(least, 0) if len(self._counts.by_domain) < self._domain_count else least
 
     def refusals(self, among: Mask) -> Refusals:
-        too_many = Refusal("spread", f"would skew the spread over {self._key}", True)
-        return in_order(among, [*self.on_new_nodes(among), (too_many, among ^ self.passing(among))])
+        too_many = Refusal(Reason.SPREAD, f"would skew the spread over {self._key}", True)
+        skewed = without(among, self.passing(among))
+        return in_order(among, [*self.on_new_nodes(among), (too_many, skewed)])
 
     def passing(self, among: Mask) -> Mask:
-        most, allowed = self.least + self.max_skew - self._own, 0
-        for count, nodes in self._nodes.items():
+        most = self.least + self._max_skew - self._own
+        allowed = without(self._domains.labelled, self._counts.held) if most >= 0 else 0
+        for count, nodes in self._counts.nodes_by_count.items():
             if count <= most:
                 allowed |= nodes
         return among & allowed
 
-    def room(self, node: int) -> int:
-        if not self.counts_itself:
-            return NO_LIMIT
-        return self.least + self.max_skew - self.counts.get(self.domains.values[node] or "", 0)
-
-    def count(self, pod: Pod, node: int, sign: int) -> None:
+    def count(self, pod: Pod, node: int, count: int) -> None:
         """As in the scheduler, a terminating pod that leaves is taken off, though never counted."""
         if pod is self._pod:
-            is_counted = self.counts_itself
+            is_counted = self._counts_itself
         else:
-            is_counted = pod.namespace == self._pod.namespace and matches(
-                self._selector, pod.labels.value().labels
-            )
-        domain = self.domains.values[node]
-        if is_counted and domain is not None and self._eligible >> node & 1:
-            self._add(domain, sign)
+            is_near = pod.namespace == self._pod.namespace
+            is_counted = is_near and matches(self._selector, pod.labels.value().labels)
+        if is_counted and has(self._eligible, node):
+            self._counts.count(node, count)
+
+    def coupling(self) -> Coupling:
+        return Coupling.ALWAYS if self._counts_itself else Coupling.NEVER
+
+    def room(self, node: int) -> int:
+        if not self._counts_itself:
+            return NO_LIMIT
+        own = self._counts.by_domain.get(self._domains.values[node] or "", 0)
+        return self.least + self._max_skew - own
 
     def on_new_nodes(self, nodes: Mask) -> Refusals:
-        refusal = Refusal("spread", f"lacks the label {self._key}, which the pod spreads over")
-        return in_order(nodes, [(refusal, nodes & ~self.domains.labelled)])
+        words = f"lacks the label {self._key}, which the pod spreads over"
+        unlabelled = without(nodes, self._domains.labelled)
+        return in_order(nodes, [(Refusal(Reason.SPREAD, words), unlabelled)])
 
     def shares(self, node: int) -> dict[Hashable, Share]:
-        if self._key != HOSTNAME or not self.counts_itself:
+        if self._key != HOSTNAME or not self._counts_itself:
             return {}
         # With no domain yet, the new nodes need only be level with each other.
-        most = PLENTY if self._stands_alone else self.least + self.max_skew
+        most = PLENTY if self._stands_alone else self.least + self._max_skew
         return {(self._pod.namespace, self._selector): Share(1, most)}
 
-    def ceiling(self, rooms: dict[str, int]) -> int:
-        """The count that no domain can pass, when these can each take so many more."""
-        sizes, reached = self._sizes.copy(), []
-        for domain, room in rooms.items():
-            count = self.counts.get(domain, 0)
-            sizes[count] -= 1
-            reached.append(count + room)
-        reached += [count for count, size in sizes.items() if size > 0]
-        return (min(reached, default=0) if self._has_floor else 0) + self.max_skew
+    # Placing many replicas at a step
 
-    def levels(self) -> Hashable:
+    def fill(self, placer: Placer) -> bool:
+        spreads, others = _spreads_and_others(placer)
+        nominated = placer.verdicts().nominated & placer.among
+        rooms = placer.rooms(others, without(placer.among, nominated))
+        if spreads[1:]:
+            _fill_cells(placer, spreads, rooms)
+            return False
+        placer.add(self._up_to_the_ceiling(rooms))
+        return not nominated
+
+    def shortcut(self, placer: Placer, ranking: Ranking, goal: int) -> Shortcut:
+        return _Rounds(placer, ranking, goal).after_step
+
+    def _up_to_the_ceiling(self, rooms: Counts) -> Counts:
+        """Fill each domain up to the skew above the one that runs out of room first.
+
+        That is where adding each replica to the emptiest domain would end.
+        """
+        values, held = self._domains.values, self._counts.by_domain
+        reach = held.copy()  # What each domain could hold
+        for node, room in rooms.items():
+            if (domain := values[node]) is not None:
+                reach[domain] = reach.get(domain, 0) + room
+        has_empty = len(reach) < self._domain_count
+        lowest = min(reach.values(), default=0) if self._has_floor and not has_empty else 0
+        left = {domain: lowest + self._max_skew - held.get(domain, 0) for domain in reach}
+
+        counts = {}
+        for node, room in rooms.items():
+            if (domain := values[node]) is not None and left[domain] > 0:
+                counts[node] = min(room, left[domain])
+                left[domain] -= room
+        return counts
+
+    def _levels(self) -> Hashable:
         """Its counts above the least, on which alone it depends."""
-        levels = {
-            count - self.least: nodes & self._eligible for count, nodes in self._nodes.items()
-        }
-        return frozenset([level for level in levels.items() if level[1]])
+        least, by_count = self.least, self._counts.nodes_by_count
+        return frozenset([(count - least, nodes) for count, nodes in by_count.items()])
 
-    def _add(self, domain: str, sign: int) -> None:
-        before, nodes = self.counts.get(domain, 0), self.domains.mask(domain)
-        after = self.counts[domain] = before + sign
-        sizes, by_count = self._sizes, self._nodes
-        sizes[before] -= 1
-        sizes[after] = sizes.get(after, 0) + 1
-        by_count[before] ^= nodes
-        by_count[after] = by_count.get(after, 0) | nodes
-        if not sizes[before]:
-            del sizes[before]
-        if not by_count[before]:
-            del by_count[before]
-        if self._has_floor:
-            self.least = min(sizes)
+
+def _spreads_and_others(placer: Placer) -> tuple[list[TopologySpread], list[Filter]]:
+    spreads = [check for check in placer.coupling() if isinstance(check, TopologySpread)]
+    return spreads, [check for check in placer.filters if check not in spreads]
+
+
+def _fill_cells(placer: Placer, spreads: list[TopologySpread], rooms: Counts) -> None:
+    """Nodes that share every spread's domain are a cell, and are filled as if they were one."""
+    if sum(rooms.values()) <= MANY:
+        return
+    cells: dict[Hashable, list[int]] = {}
+    for node in rooms:
+        cells.setdefault(tuple([each._domains.values[node] for each in spreads]), []).append(node)
+    members = {nodes[0]: nodes for nodes in cells.values()}
+    limits = {first: sum([rooms[node] for node in nodes]) for first, nodes in members.items()}
+
+    filters: list[Filter] = [limited_to(placer.question.pod, limits)]
+    for spread in spreads:
+        twin = copy.copy(spread)
+        twin._counts = spread._counts.copy()
+        filters.append(twin)
+    by_cell = Placer(placer.question, kernel.mask_of(limits), placer.fitting, filters)
+    by_cell.place_in(Emptiest(limits), NO_LIMIT)
+
+    for first, left in by_cell.counts.items():
+        for node in members[first]:
+            if count := min(rooms[node], left):
+                placer.add({node: count})
+                left -= count
+
+
+class _Rounds:
+    """Finds runs of steps after which each spread stands as before, and repeats those."""
+
+    def __init__(self, placer: Placer, ranking: Ranking, goal: int) -> None:
+        self._placer, self._ranking, self._goal = placer, ranking, goal
+        self._spreads, self._others = _spreads_and_others(placer)
+        self._steps: list[tuple[int, int]] = []
+        self._seen: dict[Hashable, int] = {}
+        self._leasts = [spread.least for spread in self._spreads]
+
+    def after_step(self, node: int, count: int) -> None:
+        self._steps.append((node, count))
+        self._placer.verdicts()
+        leasts = [spread.least for spread in self._spreads]
+        if not all(map(int.__gt__, leasts, self._leasts)):
+            return
+        self._leasts = leasts
+        levels = tuple([spread._levels() for spread in self._spreads])
+        start = self._seen.setdefault(levels, len(self._steps))
+        run = Counter[int]()
+        for earlier, replicas in self._steps[start:]:
+            run[earlier] += replicas
+        if run:
+            self._steps, self._seen = [], {levels: 0}
+            self._repeat(run)
+
+    def _repeat(self, run: Counts) -> None:
+        """If it leaves nodes out, take half of the room that is left, so that all fill evenly."""
+        placer, verdicts = self._placer, self._placer.verdicts()
+        times = (self._goal - placer.placed) // sum(run.values())
+        parts = 1 if len(run) == placer.among.bit_count() else 2
+        for node, count in run.items():
+            if not verdicts.admits(node, self._others):
+                return
+            times = min(times, verdicts.room(node, self._others) // count // parts)
+        if times <= 0:
+            return
+        for node, count in run.items():
+            placer.add({node: count * times})
+            self._ranking.best(only(node))
+            self._ranking.update(node, placer.counts[node])

@@ -1,4 +1,4 @@
-"""The kernel of this backend, and the columns that it searches."""
+"""The kernel of this backend, the columns that it searches, and sets of nodes as bit masks."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ __all__ = [
     "kernel",
 ]
 
+EVERY: Mask = -1  # Whatever nodes there are
+
 
 def column_of(amounts: list[int]) -> Column:
     is_small = not amounts or (min(amounts) >= -WORD_LIMIT and max(amounts) <= WORD_LIMIT)
@@ -41,3 +43,16 @@ def changed(column: Column, node: int, amount: int) -> Column:
 def first_in(mask: Mask) -> int:
     """With no node, it is -1."""
     return (mask & -mask).bit_length() - 1
+
+
+def only(node: int) -> Mask:
+    return 1 << node
+
+
+def has(mask: Mask, node: int) -> bool:
+    return bool(mask >> node & 1)
+
+
+def without(mask: Mask, others: Mask) -> Mask:
+    """This is `mask & ~others`, with no negative number made on the way."""
+    return mask ^ (mask & others)

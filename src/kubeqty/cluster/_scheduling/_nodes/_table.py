@@ -6,24 +6,48 @@ It is made when a question first needs it, and each later version of the store p
 from __future__ import annotations
 
 import copy
+from bisect import bisect_left
 from collections.abc import Iterable
+from enum import Enum, auto
 from typing import TypeVar
 
-from kubeqty.cluster._rules._nodes import is_leaving
-from kubeqty.cluster._scheduling._nodes._kernel import Column, Mask, changed, column_of, kernel
+from kubeqty.cluster._rules._nodes import is_down, is_leaving
+from kubeqty.cluster._scheduling._nodes._kernel import (
+    Column,
+    Mask,
+    changed,
+    column_of,
+    kernel,
+    only,
+)
 from kubeqty.cluster._schema._common import Taint
+from kubeqty.cluster._schema._kinds import NODE, POD
 from kubeqty.cluster._schema._records import Footprint, Node
-from kubeqty.cluster._store._store import VACANT, NodePods, Store, changed_keys
+from kubeqty.cluster._store._derived import Changes, Derived
+from kubeqty.cluster._store._selection import lowest_priority
+from kubeqty.cluster._store._store import VACANT, NodePods, Store
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-# The kinds of column. The score counts a little for each container that requests nothing.
-ALLOCATABLE, FREE, SCORED, LOWEST_PRIORITY = range(4)
-
 MOST_CACHED = 64  # Columns, and label keys
+MOST_PATCHED = 64  # If more nodes than this have changed, a new table is quicker.
 
-ColumnName = tuple[int, str]  # Its kind and its resource
+
+class Measure(Enum):
+    """What a column holds of its resource."""
+
+    ALLOCATABLE = auto()
+    FREE = auto()
+    SCORED = auto()  # As FREE, less a little for each container that requests nothing
+    LOWEST_PRIORITY = auto()
+
+    __hash__ = object.__hash__  # An Enum's own is slow, and columns are looked up for each move.
+
+
+ALLOCATABLE, FREE, SCORED = Measure.ALLOCATABLE, Measure.FREE, Measure.SCORED
+ColumnName = tuple[Measure, str]
+LOWEST_PRIORITY: ColumnName = Measure.LOWEST_PRIORITY, ""
 
 
 class Domains:
@@ -42,19 +66,10 @@ class Domains:
     def mask(self, value: str) -> Mask:
         nodes = self.members.get(value, ())
         if len(nodes) < 2:
-            return 1 << nodes[0] if nodes else 0
+            return only(nodes[0]) if nodes else 0
         if value not in self._masks:
             self._masks[value] = kernel.mask_of(nodes)
         return self._masks[value]
-
-    def around(self, nodes: Iterable[int]) -> Mask:
-        """These nodes' whole domains."""
-        if self.is_per_node:
-            return kernel.mask_of(nodes) & self.labelled
-        found = 0
-        for value in {self.values[node] for node in nodes}:
-            found |= 0 if value is None else self.mask(value)
-        return found
 
     def count(self, among: Mask) -> int:
         """How many domains have one of these nodes."""
@@ -64,21 +79,36 @@ class Domains:
 
 
 class NodeTable:
-    """It never changes, but for its caches. The store's nodes are in the order of their names."""
+    """The nodes in rows, by name. It never changes, but for its caches."""
 
     def __init__(self, store: Store) -> None:
-        self._by_name, self._pods_by_node = store.nodes, store.pods_by_node
         self.names: list[str] = []
         self.rows: dict[str, int] = {}
         self.nodes: list[Node] = []
         self.pods: list[NodePods] = []
-        self.cordoned = self.not_ready = self.leaving = self.unread = 0
+        self._flagged = dict.fromkeys(_FLAGS, 0)
         self.tainted: dict[tuple[Taint, ...], Mask] = {}  # Many nodes share few sets of taints.
         self._columns: dict[ColumnName, Column] = {}
         self._domains: dict[str, Domains] = {}
         self._base: NodeTable | None = None  # The table that this one adds nodes to
         nodes = [store.nodes[name] for name in sorted(store.nodes)]
         self._append(nodes, [store.pods_on(node.key) for node in nodes])
+
+    @property
+    def cordoned(self) -> Mask:
+        return self._flagged[_is_cordoned]
+
+    @property
+    def down(self) -> Mask:
+        return self._flagged[is_down]
+
+    @property
+    def leaving(self) -> Mask:
+        return self._flagged[is_leaving]
+
+    @property
+    def unread(self) -> Mask:
+        return self._flagged[_is_unread]
 
     def column(self, name: ColumnName) -> Column:
         """It must not be changed."""
@@ -111,37 +141,69 @@ class NodeTable:
         table._append(nodes, [VACANT] * len(nodes))
         return table
 
-    def following(self, store: Store) -> NodeTable:
+    def patched(self, store: Store, changes: Changes) -> NodeTable:
         """The table of another version of the store."""
-        replaced = [] if store.nodes is self._by_name else changed_keys(self._by_name, store.nodes)
-        if not all(_is_alike(self._by_name.get(name), store.nodes.get(name)) for name in replaced):
+        if len(changes.keys(NODE)) > MOST_PATCHED:
             return NodeTable(store)
         table = copy.copy(self)
-        table._by_name, table._pods_by_node = store.nodes, store.pods_by_node
-        table.nodes, table.pods = self.nodes.copy() if replaced else self.nodes, self.pods.copy()
-        names = replaced + changed_keys(self._pods_by_node, store.pods_by_node)
-        rows = [self.rows[name] for name in names if name in self.rows]
+        table.pods = self.pods.copy()
+        table._columns = {name: column[:] for name, column in self._columns.items()}
+        if changes.keys(NODE):
+            table._replace_nodes({name: store.nodes.get(name) for name in changes.keys(NODE)})
+
+        names = changes.keys(NODE) + changes.keys(POD)
+        rows = [table.rows[name] for name in names if name in table.rows]
         for row in rows:
-            table.pods[row] = store.pods_on(self.names[row])
-            table.nodes[row] = store.nodes[self.names[row]]
-        table._columns = {}
-        for name, column in self._columns.items():
-            if replaced or name[0] != ALLOCATABLE:
-                column = column[:]
-                for row in rows:
-                    column = changed(column, row, table._amount(name, row))
+            table.pods[row] = store.pods_on(table.names[row])
+        for name, column in table._columns.items():
+            for row in rows:
+                column = changed(column, row, table._amount(name, row))
             table._columns[name] = column
         return table
+
+    def _replace_nodes(self, nodes: dict[str, Node | None]) -> None:
+        """In a new copy. The caller fills in their pods and amounts."""
+        values = {key: domains.values.copy() for key, domains in self._domains.items()}
+        names, self.names, self.nodes = self.names, self.names.copy(), self.nodes.copy()
+        for name, node in nodes.items():
+            row = bisect_left(self.names, name)
+            old, new = int(name in self.rows), [node] if node else []
+            span = slice(row, row + old)
+            self.names[span], self.nodes[span] = [name] * len(new), new
+            self.pods[span] = [VACANT] * len(new)
+            for key, labels in values.items():
+                labels[span] = [each.labels.get(key) for each in new]
+            for column in self._columns.values():
+                del column[span]
+                if node:
+                    column.insert(row, 0)
+
+            self._flagged = {
+                test: _spliced(mask, span, len(new)) for test, mask in self._flagged.items()
+            }
+            tainted = {held: _spliced(mask, span, len(new)) for held, mask in self.tainted.items()}
+            self.tainted = {held: mask for held, mask in tainted.items() if mask}
+            self._flag(list(enumerate(new, row)))
+
+        if self.names != names:
+            self.rows = dict(zip(self.names, range(len(self.names)), strict=True))
+        self._domains = {
+            key: domains if domains.values == values[key] else Domains(values[key])
+            for key, domains in self._domains.items()
+        }
 
     def _append(self, nodes: list[Node], pods: list[NodePods]) -> None:
         numbered = list(enumerate(nodes, len(self.nodes)))
         self.nodes, self.pods = self.nodes + nodes, self.pods + pods
         self.names = self.names + [node.key for node in nodes]
         self.rows = self.rows | {node.key: row for row, node in numbered}
-        self.cordoned |= kernel.mask_of([row for row, node in numbered if not node.schedulable])
-        self.not_ready |= kernel.mask_of([row for row, node in numbered if not node.ready])
-        self.leaving |= kernel.mask_of([row for row, node in numbered if is_leaving(node)])
-        self.unread |= kernel.mask_of([row for row, node in numbered if node.problem])
+        self._flag(numbered)
+
+    def _flag(self, numbered: list[tuple[int, Node]]) -> None:
+        self._flagged = {
+            test: mask | kernel.mask_of([row for row, node in numbered if test(node)])
+            for test, mask in self._flagged.items()
+        }
         tainted: dict[tuple[Taint, ...], list[int]] = {}
         for row, node in numbered:
             if node.taints:
@@ -152,42 +214,42 @@ class NodeTable:
         }
 
     def _amount(self, name: ColumnName, row: int) -> int:
-        node, pods = self.nodes[row], self.pods[row]
-        if name[0] == LOWEST_PRIORITY:
-            return pods.lowest_priority
-        offered: int = node.allocatable.get(name[1], 0)
-        return offered - taken_by(pods.footprint, name)
+        if name is LOWEST_PRIORITY:
+            return lowest_priority(self.pods[row].pods())
+        _, resource = name
+        offered: int = self.nodes[row].allocatable.get(resource, 0)
+        return offered - taken_by(self.pods[row].footprint, name)
 
 
-def table_of(store: Store) -> NodeTable:
-    """The store must be frozen."""
-    table: NodeTable | None = store.cache.get("table")
-    if table is None:
-        last = store.lasting.get("table")
-        table = NodeTable(store) if last is None else last.following(store)
-        store.cache["table"] = store.lasting["table"] = table
-    return table
+TABLE = Derived([NODE, POD], NodeTable, NodeTable.patched)
 
 
 def taken_by(footprint: Footprint, name: ColumnName) -> int:
-    kind, resource = name
-    if kind == FREE:
+    measure, resource = name
+    if measure is FREE:
         return footprint.request(resource)
-    if kind != SCORED:
+    if measure is not SCORED:
         return 0
     assumed = footprint.assumed_cpu if resource == "cpu" else footprint.assumed_memory
     return footprint.request(resource) + assumed
 
 
-def _is_alike(one: Node | None, other: Node | None) -> bool:
-    """Whether the two are in the same sets."""
-    if one is None or other is None:
-        return False
-    states = [
-        (node.schedulable, node.ready, node.terminating, node.problem, node.taints)
-        for node in (one, other)
-    ]
-    return states[0] == states[1] and one.labels == other.labels
+def _is_cordoned(node: Node) -> bool:
+    return not node.schedulable
+
+
+def _is_unread(node: Node) -> bool:
+    return node.problem is not None
+
+
+_FLAGS = (_is_cordoned, is_down, is_leaving, _is_unread)
+
+
+def _spliced(mask: Mask, span: slice, length: int) -> Mask:
+    """With so many clear bits in place of those of the span."""
+    below = mask & ((1 << span.start) - 1)
+    above: Mask = mask >> span.stop
+    return int(below | above << (span.start + length))
 
 
 def _bounded(cache: dict[Key, Value]) -> dict[Key, Value]:

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from kubeqty.cluster._rules._volumes import (
-    CLAIM,
     IN_TREE,
-    VOLUME,
     claim_key,
     claim_keys,
     class_of,
@@ -18,152 +14,186 @@ from kubeqty.cluster._rules._volumes import (
     uses_claims,
 )
 from kubeqty.cluster._scheduling._nodes._kernel import Column, column_of, kernel
-from kubeqty.cluster._scheduling._simulation import Simulation
-from kubeqty.cluster._schema._changes import ApiObject
+from kubeqty.cluster._scheduling._nodes._table import TABLE
+from kubeqty.cluster._scheduling._simulation import Simulation, Tracker, add_count
+from kubeqty.cluster._scheduling._volumes._claims import CLAIM_USERS
+from kubeqty.cluster._schema._kinds import (
+    ATTACHMENT,
+    CLAIM,
+    CSI_NODE,
+    NODE,
+    POD,
+    STORAGE_CLASS,
+    VOLUME,
+    Kind,
+)
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._groups import grouped
-from kubeqty.cluster._store._store import VACANT, Store, changed_keys
+from kubeqty.cluster._schema._storage import CSINode, VolumeAttachment
+from kubeqty.cluster._store._derived import Changes, Derived
+from kubeqty.cluster._store._groups import Groups
+from kubeqty.cluster._store._selection import readable, with_claims
+from kubeqty.cluster._store._store import Store
 
-ATTACHMENT = "VolumeAttachment"
 UNLIMITED = 2**50
 
 Disk = tuple[str, str]  # Its driver and its handle
-
-_KINDS = (CLAIM, VOLUME, ATTACHMENT, "CSINode", "StorageClass")
+Objects = Store | Simulation
 
 
 class NodeDisks(NamedTuple):
-    limits: dict[str, int]  # By driver
+    """The disks of one node."""
+
+    free: dict[str, int]  # For each driver that has a limit
     users: dict[Disk, int]  # How many of the node's pods use each
     attached: frozenset[Disk]  # A disk stays attached for a while after its last pod has left.
-
-    def free(self, driver: str) -> int:
-        if driver not in self.limits:
-            return UNLIMITED
-        disks = self.attached.union(self.users)
-        return min(self.limits[driver], UNLIMITED) - [each[0] for each in disks].count(driver)
+    keys: frozenset[str]  # Of the claims and volumes that were looked for
 
 
-NO_LIMITS = NodeDisks({}, {}, frozenset())
+NO_LIMITS = NodeDisks({}, {}, frozenset(), frozenset())
 
 
-class Attachments:
-    """It never changes, but for its cache of columns."""
-
-    def __init__(self) -> None:
-        self.by_node: dict[str, NodeDisks] = {}  # Of those that have a limit
-        self.drivers: frozenset[str] = frozenset()  # Those that have had one on some node
-        self._names: list[str] = []
-        self._columns: dict[str, Column] = {}
-
-    def column(self, driver: str) -> Column:
-        """How many more disks each node takes. It must not be changed."""
-        if driver not in self._columns:
-            free = [self.by_node.get(name, NO_LIMITS).free(driver) for name in self._names]
-            self._columns = self._columns | {driver: column_of(free)}
-        return self._columns[driver]
-
-    def redone(self, simulation: Simulation, names: set[str]) -> Attachments:
-        table, twin = simulation.table, copy.copy(self)
-        twin.by_node, twin._names = self.by_node.copy(), table.names
-        is_extended = table.names is self._names or table.names[: len(self._names)] == self._names
-        names = names.union(table.names[len(self._names) :] if is_extended else ())
-        room = column_of([UNLIMITED] * (len(table.names) - len(self._names)))
-        columns = self._columns.items() if is_extended else ()
-        twin._columns = {driver: column + room for driver, column in columns}  # type: ignore[operator]
-        for name in names:
-            twin.by_node.pop(name, None)
-            if name in table.rows:
-                twin.by_node[name] = disks = _disks_on(simulation, name)
-                if not twin.drivers.issuperset(disks.limits):
-                    twin.drivers = twin.drivers.union(disks.limits)
-                for driver, column in twin._columns.items():
-                    column[table.rows[name]] = disks.free(driver)
-        return twin
-
-
-def attachments_of(simulation: Simulation, drivers: Iterable[str] = ()) -> Attachments:
-    """The columns of these drivers are made for the store, so that its later versions get them."""
-    stored = _of_store(simulation.store)
-    for driver in stored.drivers.intersection(drivers):
-        stored.column(driver)
-    last, seen, table = simulation.trackers.get(Attachments) or (stored, 0, None)
-    names = {key for kind, key in simulation.touched[seen:] if kind in ("Node", "CSINode")}
-    is_current = not names and (last._names is simulation.table.names or table is simulation.table)
-    now: Attachments = last if is_current else last.redone(simulation, names)
-    simulation.trackers[Attachments] = now, len(simulation.touched), simulation.table
-    return now
-
-
-def disks_of(simulation: Simulation, pod: Pod) -> set[Disk]:
+def disks_of(objects: Objects, pod: Pod) -> set[Disk]:
     disks = set()
-    for volume in pod.claims.value().volumes if uses_claims(pod) else ():
+    for volume in pod.claims.value().volumes:
         key = claim_key(pod, volume)
-        claim = key and simulation.content(CLAIM, key)
-        if not claim:
+        claim = objects.content(CLAIM, key)
+        if claim is None:
             inline = [driver for source, driver in IN_TREE.items() if getattr(volume, source)]
             disks |= {(driver, f"{pod.key}/{volume.name}") for driver in inline}
-        elif bound := claim.volume_name and simulation.content(VOLUME, claim.volume_name):
+        elif bound := objects.content(VOLUME, claim.volume_name):
             disks.add(disk_of(bound))
-        elif storage := simulation.content("StorageClass", class_of(claim) or ""):
+        elif storage := objects.content(STORAGE_CLASS, class_of(claim) or ""):
             disks.add((driver_of(storage), key))
     return disks
 
 
-def attachments_on(simulation: Simulation, node: str) -> dict[str, Any]:
-    keys = grouped(simulation.store, ATTACHMENT, _node_of).get(node, ())
-    return {key: each for key in keys if (each := simulation.content(ATTACHMENT, key))}
+def attachments_on(objects: Objects, store: Store, node: str) -> dict[str, VolumeAttachment]:
+    keys = _BY_NODE.of(store).get(node, ())
+    return {key: held for key in keys if (held := objects.content(ATTACHMENT, key))}
 
 
-def _node_of(filed: ApiObject) -> list[str]:
-    return [filed.content.node] if filed.content else []
-
-
-def _disks_on(simulation: Simulation, name: str) -> NodeDisks:
-    installed = simulation.content("CSINode", name)
-    drivers = installed.drivers if installed else ()
-    limits = {each.name: each.limit for each in drivers if each.limit is not None}
-    if not limits:
+def _disks_on(objects: Objects, store: Store, node: str, pods: dict[Pod, int]) -> NodeDisks:
+    installed = objects.content(CSI_NODE, node) or CSINode()
+    free = {
+        name: min(limit, UNLIMITED) for name, _, limit in installed.drivers if limit is not None
+    }
+    if not free:
         return NO_LIMITS
+
     users: dict[Disk, int] = {}
-    for pod in simulation.pods_on(simulation.table.rows[name]):
-        for disk in disks_of(simulation, pod) if pod.claims.data else ():
-            users[disk] = users.get(disk, 0) + 1
-    attached = [
-        (each.driver, volume.handle)
-        for each in attachments_on(simulation, name).values()
-        if (volume := simulation.content(VOLUME, each.volume_name)) and volume.driver
-    ]
-    return NodeDisks(limits, users, frozenset(attached))
+    keys: set[str] = set()
+    for pod in filter(uses_claims, pods):
+        for disk in disks_of(objects, pod):
+            add_count(users, disk, pods[pod])
+        keys.update(claim_keys(pod))
+    keys.update([claim.volume_name for key in keys if (claim := objects.content(CLAIM, key))])
+
+    attached = set()
+    for attachment in attachments_on(objects, store, node).values():
+        keys.add(attachment.volume_name)
+        volume = objects.content(VOLUME, attachment.volume_name)
+        if volume and volume.driver:
+            attached.add((attachment.driver, volume.handle))
+
+    for driver, _ in attached.union(users):
+        if driver in free:
+            free[driver] -= 1
+    return NodeDisks(free, users, frozenset(attached), frozenset(keys))
 
 
-def _of_store(store: Store) -> Attachments:
-    if Attachments not in store.cache:
-        simulation = Simulation(store)
-        now = [store.pods_by_node, store.nodes, *(store.objects.get(each, {}) for each in _KINDS)]
-        before, last = store.lasting.get(Attachments) or ([{}] * len(now), Attachments())
-        found = last.redone(simulation, set(_changed_nodes(simulation, before, now)))
-        store.cache[Attachments], store.lasting[Attachments] = found, (now, found)
-    attachments: Attachments = store.cache[Attachments]
-    return attachments
+class StoredDisks:
+    """The disks of each node of a store. It never changes, but for its cache of columns."""
+
+    def __init__(self, store: Store, known: dict[str, NodeDisks] | None = None) -> None:
+        """`known` has the nodes that need not be worked out again."""
+        self._names = TABLE.of(store).names
+        self.by_node = known or {}
+        for name in store.nodes.keys() - self.by_node.keys():
+            pods = dict.fromkeys(readable(with_claims(store.pods_on(name).pods())), 1)
+            self.by_node[name] = _disks_on(store, store, name, pods)
+        self._columns: dict[str, list[int]] = {}
+
+    def free(self, driver: str) -> list[int]:
+        if driver not in self._columns:
+            free = [self.by_node[name].free.get(driver, UNLIMITED) for name in self._names]
+            self._columns = self._columns | {driver: free}  # Other threads may be reading it.
+        return self._columns[driver]
+
+    def patched(self, store: Store, changes: Changes) -> StoredDisks:
+        if changes.keys(STORAGE_CLASS):
+            return StoredDisks(store)
+        went, came = changes.pods()
+        stale = {pod.node for pod in filter(uses_claims, went + came)}
+        stale.update(changes.keys(NODE), changes.keys(CSI_NODE))
+        for key in changes.keys(ATTACHMENT):
+            versions = changes.before(ATTACHMENT, key), store.content(ATTACHMENT, key)
+            stale.update([attachment.node for attachment in versions if attachment])
+        if keys := {*changes.keys(CLAIM), *changes.keys(VOLUME)}:
+            stale.update(
+                [n for n, disks in self.by_node.items() if not keys.isdisjoint(disks.keys)]
+            )
+        if not stale:
+            return self
+
+        known = self.by_node.copy()
+        for name in stale:
+            known.pop(name, None)
+        return StoredDisks(store, known)
 
 
-def _changed_nodes(simulation: Simulation, before: list[Any], now: list[Any]) -> Iterable[str]:
-    pods, nodes, claims, volumes, attachments, installed, classes = (
-        [] if old is new else changed_keys(old, new) for old, new in zip(before, now, strict=True)
-    )
-    if classes or len(claims) + len(volumes) > len(simulation.table.names):
-        return [*simulation.table.names, *nodes]
-    for name in pods:
-        old, new = (set(each[0].get(name, VACANT).pods()) for each in (before, now))
-        nodes += [name] * any(map(uses_claims, old ^ new))
-    for version in before, now:
-        refs = [
-            each.content.claim for each in map(version[3].get, volumes) if each and each.content
-        ]
-        claims += [f"{each.namespace}/{each.name}" for each in refs if each]
-        nodes += [
-            name for each in map(version[4].get, attachments) if each for name in _node_of(each)
-        ]
-    users = kernel.mask_of(node for key in claims for node in simulation.users_of(claim_keys, key))
-    return nodes + installed + [simulation.table.names[node] for node in kernel.nodes_in(users)]
+class Attachments(Tracker):
+    """The disks of each node. One that has changed is worked out again when it is next read."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        super().__init__(simulation)
+        self._stored = STORED_DISKS.of(simulation.store)
+        self._own: dict[int, NodeDisks] = {}
+        self._columns: dict[str, Column] = {}
+        added = range(len(simulation.store.nodes), len(simulation.table.nodes))
+        self._stale = {*simulation.changed_nodes(), *added}
+        for kind in CLAIM, ATTACHMENT, CSI_NODE:
+            for key in simulation.replaced(kind):
+                self.replace(kind, key, None)
+
+    def on(self, node: int) -> NodeDisks:
+        """As it was at the last call of `free`."""
+        return self._own.get(node) or self._stored.by_node[self.simulation.table.names[node]]
+
+    def free(self, driver: str) -> Column:
+        """How many more disks each node takes. The column is the caller's own."""
+        simulation, names = self.simulation, self.simulation.table.names
+        for node in self._stale:
+            disks = _disks_on(simulation, simulation.store, names[node], simulation.pods_on(node))
+            self._own[node] = disks
+            for name, column in self._columns.items():
+                column[node] = disks.free.get(name, UNLIMITED)
+        self._stale = set()
+
+        if driver not in self._columns:
+            stored = self._stored.free(driver)
+            self._columns[driver] = column_of(stored + [0] * (len(names) - len(stored)))
+            for node, disks in self._own.items():
+                self._columns[driver][node] = disks.free.get(driver, UNLIMITED)
+        return self._columns[driver][:]
+
+    def bind(self, pod: Pod, node: int, count: int) -> None:
+        if uses_claims(pod):
+            self._stale.add(node)
+
+    def replace(self, kind: Kind[Any], key: str, before: object) -> None:
+        """A simulation changes a volume only together with its claim, and changes no class."""
+        simulation = self.simulation
+        if kind is CLAIM:
+            self._stale.update(simulation.users_of(CLAIM_USERS, key))
+        elif kind is CSI_NODE:
+            self._stale.update(kernel.nodes_in(simulation.table.mask_of([key])))
+        elif kind is ATTACHMENT and (stored := simulation.store.content(ATTACHMENT, key)):
+            self._stale.update(kernel.nodes_in(simulation.table.mask_of([stored.node])))
+
+
+STORED_DISKS = Derived(
+    [POD, NODE, CLAIM, VOLUME, ATTACHMENT, CSI_NODE, STORAGE_CLASS],
+    StoredDisks,
+    StoredDisks.patched,
+)
+_BY_NODE = Groups(ATTACHMENT, lambda _, attachment: [attachment.node])

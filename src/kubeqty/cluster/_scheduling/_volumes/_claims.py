@@ -4,33 +4,45 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of
 from kubeqty.cluster._rules._volumes import (
-    CLAIM,
-    VOLUME,
     claim_key,
+    claim_keys,
     class_of,
     default_class,
+    disk_of,
+    driver_of,
     is_bound,
     is_delayed,
     would_bind,
 )
-from kubeqty.cluster._scheduling._question import Question, Unusable
+from kubeqty.cluster._scheduling._nodes._index import PodGroups
+from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._refusals import Reason, Unusable
+from kubeqty.cluster._schema._kinds import CLAIM, STORAGE_CLASS, VOLUME
 from kubeqty.cluster._schema._pods import Volume, is_stored
+from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._storage import (
     SELECTED_NODE,
+    ClaimOwner,
     PersistentVolume,
     PersistentVolumeClaim,
     StorageClass,
 )
+from kubeqty.cluster._store._coverage import coverage, may_exist
+from kubeqty.cluster._store._selection import with_claims
 from kubeqty.cluster._store._store import Store
 
 UNNUMBERED = "<"  # A claim's name has it where each pod of a StatefulSet has its own number.
 UNBOUND = "is not bound, and its class does not wait for a pod"
 NOT_ITS_OWN = "was not made for this pod"
+CLAIM_USERS = PodGroups(claim_keys, with_claims)
 
 
 class VolumeClaim(NamedTuple):
+    """One claim of a pod, with its volume if it is bound, and else its class."""
+
     source: Volume  # In the pod's spec
     key: str
     claim: PersistentVolumeClaim
@@ -43,19 +55,26 @@ class VolumeClaim(NamedTuple):
     def name(self) -> str:
         return self.source.name if self.is_own else self.key.partition("/")[2]
 
+    @property
+    def disk(self) -> tuple[str, str]:
+        """The driver that attaches it, if any, and its handle."""
+        if self.volume:
+            return disk_of(self.volume)
+        return driver_of(self.storage) if self.storage else "", self.key
+
 
 def volume_claims(question: Question) -> list[VolumeClaim]:
     """One of which too little is known is left out, and is a doubt. This may raise Unusable."""
     found: dict[str, VolumeClaim] = {}
     for source in question.pod.claims.value().volumes:
         if source.is_inline_disk:
-            question.doubts["volumes"] = None
+            question.doubts.append(Doubt.VOLUMES)
         if key := claim_key(question.pod, source):
             wanted = _claim(question, source, key)
             if wanted := wanted and _with_volume_or_class(question, wanted):
                 found[key] = wanted
             else:
-                question.doubts["volumes"] = None
+                question.doubts.append(Doubt.VOLUMES)
     return list(found.values())
 
 
@@ -63,14 +82,17 @@ def as_admitted(store: Store, claim: PersistentVolumeClaim) -> PersistentVolumeC
     """A new claim that names no class gets the default one, if that is known."""
     if class_of(claim) is not None:
         return claim
-    classes = {name: each.content for name, each in store.objects.get("StorageClass", {}).items()}
-    name = default_class(classes)
-    is_known = name or not (store.lacks("StorageClass") or None in classes.values())
+    name = default_class(store.contents(STORAGE_CLASS))
+    is_known = name or coverage(store, STORAGE_CLASS).is_whole
     return claim._replace(class_name=name) if is_known else claim
 
 
+def owned_by(claim: PersistentVolumeClaim, pod: Pod) -> PersistentVolumeClaim:
+    return claim._replace(owners=(ClaimOwner(pod.name, pod.uid, True),))
+
+
 def unusable(name: str, fault: str) -> Unusable:
-    return Unusable("volume_claim", f"the claim {name} {fault}")
+    return Unusable(Reason.VOLUME_CLAIM, f"the claim {name} {fault}")
 
 
 def _claim(question: Question, source: Volume, key: str) -> VolumeClaim | None:
@@ -78,15 +100,15 @@ def _claim(question: Question, source: Volume, key: str) -> VolumeClaim | None:
     is_own = UNNUMBERED in source.claim if source.claim else question.has_no_claims_yet
     claim = None if is_own else simulation.content(CLAIM, key)
     if claim is None and source.template and (source.claim or is_own):
-        if source.claim and simulation.store.hides(CLAIM):  # A StatefulSet would reuse it.
-            return None
+        if source.claim and coverage(simulation.store, CLAIM, pod.namespace).may_hide_some:
+            return None  # A StatefulSet would reuse it.
         if not (source.claim or is_stored(pod.uid, pod.status.phase)):
             _check_name_is_free(question, source)
         return VolumeClaim(
             source, key, as_admitted(simulation.store, source.template), is_own, False
         )
     if claim is None:
-        if simulation.store.cannot_tell(CLAIM, key):
+        if may_exist(simulation.store, CLAIM, key):
             return None
         raise unusable(name, "does not exist" if source.claim else "has not been made yet")
     if claim.phase == "Lost":
@@ -101,18 +123,20 @@ def _claim(question: Question, source: Volume, key: str) -> VolumeClaim | None:
 
 def _check_name_is_free(question: Question, source: Volume) -> None:
     """An ephemeral claim is named for its pod, so it can clash if that name is not random."""
-    pod = question.pod
-    is_bare = not controller_of(pod.labels.value())
-    if pod_name := pod.name if is_bare else question.labels.get(POD_NAME_LABEL):
+    simulation, pod, labels = question.simulation, question.pod, question.pod.labels.value()
+    is_named = not controller_of(labels) and not question.origin.get("has_random_name")
+    if pod_name := pod.name if is_named else labels.labels.get(POD_NAME_LABEL):
         name = f"{pod_name}-{source.name}"
-        held = question.simulation.content(CLAIM, f"{pod.namespace}/{name}")
+        held = simulation.content(CLAIM, f"{pod.namespace}/{name}")
         if held and not _is_owned(held, pod_name):
             raise unusable(name, NOT_ITS_OWN)
+        if not held and coverage(simulation.store, CLAIM, pod.namespace).may_hide_some:
+            question.doubts.append(Doubt.VOLUMES)
 
 
 def _is_owned(claim: PersistentVolumeClaim, pod_name: str, uid: str = "") -> bool:
-    owners = [each for each in claim.owners if each.is_controller]
-    return any(each.uid == uid if uid else each.name == pod_name for each in owners)
+    owners = [owner for owner in claim.owners if owner.is_controller]
+    return any(owner.uid == uid if uid else owner.name == pod_name for owner in owners)
 
 
 def _check_named(question: Question, wanted: VolumeClaim, volume: PersistentVolume) -> None:
@@ -121,30 +145,29 @@ def _check_named(question: Question, wanted: VolumeClaim, volume: PersistentVolu
         fault = "another claim has or had" if volume.claim else "does not suit it"
         raise unusable(wanted.name, f"names the volume {claim.volume_name}, which {fault}")
     if class_of(claim) is None and volume.claim is None:  # It gets a default that is not known.
-        question.doubts["volumes"] = None
+        question.doubts.append(Doubt.VOLUMES)
 
 
 def _with_volume_or_class(question: Question, wanted: VolumeClaim) -> VolumeClaim | None:
-    simulation, claim = question.simulation, wanted.claim
-    store, held = simulation.store, simulation.store.get(CLAIM, wanted.key)
+    simulation, store, claim = question.simulation, question.simulation.store, wanted.claim
     # The controllers have yet to see a claim from a manifest.
-    is_new = not wanted.exists or not (claim.phase or (held and held.uid))
+    is_new = not wanted.exists or not (claim.phase or store.uid(CLAIM, wanted.key))
     claim = as_admitted(store, claim) if is_new else claim
     if is_bound(claim) or (claim.volume_name and is_new):
         volume = simulation.content(VOLUME, claim.volume_name)
-        if volume is None and not store.cannot_tell(VOLUME, claim.volume_name):
+        if volume is None and not may_exist(store, VOLUME, claim.volume_name):
             raise unusable(wanted.name, f"has a volume that does not exist, {claim.volume_name}")
         if volume and not is_bound(claim):
             _check_named(question, wanted._replace(claim=claim), volume)
         return volume and wanted._replace(volume=volume)
+
     name = class_of(claim)
-    storage = simulation.content("StorageClass", name) if name else None
-    if (name is None and is_new) or (
-        name and not storage and store.cannot_tell("StorageClass", name)
-    ):
+    storage = store.content(STORAGE_CLASS, name or "")
+    is_unread = name and not storage and may_exist(store, STORAGE_CLASS, name)
+    if is_unread or (name is None and is_new):
         return None
     if not is_new and (claim.volume_name or not is_delayed(storage)):
         raise unusable(wanted.name, UNBOUND)
-    if store.hides(VOLUME) or (question.skips_scheduler and is_delayed(storage)):
+    if coverage(store, VOLUME).may_hide_some or (question.skips_scheduler and is_delayed(storage)):
         return None
     return wanted._replace(claim=claim, storage=storage)

@@ -5,94 +5,96 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable
 
-from kubeqty.cluster._rules._volumes import CLAIM, VOLUME, claim_keys, disk_of, driver_of
-from kubeqty.cluster._scheduling._filters._filter import (
+from kubeqty.cluster._rules._doubts import Doubt
+from kubeqty.cluster._scheduling._filter import (
     NO_LIMIT,
     PLENTY,
+    Coupling,
     Filter,
     Fixed,
-    Refusal,
-    Refusals,
+    Limiting,
+    Rationed,
     Share,
 )
-from kubeqty.cluster._scheduling._nodes._index import PodIndex, look_up
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
 from kubeqty.cluster._scheduling._question import Question
+from kubeqty.cluster._scheduling._refusals import Reason, Refusal, Refusals, in_order
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
-from kubeqty.cluster._scheduling._volumes._attachments import (
-    ATTACHMENT,
-    NO_LIMITS,
-    Attachments,
-    Disk,
-    NodeDisks,
-    attachments_of,
-    disks_of,
-)
-from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim
+from kubeqty.cluster._scheduling._volumes._attachments import Attachments, Disk, disks_of
+from kubeqty.cluster._scheduling._volumes._claims import CLAIM_USERS, VolumeClaim
+from kubeqty.cluster._schema._kinds import ATTACHMENT, CLAIM, CSI_DRIVER, CSI_NODE, VOLUME
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._groups import may_hold_more
+from kubeqty.cluster._store._coverage import coverage, lacks_any
+from kubeqty.cluster._store._groups import Groups
 
 
 def volume_limit(question: Question, claims: list[VolumeClaim]) -> list[Filter]:
     """One for each driver."""
-    simulation, store = question.simulation, question.simulation.store
-    own: Counter[str] = Counter()
+    own = Counter[str]()
     shared: dict[str, set[Disk]] = {}
-    for each in claims:
-        disk = (driver_of(each.storage) if each.storage else "", each.key)
-        disk = disk_of(each.volume) if each.volume else disk
-        own[disk[0]] += each.is_own
-        shared.setdefault(disk[0], set()).update(() if each.is_own else [disk])
-    drivers = sorted(filter(None, own))
+    for wanted in claims:
+        driver, handle = wanted.disk
+        shared.setdefault(driver, set())
+        if wanted.is_own:
+            own[driver] += 1
+        else:
+            shared[driver].add((driver, handle))
+    drivers = sorted(filter(None, shared))
     if not drivers:
         return []
-    attachments = attachments_of(simulation, drivers)
-    limited = [each for each in drivers if each in attachments.drivers]
-    if may_hold_more(store, "CSINode") or (limited and _has_unknown_disks(simulation)):
-        question.doubts["volumes"] = None
-    missing = [_without_driver(simulation, each) for each in drivers]
-    limits = [VolumeLimit(question, attachments, each, own[each], shared[each]) for each in limited]
+
+    simulation, store = question.simulation, question.simulation.store
+    limited = [driver for driver in drivers if _has_a_limit(simulation, driver)]
+    if coverage(store, CSI_NODE).may_hide_some or (
+        limited and simulation.cached(_has_unknown_disks)
+    ):
+        question.doubts.append(Doubt.VOLUMES)
+    missing = [simulation.cached(_without_driver, driver) for driver in drivers]
+    limits = [VolumeLimit(question, driver, own[driver], shared[driver]) for driver in limited]
     return [*filter(None, missing), *limits]
+
+
+def _has_a_limit(simulation: Simulation, driver: str) -> bool:
+    return (driver, True) in _BY_DRIVER.of(simulation.store) or bool(simulation.replaced(CSI_NODE))
 
 
 def _has_unknown_disks(simulation: Simulation) -> bool:
     store = simulation.store
-    if any(may_hold_more(store, kind) for kind in (ATTACHMENT, CLAIM, VOLUME)):
+    if any(coverage(store, kind).may_hide_some for kind in (ATTACHMENT, CLAIM, VOLUME)):
         return True
-    named = look_up(store, PodIndex.named, claim_keys) if store.lacks(CLAIM) else []
-    return not all(store.content(CLAIM, key) for key in named)
+    return not coverage(store, CLAIM).is_whole and lacks_any(store, CLAIM, CLAIM_USERS.of(store))
 
 
 def _without_driver(simulation: Simulation, driver: str) -> Filter | None:
     """A node that is only planned is taken to get the driver."""
-    settings = simulation.content("CSIDriver", driver)
+    store = simulation.store
+    settings = store.content(CSI_DRIVER, driver)
     if not (settings and settings.must_be_installed):
         return None
-    installed = [
-        name
-        for name, filed in simulation.store.objects.get("CSINode", {}).items()
-        if filed.content and any(each.name == driver for each in filed.content.drivers)
-    ]
-    nodes = simulation.table.mask_of(simulation.store.nodes.keys() - installed)
-    return Fixed([(Refusal("volume_limit", f"lacks the driver {driver}"), nodes)])
+    groups = _BY_DRIVER.of(store)
+    installed = groups.get((driver, True), {}) | groups.get((driver, False), {})
+    nodes = simulation.table.mask_of(store.nodes.keys() - installed)
+    return Fixed([(Refusal(Reason.VOLUME_LIMIT, f"lacks the driver {driver}"), nodes)])
 
 
-class VolumeLimit(Filter):
-    def __init__(
-        self, question: Question, attachments: Attachments, driver: str, own: int, shared: set[Disk]
-    ) -> None:
+class VolumeLimit(Limiting, Rationed):
+    """The limit of one driver."""
+
+    def __init__(self, question: Question, driver: str, own: int, shared: set[Disk]) -> None:
         """Each replica needs so many disks of its `own`. They all use the `shared` ones."""
         self._pod, self._simulation = question.pod, question.simulation
-        self._by_node, self._free = attachments.by_node, attachments.column(driver)[:]
+        self._attachments = question.simulation.tracker(Attachments)
+        self._free = self._attachments.free(driver)
         self._driver, self._own, self._shared = driver, own, shared
         self._users: dict[int, dict[Disk, int]] = {}  # Of the nodes where pods were counted
-        self._refusal = Refusal("volume_limit", f"can attach no more volumes of {driver}", True)
+        words = f"can attach no more volumes of {driver}"
+        self._refusal = Refusal(Reason.VOLUME_LIMIT, words, is_mendable=True)
 
     def refusals(self, among: Mask) -> Refusals:
-        tight = kernel.below(self._free, self._own + len(self._shared), among)
-        if self._shared and tight:
-            tight = kernel.mask_of(node for node in kernel.nodes_in(tight) if not self.admits(node))
-        return [(self._refusal, tight)] if tight else []
+        full = kernel.below(self._free, self._own + len(self._shared), among)
+        if self._shared and full:
+            full = kernel.mask_of([node for node in kernel.nodes_in(full) if not self.admits(node)])
+        return in_order(among, [(self._refusal, full)])
 
     def admits(self, node: int) -> bool:
         wanted = self._own + self._missing(node)
@@ -102,33 +104,42 @@ class VolumeLimit(Filter):
         return (self._free[node] - self._missing(node)) // self._own if self._own else NO_LIMIT
 
     def rooms(self, most: Counts) -> Counts:
-        if not self._own or self._shared:
-            return super().rooms(most) if self._own else most
+        if not self._own:
+            return most
+        if self._shared:
+            return super().rooms(most)
         free, own = self._free, self._own
         return {node: min(room, free[node] // own) for node, room in most.items()}
 
-    def count(self, pod: Pod, node: int, sign: int) -> None:
-        disks = self._shared if pod is self._pod else disks_of(self._simulation, pod)
-        self._free[node] -= sign * self._own if pod is self._pod else 0
-        held = self._disks_on(node)
-        for disk in disks if self._driver in held.limits else ():
-            if disk[0] == self._driver:
-                users = self._users.setdefault(node, held.users.copy())
-                before = users.get(disk, 0)
-                users[disk] = before + sign
-                if disk not in held.attached:
-                    self._free[node] -= (users[disk] > 0) - (before > 0)
+    def count(self, pod: Pod, node: int, count: int) -> None:
+        held = self._attachments.on(node)
+        if self._driver not in held.free:
+            return
+        if pod is self._pod:
+            self._free[node] -= count * self._own
+        for disk in self._shared if pod is self._pod else disks_of(self._simulation, pod):
+            users = self._users.setdefault(node, held.users.copy())
+            before = users.get(disk, 0)
+            users[disk] = before + count
+            if disk[0] == self._driver and disk not in held.attached:
+                self._free[node] -= (users[disk] > 0) - (before > 0)
+
+    def coupling(self) -> Coupling:
+        return Coupling.NEVER
 
     def shares(self, node: int) -> dict[Hashable, Share]:
         free = min(max(self._free[node], 0), PLENTY)
         return {("volumes", self._driver): Share(self._own + len(self._shared), free)}
 
-    def _disks_on(self, node: int) -> NodeDisks:
-        return self._by_node.get(self._simulation.table.names[node], NO_LIMITS)
-
     def _missing(self, node: int) -> int:
         """How many of the shared disks no pod of the node uses."""
         if not self._shared:
             return 0
-        users = self._users.get(node) or self._disks_on(node).users
+        users = self._users.get(node) or self._attachments.on(node).users
         return sum([users.get(disk, 0) <= 0 for disk in self._shared])
+
+
+# By the name of each driver, and whether that has a limit there
+_BY_DRIVER = Groups(
+    CSI_NODE, lambda _, node: [(driver.name, driver.limit is not None) for driver in node.drivers]
+)

@@ -2,97 +2,111 @@
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Hashable, Iterator
-
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._volumes import (
-    CLAIM,
-    NO_PROVISIONER,
-    VOLUME,
+    ZONE,
+    after_spending,
+    capacity_of,
     claim_key,
     class_of,
     could_hold,
     disk_of,
     driver_of,
+    is_bound,
     is_delayed,
     is_for_one_node,
-    is_free_for,
+    provisions,
     size_of,
 )
-from kubeqty.cluster._scheduling._filters._node_affinity import matched_by, reached_by
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, only, without
 from kubeqty.cluster._scheduling._question import Question
-from kubeqty.cluster._scheduling._volumes._claims import VolumeClaim, unusable
-from kubeqty.cluster._schema._changes import ApiObject
+from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._scheduling._volumes._attachments import attachments_on
+from kubeqty.cluster._scheduling._volumes._claims import (
+    CLAIM_USERS,
+    VolumeClaim,
+    as_admitted,
+    owned_by,
+    unusable,
+)
+from kubeqty.cluster._scheduling._volumes._offers import CAPACITIES, FreeStorage, Offers
 from kubeqty.cluster._schema._common import Expression, NodeSelector, NodeTerm
+from kubeqty.cluster._schema._kinds import (
+    ATTACHMENT,
+    CLAIM,
+    CSI_DRIVER,
+    STORAGE_CAPACITY,
+    STORAGE_CLASS,
+    VOLUME,
+)
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._schema._storage import (
     BOUND,
     SELECTED_NODE,
-    ClaimOwner,
     ClaimRef,
     PersistentVolume,
+    PersistentVolumeClaim,
+    StorageClass,
 )
-from kubeqty.cluster._store._groups import grouped, may_hold_more
-from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._store._coverage import coverage
+from kubeqty.cluster._store._groups import Groups
 
-ZONE = "topology.kubernetes.io/zone"
 _NEW = "new:"  # Starts the name of a volume that a simulation has provisioned
+_PROVISIONING = "Provisioning"  # The phase of a claim that a simulation has spent capacity on
 
-Static = tuple[int, str]  # The size and the name of a volume that exists
 
+class VolumeSource:
+    """What one unbound claim can choose from, on each node."""
 
-class Supply:
     def __init__(self, question: Question, wanted: VolumeClaim) -> None:
         self.wanted, self._simulation = wanted, question.simulation
+        self.size = size_of(wanted.claim)
         table, selected = self._simulation.table, wanted.claim.marks.get(SELECTED_NODE)
         self.selected = table.every if selected is None else table.mask_of([selected])
+        self.volumes = self._volumes() if selected is None else Offers(self._simulation)
+        self.with_volumes = self.volumes.nodes(self.size)
         self.provisioned = self._provisioned()
-        self.roomy = self._roomy(question)
-        self._by_reach: dict[Mask, list[Static]] = {}  # Smallest first
-        self.static_nodes: Mask = 0
-        for name, volume in self._statics().items() if selected is None else ():
-            reach = reached_by(self._simulation, volume.affinity)
-            self._by_reach.setdefault(reach, []).append((volume.capacity.get("storage", 0), name))
-            self.static_nodes |= reach
-        for each in self._by_reach.values():
-            each.sort()
-        self._of_one = {first_in(k): v for k, v in self._by_reach.items() if not k & k - 1}
-        self._of_many = [(k, v) for k, v in self._by_reach.items() if k & k - 1]
-        self.couples_nodes = bool(
-            self._of_many and self.static_nodes & ~(self.provisioned & self.roomy)
-        )
+        self.capacities = self._capacities(question)  # None if they set no limit
+        self.with_capacity = self.capacities.nodes(self.size) if self.capacities else table.every
         if not is_delayed(wanted.storage):
             self._check_immediate(question)
 
-    def free(self, node: int, taken: set[str]) -> Iterator[str]:
-        """The volumes that the node reaches, smallest first. `taken` may grow meanwhile."""
-        lists = [each for reach, each in self._of_many if reach >> node & 1]
-        lists += filter(None, [self._of_one.get(node)])
-        statics = lists[0] if len(lists) == 1 else heapq.merge(*lists)
-        return (name for _, name in statics if name not in taken)
+    @property
+    def endless(self) -> Mask:
+        """The nodes where any number of such claims get a volume."""
+        return 0 if self.capacities else self.provisioned
 
-    def reach_after(self, node: int, static: str | None) -> Mask:
-        """Where other pods can use the claim, once it has a volume on this node."""
-        if static is None and self._stays_selected():
-            return 1 << node
-        return reached_by(self._simulation, self._volume(node, static, self.wanted.key).affinity)
-
-    def reserve(self, pod: Pod, node: int, static: str | None) -> None:
-        simulation, claim = self._simulation, self.wanted.claim
-        key = claim_key(
-            pod, next(v for v in pod.claims.value().volumes if v.name == self.wanted.source.name)
+    @property
+    def couples_nodes(self) -> bool:
+        """Whether several nodes draw on something that can run out."""
+        if self.capacities and self.capacities.shared_reaches(self.size):
+            return True
+        return bool(
+            self.volumes.shared_reaches(self.size) and without(self.with_volumes, self.endless)
         )
-        if not self.wanted.source.claim:
-            claim = claim._replace(owners=(ClaimOwner(pod.name, pod.uid, True),))
-        if static is None and self._stays_selected():
+
+    def reach_after(self, node: int, volume: str) -> Mask:
+        """Where other pods can use the claim, once it has this volume or a new one on this node."""
+        if not volume and self._stays_selected():
+            return only(node)
+        return self._simulation.reached_by(self._volume(node, volume, self.wanted.key).affinity)
+
+    def reserve(self, pod: Pod, node: int, volume: str, capacity: str) -> None:
+        """Bind the pod's claim to this volume, or else to a new one from this capacity."""
+        simulation, claim, source = self._simulation, self.wanted.claim, self.wanted.source
+        key = claim_key(pod, next(v for v in pod.claims.value().volumes if v.name == source.name))
+        if not source.claim:
+            claim = owned_by(claim, pod)
+        if report := simulation.content(STORAGE_CAPACITY, capacity):
+            simulation.put(STORAGE_CAPACITY, capacity, after_spending(report, self.size))
+        if not volume and self._stays_selected():
             marks = claim.marks | {SELECTED_NODE: simulation.table.names[node]}
-            simulation.put(CLAIM, key, claim._replace(marks=marks, phase="Pending"))
+            simulation.put(CLAIM, key, claim._replace(marks=marks, phase=_PROVISIONING))
             return
-        name, held_by = static or _NEW + key, ClaimRef(*key.split("/", 1))
-        simulation.put(
-            VOLUME, name, self._volume(node, static, key)._replace(claim=held_by, phase="Bound")
-        )
+
+        name, held_by = volume or _NEW + key, ClaimRef(*key.split("/", 1))
+        bound = self._volume(node, volume, key)._replace(claim=held_by, phase="Bound")
+        simulation.put(VOLUME, name, bound)
         marks = claim.marks | {BOUND: "yes"}
         simulation.put(CLAIM, key, claim._replace(marks=marks, volume_name=name, phase="Bound"))
 
@@ -101,87 +115,81 @@ class Supply:
         wanted = self.wanted
         return is_delayed(wanted.storage) and is_for_one_node(wanted.claim) and not wanted.is_own
 
-    def _statics(self) -> dict[str, PersistentVolume]:
-        simulation, (_, key, claim, is_own, exists, *_) = self._simulation, self.wanted
-        groups, held = grouped(simulation.store, VOLUME, _unbound), simulation.store.get(CLAIM, key)
-        uids, storage = ("", held.uid if held and exists else ""), class_of(claim) or ""
-        for name, volume in groups.get((key, storage), {}).items() if exists or not is_own else ():
-            if volume.claim.uid in uids and could_hold(volume, claim):
-                return {name: volume}
-        now = {name: simulation.content(VOLUME, name) for name in groups.get(("", storage), ())}
-        return {name: each for name, each in now.items() if each and is_free_for(each, claim)}
+    def _volumes(self) -> Offers:
+        """A volume that waits for this very claim is the only one that it can get."""
+        simulation, wanted, claim = self._simulation, self.wanted, self.wanted.claim
+        uids = "", simulation.store.uid(CLAIM, wanted.key) if wanted.exists else ""
+        waiting = WAITING_VOLUMES.of(simulation.store).get(wanted.key, {})
+        for name, volume in sorted(waiting.items()) if wanted.exists or not wanted.is_own else ():
+            is_alike = class_of(volume) == (class_of(claim) or "") and could_hold(volume, claim)
+            if is_alike and volume.claim and volume.claim.uid in uids:
+                offers, reach = Offers(simulation), simulation.reached_by(volume.affinity)
+                offers.change((capacity_of(volume), name), reach, is_added=True)
+                return offers
+        return simulation.tracker(FreeStorage).volumes(claim)
 
     def _provisioned(self) -> Mask:
         storage = self.wanted.storage
-        if storage is None or storage.provisioner in ("", NO_PROVISIONER):
+        if storage is None or not provisions(storage):
             return 0
         terms = [
-            NodeTerm(tuple(Expression(each.key, "In", each.values) for each in term.expressions))
+            NodeTerm(tuple(Expression(key, "In", values) for key, values in term.expressions))
             for term in storage.allowed
         ]
-        return reached_by(self._simulation, NodeSelector(tuple(terms)) if terms else None)
+        return self._simulation.reached_by(NodeSelector(tuple(terms)) if terms else None)
 
-    def _roomy(self, question: Question) -> Mask:
-        simulation, storage, claim = self._simulation, self.wanted.storage, self.wanted.claim
-        store, size = simulation.store, size_of(claim)
-        if not (storage and self.provisioned and is_delayed(storage) and size):
-            return simulation.table.every
-        driver = simulation.content("CSIDriver", storage.provisioner)
-        is_reported = driver and driver.reports_capacity
-        if may_hold_more(store, "CSIDriver") or (is_reported and store.hides("CSIStorageCapacity")):
-            question.doubts["volumes"], is_reported = None, False
-        if not is_reported:
-            return simulation.table.every
-        if (alike := (class_of(claim), size)) not in simulation.cache:
-            simulation.cache[alike] = 0
-            for each in grouped(store, "CSIStorageCapacity", _class).get(alike[0], {}).values():
-                if ((each.capacity if each.largest is None else each.largest) or 0) >= size:
-                    simulation.cache[alike] |= matched_by(simulation.table, each.topology)
-        nodes: Mask = simulation.cache[alike]
-        return nodes
+    def _capacities(self, question: Question) -> Offers | None:
+        store, storage, claim = self._simulation.store, self.wanted.storage, self.wanted.claim
+        if not (storage and self.provisioned and is_delayed(storage) and self.size):
+            return None
+        driver = store.content(CSI_DRIVER, storage.provisioner)
+        is_reported = driver and driver.reports_capacity and claim.phase != _PROVISIONING
+        is_unread = is_reported and coverage(store, STORAGE_CAPACITY).may_hide_some
+        if is_unread or coverage(store, CSI_DRIVER).may_hide_some:
+            question.doubts.append(Doubt.VOLUMES)
+        elif is_reported:
+            return self._simulation.tracker(FreeStorage).capacities(class_of(claim) or "")
+        return None
 
     def _check_immediate(self, question: Question) -> None:
         """A controller binds such a claim before the scheduler looks, and so may choose badly."""
         storage, table = self.wanted.storage, self._simulation.table
-        if not (self._by_reach or (storage and storage.provisioner not in ("", NO_PROVISIONER))):
+        reaches = self.volumes.local_nodes(self.size).bit_count()
+        reaches += len(self.volumes.shared_reaches(self.size))
+        if reaches:
+            is_sure = reaches == 1
+            self.provisioned &= self.with_volumes
+        elif storage and provisions(storage):
+            keys = self._known_keys(storage)
+            domains = [table.domains(key).count(question.nodes) for key in (ZONE, *keys)]
+            is_sure = not (storage.allowed or keys) or max(domains) < 2
+        else:
             name = class_of(self.wanted.claim)
             cause = f"its class {name} {'makes none' if storage else 'does not exist'}"
             cause = cause if name else "it has no class"
             raise unusable(self.wanted.name, f"finds no free volume, and {cause}")
-        if self._by_reach:
-            is_sure = len(self._by_reach) == 1
-            self.provisioned &= self.static_nodes
-        else:
-            keys = self._known_keys()
-            is_free = not (storage and storage.allowed) and not keys
-            is_sure = is_free or all(
-                table.domains(key).count(question.nodes) < 2 for key in (ZONE, *keys)
-            )
         if not is_sure:
-            question.doubts["volumes"] = None
+            question.doubts.append(Doubt.VOLUMES)
 
-    def _known_keys(self) -> list[str]:
+    def _known_keys(self, storage: StorageClass) -> list[str]:
         """The node labels that the volumes of its provisioner are tied to."""
-        store, storage = self._simulation.store, self.wanted.storage
-        makers = {storage and driver_of(storage)}
-        for name, each in store.objects.get("StorageClass", {}).items():
-            if storage and each.content and each.content.provisioner == storage.provisioner:
+        store, makers = self._simulation.store, {driver_of(storage)}
+        for name, other in store.contents(STORAGE_CLASS).items():
+            if other.provisioner == storage.provisioner:
                 makers.add(f"class {name}")
-        return sorted({key for maker, key in grouped(store, VOLUME, _ties) if maker in makers})
+        return sorted({key for maker, key in _BY_TIE.of(store) if maker in makers})
 
-    def _volume(self, node: int, static: str | None, key: str) -> PersistentVolume:
+    def _volume(self, node: int, name: str, key: str) -> PersistentVolume:
         """A new one is taken to be tied to the node's zone, unless its like are tied otherwise."""
-        simulation, (_, _, claim, *_, storage) = self._simulation, self.wanted
-        if static is not None or storage is None:
-            found: PersistentVolume = simulation.content(VOLUME, static or "")
-            return found
-        keys = self._known_keys() or [
-            each.key for term in storage.allowed for each in term.expressions
-        ]
+        claim, storage = self.wanted.claim, self.wanted.storage
+        if name or storage is None:
+            return self._simulation.content(VOLUME, name) or PersistentVolume()
+        keys = self._known_keys(storage)
+        keys = keys or [key for term in storage.allowed for key, _ in term.expressions]
         if not keys and is_delayed(storage) and is_for_one_node(claim):
             keys = [ZONE]
-        labels = simulation.table.nodes[node].labels
-        ties = tuple(Expression(each, "In", (labels[each],)) for each in keys if each in labels)
+        labels = self._simulation.table.nodes[node].labels
+        ties = tuple(Expression(label, "In", (labels[label],)) for label in keys if label in labels)
         return PersistentVolume(
             capacity=claim.requests,
             driver=driver_of(storage),
@@ -192,37 +200,45 @@ class Supply:
         )
 
 
-def is_reserved(store: Store, key: str) -> bool:
-    """Whether a volume waits for a claim of this name."""
-    return key in grouped(store, VOLUME, _awaited)
+def release_volumes(simulation: Simulation, pod: Pod, node: int) -> None:
+    """Of a pod that has left its node. Its ephemeral volumes are deleted."""
+    attachments = attachments_on(simulation, simulation.store, simulation.table.names[node])
+    for source in pod.claims.value().volumes:
+        key = claim_key(pod, source)
+        if (claim := simulation.content(CLAIM, key)) is None:
+            continue
+        for name, attachment in attachments.items():
+            is_its_own = attachment.volume_name == claim.volume_name
+            if is_its_own and node not in simulation.users_of(CLAIM_USERS, key):
+                simulation.put(ATTACHMENT, name, None)
+        if source.template and not source.claim:
+            _give_back_capacity(simulation, claim, node)
+            simulation.put(
+                CLAIM, key, owned_by(as_admitted(simulation.store, source.template), pod)
+            )
 
 
-def _awaited(filed: ApiObject) -> list[str]:
-    volume = filed.content
-    is_waiting = volume and volume.claim and volume.phase != "Bound"
-    return [f"{volume.claim.namespace}/{volume.claim.name}"] if is_waiting else []
+def _give_back_capacity(simulation: Simulation, claim: PersistentVolumeClaim, node: int) -> None:
+    name = class_of(claim) or ""
+    if is_bound(claim) and name in CAPACITIES.of(simulation.store):
+        key = next(simulation.tracker(FreeStorage).capacities(name).at(node, 0), "")
+        if report := simulation.content(STORAGE_CAPACITY, key):
+            simulation.put(STORAGE_CAPACITY, key, after_spending(report, -size_of(claim)))
 
 
-def _unbound(filed: ApiObject) -> list[Hashable]:
-    """By the claim that it waits for, if any, and its class."""
-    keys = [""] if filed.content and filed.content.claim is None else _awaited(filed)
-    return [(key, class_of(filed.content)) for key in keys]
+def _awaited_claim(key: str, volume: PersistentVolume) -> list[str]:
+    claim = volume.claim
+    return [f"{claim.namespace}/{claim.name}"] if claim and volume.phase != "Bound" else []
 
 
-def _ties(filed: ApiObject) -> set[Hashable]:
-    volume = filed.content
-    terms = (
-        volume.affinity.terms
-        if volume and volume.affinity and not filed.key.startswith(_NEW)
-        else ()
-    )
-    return {
-        (maker, each.key)
-        for term in terms
-        for each in term.expressions
-        for maker in (disk_of(volume)[0] or "no driver", f"class {class_of(volume)}")
-    }
+def _ties(key: str, volume: PersistentVolume) -> set[tuple[str, str]]:
+    """Its driver and its class, each with the labels that it is tied to."""
+    if volume.affinity is None or key.startswith(_NEW):
+        return set()
+    makers = disk_of(volume)[0] or "no driver", f"class {class_of(volume)}"
+    labels = [expression.key for term in volume.affinity.terms for expression in term.expressions]
+    return {(maker, label) for maker in makers for label in labels}
 
 
-def _class(filed: ApiObject) -> list[str]:
-    return [filed.content.class_name] if filed.content else []
+WAITING_VOLUMES = Groups(VOLUME, _awaited_claim)
+_BY_TIE = Groups(VOLUME, _ties)
