@@ -119,7 +119,7 @@ def _charge(
 def _enforced(store: Store, given: ApiObject) -> ApiObject:
     """With the status that the quota controller would give it."""
     namespace = given.key.partition("/")[0]
-    pods = list(BY_NAMESPACE.of(store).get(namespace, NO_PODS).pods.values())
+    pods = list(BY_NAMESPACE.of(store).get(namespace, NO_PODS).pods().values())
     quota = _quota.enforced(given.content, _counted_pods(pods), store.release)
     for owner in _owners(pods):
         quota = _quota.with_object(quota, count_key(owner.partition("/")[0]))

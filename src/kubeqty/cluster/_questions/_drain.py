@@ -25,7 +25,7 @@ from kubeqty.cluster._scheduling._quotas import admit_successor
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._kinds import BUDGET, NAMESPACE, QUOTA
 from kubeqty.cluster._schema._records import Pod
-from kubeqty.cluster._store._coverage import Coverage, coverage
+from kubeqty.cluster._store._coverage import Coverage
 from kubeqty.cluster._store._store import Store
 
 Resident = tuple[Pod, int]  # With its node
@@ -73,6 +73,8 @@ def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool 
         successors: list[Outcome] = []
         for pod, node in wave:
             outcome, fate = _evict(simulation, pod, node), fate_of(pod)
+            if fate is Fate.UNKNOWN:
+                outcome.doubts.append(Doubt.UNKNOWN_CONTROLLER)
             if fate is Fate.LOST:
                 drained.lost.append(outcome)
             elif fate is not Fate.ALREADY_REPLACED:
@@ -106,15 +108,13 @@ def _evict(simulation: Simulation, pod: Pod, node: int) -> Outcome:
     """Returns the outcome of its successor, which has no node yet."""
     store, successor = simulation.store, successor_of(pod)
     outcome = Outcome(Demand("", successor, 1, [successor]), 1, 1)
-    budgets = coverage(store, BUDGET, pod.namespace)
+    budgets = simulation.coverage(BUDGET, pod.namespace)
     # Files from a real cluster may just have been saved without the budgets.
-    may_be_left_out = pod.uid and not (budgets.is_whole or store.reading.is_live)
+    may_be_left_out = not (budgets.is_whole or store.reading.is_live) and pod.uid
     if (budgets.may_hide_some or may_be_left_out) and not is_exempt(simulation, pod):
         outcome.doubts.append(Doubt.BUDGETS)
 
     unschedule(simulation, pod, node)
-    if fate_of(pod) is Fate.UNKNOWN:
-        outcome.doubts.append(Doubt.UNKNOWN_CONTROLLER)
     if _follows_an_unready_pod(simulation, pod):
         outcome.doubts.append(Doubt.ORDERED_READY)
     return outcome
@@ -124,7 +124,7 @@ def _admit_successor(simulation: Simulation, outcome: Outcome) -> None:
     pod = outcome.demand.pod
     if refusal := admit_successor(simulation, pod):
         outcome.admitted, outcome.admission = 0, refusal
-    elif coverage(simulation.store, QUOTA, pod.namespace) is Coverage.PARTIAL:
+    elif simulation.coverage(QUOTA, pod.namespace) is Coverage.PARTIAL:
         outcome.doubts.append(Doubt.QUOTA)
     namespace = simulation.store.content(NAMESPACE, pod.namespace)
     if namespace and namespace.marks and selects_more(namespace, pod):

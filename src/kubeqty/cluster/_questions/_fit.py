@@ -74,9 +74,14 @@ class _Answer:
         self._counted: Counts | None = None if self._feasible else {}
 
     def replicas(self) -> int:
-        is_plain = self._feasible and self._allowed is None and len(self._parts) == 1
-        room = self._placer.plain_room() if is_plain else None
-        return sum(self._counts().values()) if room is None else room
+        if (
+            self._feasible
+            and self._allowed is None
+            and not self._parts[1:]
+            and self._placer.is_plain()
+        ):
+            return self._placer.plain_room()
+        return sum(self._counts().values())
 
     def _new_placer(self, among: Mask) -> Placer:
         return placer_for(self._demand.question(self._simulation), among)

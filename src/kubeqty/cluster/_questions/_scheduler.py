@@ -10,6 +10,7 @@ from kubeqty.cluster._scheduling._cycle import delete, unschedule
 from kubeqty.cluster._scheduling._filters import placer_for
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in, kernel, only, without
 from kubeqty.cluster._scheduling._placer import MANY, Placer
+from kubeqty.cluster._scheduling._plain import PlainPods
 from kubeqty.cluster._scheduling._preemption import Preemptor
 from kubeqty.cluster._scheduling._refusals import worded
 from kubeqty.cluster._scheduling._simulation import Simulation, add_count
@@ -41,12 +42,26 @@ class Scheduler:
 
     def place(self, outcome: Outcome, among: Mask) -> int:
         """Place what is admitted and not yet placed. Returns how many that was."""
+        if self._move_plain_pod(outcome, among):
+            return 1
         before = outcome.placed
         self._place_in_free_room(outcome, among)
         if self.preempts:
             self._outcomes[outcome] = None
             self._preempt_for(outcome, among)
         return outcome.placed - before
+
+    def _move_plain_pod(self, outcome: Outcome, among: Mask) -> bool:
+        """Nearly all that a drain places are such. If this fails, the long way says why."""
+        pod, simulation = outcome.demand.pod, self.simulation
+        if not (pod.node and outcome.missing == 1 and outcome.demand.pods == [pod]):
+            return False
+        plain = simulation.tracker(PlainPods).of(pod)
+        node = kernel.best(plain.needs, plain.terms, plain.nodes & among) if plain else -1
+        if node >= 0:
+            simulation.add_pods(pod, node)
+            outcome.placed, outcome.counts, outcome.reason = 1, {node: 1}, ""
+        return node >= 0
 
     def _place_in_free_room(self, outcome: Outcome, among: Mask) -> None:
         among = _open_to(outcome, among)

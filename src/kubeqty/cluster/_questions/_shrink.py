@@ -42,7 +42,9 @@ def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
         removals.try_each(order)
         if not (removals.done and removals.kept) or sum(each.work for each in tried) > MOST_WORK:
             break
-    best = max(tried, key=lambda each: (saving_of(each), -len(each.moves())))
+    best = max(
+        tried, key=lambda each: (saving_of(each), -sum(len(removal.moves) for removal in each.done))
+    )
     best.settle()
     if pending.has_pods and best.done:
         _cut_until_no_more_is_bought(
@@ -67,13 +69,13 @@ class _Answer(Generic[State]):
     """The source of a Shrink's placement, which is made when it is first read."""
 
     def __init__(self, removals: Removals, asker: Asker[State]) -> None:
-        self._simulation, self._moves, self._asker = removals.simulation, removals.moves(), asker
-        self._lost = sorted(key for each in removals.done for key in each.lost)
+        self._removals, self._asker = removals, asker
 
     def placement(self) -> Placement[State]:
-        return placement_of(
-            self._simulation, grouped_by_name(self._moves), self._asker, lost=self._lost
-        )
+        removals = self._removals
+        lost = sorted([key for removal in removals.done for key in removal.lost])
+        grouped = grouped_by_name(removals.moves())
+        return placement_of(removals.simulation, grouped, self._asker, lost=lost)
 
 
 def _cut_until_no_more_is_bought(

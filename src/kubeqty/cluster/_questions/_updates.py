@@ -64,7 +64,7 @@ class Updates:
             rollout, namespace = demand.origin.get("rollout"), demand.pod.namespace
             if rollout and namespace not in running:
                 running[namespace] = _by_workload(
-                    list(BY_NAMESPACE.of(store).get(namespace, NO_PODS).pods.values())
+                    list(BY_NAMESPACE.of(store).get(namespace, NO_PODS).pods().values())
                 )
             if rollout and (old := running[namespace].pop(rollout["of"], None)):
                 demand.old_pods = sum(not pod.status.terminating for pod in old)

@@ -37,8 +37,12 @@ def built_in_controller(pod: Pod) -> str:
     owner = controller_of(pod.labels.value())
     if owner is None or owner.kind not in _REMAKING:
         return ""
-    is_built_in = owner.api_version.rpartition("/")[0] in _BUILT_IN_GROUPS
-    return owner.kind if is_built_in or owner.kind not in _HAVE_NAMESAKES else ""
+    if (
+        owner.kind in _HAVE_NAMESAKES
+        and owner.api_version.rpartition("/")[0] not in _BUILT_IN_GROUPS
+    ):
+        return ""
+    return owner.kind
 
 
 def successor_of(pod: Pod) -> Pod:

@@ -101,10 +101,12 @@ class Placer:
                 del rooms[node]
         return rooms
 
-    def plain_room(self) -> int | None:
-        """What `fill` would place, if only the nodes themselves and their resources limit that."""
-        if self.filters[1:] != [self.fitting] or self.verdicts().nominated:
-            return None
+    def is_plain(self) -> bool:
+        """Whether only the nodes themselves and their resources can refuse the pod."""
+        return self.filters[1:] == [self.fitting] and not self.question.nominees()
+
+    def plain_room(self) -> int:
+        """What `fill` would place of a plain pod."""
         return kernel.room(self.fitting.needs, self.filters[0].passing(self.among))
 
     def fill(self) -> None:

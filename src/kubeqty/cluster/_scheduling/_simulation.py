@@ -9,10 +9,19 @@ from kubeqty.cluster._rules._cel._budget import current_budget
 from kubeqty.cluster._rules._selectors import labels_and_none, telling_labels
 from kubeqty.cluster._rules._taints import CORDON
 from kubeqty.cluster._scheduling._nodes._index import BY_NAMESPACE, NO_PODS, PodGroups
-from kubeqty.cluster._scheduling._nodes._kernel import Column, Mask, changed, kernel, only, without
+from kubeqty.cluster._scheduling._nodes._kernel import (
+    WORD_LIMIT,
+    Column,
+    Mask,
+    changed,
+    kernel,
+    only,
+    without,
+)
 from kubeqty.cluster._scheduling._nodes._selecting import selected_by
 from kubeqty.cluster._scheduling._nodes._table import (
     LOWEST_PRIORITY,
+    SCORED,
     TABLE,
     ColumnName,
     NodeTable,
@@ -21,7 +30,8 @@ from kubeqty.cluster._scheduling._nodes._table import (
 from kubeqty.cluster._schema._changes import ApiObject, Change, Deletion
 from kubeqty.cluster._schema._common import NodeSelector, Selector
 from kubeqty.cluster._schema._kinds import Content, Kind
-from kubeqty.cluster._schema._records import Footprint, Node, Pod
+from kubeqty.cluster._schema._records import Node, Pod
+from kubeqty.cluster._store._coverage import Coverage, coverage
 from kubeqty.cluster._store._groups import Group
 from kubeqty.cluster._store._selection import readable, with_labels
 from kubeqty.cluster._store._store import Store
@@ -43,10 +53,7 @@ class Tracker:
         self.simulation = simulation
 
     def bind(self, pod: Pod, node: int, count: int) -> None:
-        """So many of the pod have come to the node."""
-
-    def release(self, pod: Pod, node: int, count: int) -> None:
-        self.bind(pod, node, -count)
+        """So many of the pod have come to the node. A negative count releases them."""
 
     def replace(self, kind: Kind[Any], key: str, before: object) -> None:
         """An object has come, gone or changed."""
@@ -71,11 +78,12 @@ class Simulation:
         self._changes: dict[int, dict[Pod, int]] = {}  # The same by node, beside the store's pods
         self._new_pods: list[Pod] = []  # Those that the store lacks
         self._objects: dict[Kind[Any], dict[str, Any]] = {}
-        self._log: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
+        # Each entry has a function that undoes, and its arguments. A pod's has only those, so that
+        # the garbage collector does not follow it.
+        self._log: list[tuple[Any, ...]] = []
 
         self._lowest_added = 2**32  # Priority
         self._columns: dict[ColumnName, Column] = {}
-        self._taken: dict[Footprint, list[tuple[ColumnName, int]]] = {}  # From those columns
         self._new_groups: dict[object, tuple[int, dict[Any, list[Pod]]]] = {}
         self._trackers: dict[type[Tracker], Tracker] = {}
         self._cache: dict[Hashable, object] = {}
@@ -95,7 +103,7 @@ class Simulation:
             for node, pods in self._changes.items():
                 taken = sum([count * taken_by(pod.footprint, name) for pod, count in pods.items()])
                 column = changed(column, node, column[node] - taken)
-            self._columns[name], self._taken = column, {}
+            self._columns[name] = column
         return column
 
     def pods_on(self, node: int) -> dict[Pod, int]:
@@ -176,6 +184,11 @@ class Simulation:
         own: dict[str, Content | None] = self._objects.get(kind, _NOTHING)
         return own[key] if key in own else self.store.content(kind, key)
 
+    def coverage(self, kind: Kind[Any], namespace: str) -> Coverage:
+        if (kind, namespace) not in self._cache:
+            self._cache[kind, namespace] = coverage(self.store, kind, namespace)
+        return cast(Coverage, self._cache[kind, namespace])
+
     def replaced(self, kind: Kind[Any]) -> Collection[str]:
         """The keys of the objects that are not the store's."""
         return self._objects.get(kind, _NOTHING).keys()
@@ -202,32 +215,32 @@ class Simulation:
     def add_nodes(self, nodes: list[Node]) -> list[int]:
         """Filters that were made before this know nothing of them."""
         rows = list(range(len(self.table.nodes), len(self.table.nodes) + len(nodes)))
-        self._log.append((self._use_table, (self.table, self.nodes)))
+        self._log.append((self._use_table, self.table, self.nodes))
         self._use_table(self.table.with_nodes(nodes), self.nodes | kernel.mask_of(rows))
         return rows
 
     def remove_node(self, node: int) -> None:
         for pod, count in self.pods_on(node).items():
             self.add_pods(pod, node, -count)
-        self._log.append((setattr, (self, "nodes", self.nodes)))
+        self._log.append((setattr, self, "nodes", self.nodes))
         self.nodes = without(self.nodes, only(node))
 
     def cordon(self, node: int) -> None:
-        self._log.append((setattr, (self, "draining", self.draining)))
+        self._log.append((setattr, self, "draining", self.draining))
         self.draining |= only(node)
 
     def add_pods(self, pod: Pod, node: int, count: int = 1) -> None:
         """A negative count takes them away."""
         if pod not in self._places:
             self.take_in(pod)
-        self._log.append((self._count, (pod, node, -count)))
+        self._log.append((pod, node, -count))
         self._count(pod, node, count)
 
     def take_in(self, pod: Pod) -> None:
         """From now on it counts as having moved. One of the store's no longer waits for a node."""
         if pod not in self._places:
             is_stored = self.store.pods.get(pod.key) is pod
-            self._log.append((self._forget, (pod, is_stored)))
+            self._log.append((pod, is_stored))
             self._places[pod] = self.places(pod) if is_stored else {}
             if not is_stored:
                 self._new_pods.append(pod)
@@ -241,13 +254,13 @@ class Simulation:
     def put(self, kind: Kind[Content], key: str, content: Content | None) -> None:
         """Replace an object, or delete it with None."""
         before, own = self.content(kind, key), self._objects.setdefault(kind, {})
-        self._log.append((self._put_back, (kind, key, before, key in own)))
+        self._log.append((self._put_back, kind, key, before, key in own))
         own[key] = content
         self._tell_trackers(kind, key, before)
 
     def remember(self, among: set[Result], item: Result) -> None:
         if item not in among:
-            self._log.append((among.remove, (item,)))
+            self._log.append((among.remove, item))
             among.add(item)
 
     def mark(self) -> int:
@@ -255,8 +268,13 @@ class Simulation:
 
     def undo(self, mark: int) -> None:
         while len(self._log) > mark:
-            step, arguments = self._log.pop()
-            step(*arguments)
+            entry = self._log.pop()
+            if not isinstance(entry[0], Pod):
+                entry[0](*entry[1:])
+            elif len(entry) == 3:
+                self._count(*entry)
+            else:
+                self._forget(*entry)
 
     def store_after(self, pods: Iterable[Pod]) -> Store:
         """The caller gives each pod that came or moved as it is to be stored, under its name."""
@@ -302,18 +320,17 @@ class Simulation:
         if count > 0 and pod.priority < self._lowest_added:
             self._lowest_added = pod.priority
 
-        columns, footprint = self._columns, pod.footprint
-        if footprint not in self._taken:
-            amounts = [(name, taken_by(footprint, name)) for name in columns]
-            self._taken[footprint] = [(name, taken) for name, taken in amounts if taken]
-        for name, taken in self._taken[footprint]:
-            columns[name] = changed(columns[name], node, columns[name][node] - count * taken)
+        for name, column in self._columns.items():
+            measure, resource = name
+            if taken := pod.footprint.taken(resource, measure is SCORED):
+                amount = column[node] - count * taken
+                if -WORD_LIMIT <= amount <= WORD_LIMIT:
+                    column[node] = amount
+                else:  # Trackers may hold the column that this replaces.
+                    self._columns[name], self._trackers = changed(column, node, amount), {}
 
         for tracker in self._trackers.values():
-            if count > 0:
-                tracker.bind(pod, node, count)
-            else:
-                tracker.release(pod, node, -count)
+            tracker.bind(pod, node, count)
 
     def _put_back(self, kind: Kind[Any], key: str, content: object, was_own: bool) -> None:
         undone, self._objects[kind][key] = self._objects[kind][key], content
@@ -327,7 +344,7 @@ class Simulation:
 
     def _use_table(self, table: NodeTable, nodes: Mask) -> None:
         self.table, self.nodes = table, nodes
-        self._cache, self._trackers, self._columns, self._taken = {}, {}, {}, {}
+        self._cache, self._trackers, self._columns = {}, {}, {}
 
 
 def _selected_by(simulation: Simulation, selector: NodeSelector) -> Mask:

@@ -33,6 +33,7 @@ cdef class Footprint:
     @cython.locals(twin=Footprint)
     cpdef Footprint copy(self)
     cpdef request(self, str name)
+    cpdef taken(self, str name, bint is_scored)
     cpdef limit(self, str name)
     cpdef set names_beyond(self, dict offered)
     cpdef dict requests(self)

@@ -175,6 +175,12 @@ class Footprint:
             return self.pods
         return other + self.disk if name == "ephemeral-storage" else other
 
+    def taken(self, name: str, is_scored: bool) -> int:
+        """The score counts a little CPU and memory for each container that requests none."""
+        if not is_scored:
+            return self.request(name)
+        return self.request(name) + (self.assumed_cpu if name == "cpu" else self.assumed_memory)
+
     def limit(self, name: str) -> int:
         other = 0 if self.other_limits is None else self.other_limits.get(name, 0)
         if name == "cpu":

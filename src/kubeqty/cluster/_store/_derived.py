@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
 from kubeqty.cluster._schema._kinds import POD, Kind
@@ -15,37 +16,49 @@ Content = TypeVar("Content")
 Sources = Mapping[Kind[Any], dict[str, Any]]  # As `Store.held` gives each
 
 
-class Changes:
-    """How some kinds differ between two versions of a store. Either may be the later one."""
+class _Difference:
+    """How one kind differs between two versions. All that follow the same step share one."""
 
-    def __init__(self, before: Sources, after: Sources) -> None:
-        self._before, self._after = before, after
-        self._keys = {
-            kind: changed_keys(before[kind], held) if held is not before[kind] else []
-            for kind, held in after.items()
-        }
+    def __init__(self, before: dict[str, Any], after: dict[str, Any]) -> None:
+        self.before, self._after = before, after
+        self.keys = [] if before is after else changed_keys(before, after)
+
+    @cached_property
+    def pods(self) -> tuple[list[Pod], list[Pod]]:
+        went: list[Pod] = []
+        came: list[Pod] = []
+        for node in self.keys:
+            old = set(self.before.get(node, VACANT).pods())
+            new = set(self._after.get(node, VACANT).pods())
+            went += old - new
+            came += new - old
+        return readable(went), readable(came)
+
+
+class Changes:
+    """How some kinds in a store differ from another version, which may be a later one."""
+
+    def __init__(self, before: Sources, store: Store) -> None:
+        self._differences: dict[Kind[Any], _Difference] = {}
+        for kind, held in before.items():
+            if (kind, id(held)) not in store.derived:
+                store.derived[kind, id(held)] = _Difference(held, store.held(kind))
+            self._differences[kind] = cast(_Difference, store.derived[kind, id(held)])
 
     def __bool__(self) -> bool:
-        return any(self._keys.values())
+        return any(difference.keys for difference in self._differences.values())
 
     def keys(self, kind: Kind[Any]) -> list[str]:
         """Of the objects that came, went or changed. For pods, these are their nodes' names."""
-        return self._keys[kind]
+        return self._differences[kind].keys
 
     def before(self, kind: Kind[Content], key: str) -> Content | None:
-        held = self._before[kind].get(key)
+        held = self._differences[kind].before.get(key)
         return cast("Content | None", held and held.content)
 
     def pods(self) -> tuple[list[Pod], list[Pod]]:
         """Those that went, and those that came. One that changed is in both."""
-        went: list[Pod] = []
-        came: list[Pod] = []
-        for node in self._keys[POD]:
-            old = set(self._before[POD].get(node, VACANT).pods())
-            new = set(self._after[POD].get(node, VACANT).pods())
-            went += old - new
-            came += new - old
-        return readable(went), readable(came)
+        return self._differences[POD].pods
 
 
 class Derived(Generic[Value]):
@@ -68,15 +81,15 @@ class Derived(Generic[Value]):
         """The store must be frozen."""
         if self not in store.derived:
             sources = {kind: store.held(kind) for kind in self._sources}
-            store.derived[self] = value = self._following(store, sources)
+            store.derived[self] = value = self._following(store)
             store.last_derived[self] = sources, value
         return cast(Value, store.derived[self])
 
-    def _following(self, store: Store, sources: Sources) -> Value:
+    def _following(self, store: Store) -> Value:
         if self not in store.last_derived:
             return self.build(store)
         before, last = cast("tuple[Sources, Value]", store.last_derived[self])
-        changes = Changes(before, sources)
+        changes = Changes(before, store)
         if not changes:
             return last
         return self._patch(last, store, changes) if self._patch else self.build(store)

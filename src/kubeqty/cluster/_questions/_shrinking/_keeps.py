@@ -149,7 +149,8 @@ class Keeps:
             return Keep(Cause.NO_CONTROLLER, f"the pod {pod.key} has no controller")
         if marks.get(SAFE_TO_EVICT) in ("false", "on-completion"):
             return _marked(pod, SAFE_TO_EVICT, marks)
-        if fate_of(pod) is Fate.LOST or built_in_controller(pod) == "Job":
+        kind = built_in_controller(pod)
+        if kind == "Job" or (not kind and fate_of(pod) is Fate.LOST):
             words = f"the pod {pod.key} of the {owner.kind} {owner.name} would lose its work"
             return Keep(Cause.RUNS_TO_COMPLETION, words)
         if pod.claims.data:

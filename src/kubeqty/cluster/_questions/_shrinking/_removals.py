@@ -6,6 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from kubeqty.cluster._questions._answers import Cause
+from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._doubts import (
     names_of,
     not_assumed,
@@ -29,6 +30,7 @@ from kubeqty.cluster._scheduling._budgets import count_out
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in, has, kernel
 from kubeqty.cluster._scheduling._refusals import worded
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._store import Store
 
 MOST_IN_A_BATCH = 128
@@ -42,7 +44,7 @@ class Removal(NamedTuple):
 
     node: int
     mark: int  # The simulation's, from before it
-    moves: list[Outcome]
+    moves: list[Pod | Outcome]  # An outcome is kept only for a pod that got no node.
     lost: list[str]
 
 
@@ -127,7 +129,14 @@ class Removals:
 
     def moves(self) -> list[Outcome]:
         """The last of each pod, since one may land on a node that goes later."""
-        return [*{move.demand.pod.key: move for each in self.done for move in each.moves}.values()]
+        last: dict[str, Outcome] = {}
+        for move in reversed([move for removal in self.done for move in removal.moves]):
+            if isinstance(move, Outcome):
+                last.setdefault(move.demand.pod.key, move)
+            elif move.key not in last:
+                counts = self.simulation.places(move).copy()
+                last[move.key] = Outcome(Demand("", move, 1, [move]), 1, 1, placed=1, counts=counts)
+        return list(reversed(last.values()))
 
     @property
     def work(self) -> int:
@@ -150,7 +159,8 @@ class Removals:
             simulation.remove_node(node)
             self.kept.pop(node, None)
             lost = [each.demand.pod.key for each in found.lost]
-            self.done.append(Removal(node, mark, found.successors, lost))
+            moves = [move if move.missing else move.demand.pod for move in found.successors]
+            self.done.append(Removal(node, mark, moves, lost))
             self._count_in_pool(node, 1)
 
     def _count_in_pool(self, node: int, sign: int) -> None:
@@ -173,6 +183,7 @@ class Removals:
         try:
             drain = drain_nodes(self._scheduler, [node])
         except _Stuck as stuck:
+            self._scheduler.work += simulation.table.pods[node].footprint.pods // 2  # Evictions
             return self._homeless(stuck.args[0])
         for key, why in sorted(drain.blocked.items()):
             return Keep(Cause.BUDGET, f"the pod {key} cannot be evicted: {why}")

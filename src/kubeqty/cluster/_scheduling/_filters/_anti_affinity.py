@@ -19,7 +19,7 @@ from kubeqty.cluster._scheduling._filter import (
 )
 from kubeqty.cluster._scheduling._filters._domain_counts import DomainCounts, Residents, Selection
 from kubeqty.cluster._scheduling._nodes._index import PodGroups
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, without
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel, without
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._refusals import Reason, Refusal, Refusals, in_order
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation, Tracker
@@ -72,8 +72,10 @@ class PodAntiAffinity(ByTopology, Limiting, Rationed):
     def rooms(self, most: Counts) -> Counts:
         if not self._avoids_its_like:
             return most
-        values = self._counts.domains.values
-        return {node: room if values[node] is None else 1 for node, room in most.items()}
+        unlabelled = without(self._question.simulation.table.every, self._counts.domains.labelled)
+        return dict.fromkeys(most, 1) | {
+            n: most[n] for n in most.keys() & kernel.nodes_in(unlabelled)
+        }
 
     def shares(self, node: int) -> dict[Hashable, Share]:
         """It takes all of what each pod that it avoids needs a little of."""

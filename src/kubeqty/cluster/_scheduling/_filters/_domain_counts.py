@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from kubeqty.cluster._rules._selectors import Label, labels_and_none, matches, telling_labels
+from kubeqty.cluster._rules._selectors import matches, telling_labels
 from kubeqty.cluster._scheduling._nodes._kernel import EVERY, Mask, has, kernel, only, without
 from kubeqty.cluster._scheduling._nodes._table import Domains
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation, Tracker, add_count
@@ -93,7 +93,7 @@ class Residents(Tracker):
     def __init__(self, simulation: Simulation) -> None:
         super().__init__(simulation)
         self._tallies: dict[Selection, _Tally] = {}
-        self._by_label: dict[str, dict[Label, list[_Tally]]] = {}  # By namespace first
+        self._by_label: dict[str, dict[str, dict[str | None, list[_Tally]]]] = {}  # Namespace first
 
     def counts(self, selection: Selection, among: Mask = EVERY) -> DomainCounts:
         """The caller's own copy. `among` leaves out more nodes, for this call alone."""
@@ -105,7 +105,9 @@ class Residents(Tracker):
             self._tallies[selection] = tally
             for namespace in selection.namespaces:
                 for label in telling_labels(selection.selector):
-                    self._by_label.setdefault(namespace, {}).setdefault(label, []).append(tally)
+                    key, value = label or ("", None)
+                    by_value = self._by_label.setdefault(namespace, {}).setdefault(key, {})
+                    by_value.setdefault(value, []).append(tally)
 
         counts = tally.counts.copy()
         if left_out := without(tally.occupied, among):
@@ -114,7 +116,8 @@ class Residents(Tracker):
         return counts
 
     def bind(self, pod: Pod, node: int, count: int) -> None:
-        if by_label := self._by_label.get(pod.namespace):
-            for label in by_label.keys() & labels_and_none(pod):
-                for tally in by_label[label]:
+        if by_key := self._by_label.get(pod.namespace):
+            labels = pod.labels.value().labels
+            for key, by_value in by_key.items():
+                for tally in by_value.get(labels.get(key), ()):
                     tally.count(pod, node, count)

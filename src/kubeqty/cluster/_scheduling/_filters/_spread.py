@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Hashable
+from itertools import repeat
 
 from kubeqty.cluster._rules._selectors import matches, with_label_keys
 from kubeqty.cluster._rules._taints import CORDON, is_tolerated
@@ -31,7 +32,7 @@ from kubeqty.cluster._scheduling._placer import MANY, InBulk, Placer, Shortcut
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._refusals import Reason, Refusal, Refusals, in_order, refused_by
 from kubeqty.cluster._scheduling._score import Emptiest, Ranking
-from kubeqty.cluster._scheduling._simulation import Counts, Simulation
+from kubeqty.cluster._scheduling._simulation import Counts, Simulation, add_count
 from kubeqty.cluster._schema._pods import Spread
 from kubeqty.cluster._schema._records import Pod
 
@@ -158,7 +159,7 @@ class TopologySpread(ByTopology, InBulk, Rationed):
     def fill(self, placer: Placer) -> bool:
         spreads, others = _spreads_and_others(placer)
         nominated = placer.verdicts().nominated & placer.among
-        rooms = placer.rooms(others, without(placer.among, nominated))
+        rooms = placer.rooms(others, without(placer.among & self._domains.labelled, nominated))
         if spreads[1:]:
             _fill_cells(placer, spreads, rooms)
             return False
@@ -173,20 +174,23 @@ class TopologySpread(ByTopology, InBulk, Rationed):
 
         That is where adding each replica to the emptiest domain would end.
         """
-        values, held = self._domains.values, self._counts.by_domain
-        reach = held.copy()  # What each domain could hold
-        for node, room in rooms.items():
-            if (domain := values[node]) is not None:
-                reach[domain] = reach.get(domain, 0) + room
+        members, held = self._domains.members, self._counts.by_domain
+        room = {domain: sum(map(rooms.get, members[domain], repeat(0))) for domain in members}
+        reach = [room[name] + held.get(name, 0) for name in members if room[name] or name in held]
         has_empty = len(reach) < self._domain_count
-        lowest = min(reach.values(), default=0) if self._has_floor and not has_empty else 0
-        left = {domain: lowest + self._max_skew - held.get(domain, 0) for domain in reach}
+        ceiling = self._max_skew + (
+            min(reach, default=0) if self._has_floor and not has_empty else 0
+        )
 
-        counts = {}
-        for node, room in rooms.items():
-            if (domain := values[node]) is not None and left[domain] > 0:
-                counts[node] = min(room, left[domain])
-                left[domain] -= room
+        counts = rooms.copy()
+        for domain, nodes in members.items():
+            excess = min(room[domain] + held.get(domain, 0) - ceiling, room[domain])
+            for node in reversed(nodes):
+                if excess <= 0:
+                    break
+                taken = min(excess, counts.get(node, 0))
+                add_count(counts, node, -taken)
+                excess -= taken
         return counts
 
     def _levels(self) -> Hashable:

@@ -15,6 +15,7 @@ from kubeqty.cluster._store._selection import by_label, by_namespace, readable, 
 from kubeqty.cluster._store._store import Store
 
 PodsByKey = dict[str, Pod]
+ByLabel = dict[str, dict[str, PodsByKey]]  # By its key, and then its value
 
 
 class PodGroups(Derived[dict[Group, PodsByKey]], Generic[Group]):
@@ -43,14 +44,31 @@ class PodGroups(Derived[dict[Group, PodsByKey]], Generic[Group]):
 
 
 class NamespacePods:
-    """The pods of one namespace, with an index for each label that a selector has asked for."""
+    """The pods of one namespace, with an index for each label that a selector has asked for.
 
-    def __init__(self, pods: PodsByKey) -> None:
-        self.pods = pods
-        self._by_label: dict[str, dict[str, PodsByKey]] = {}
+    Few namespaces are asked about, so changes are applied only when one is.
+    """
+
+    def __init__(self, pods: PodsByKey, indexes: ByLabel, changes: dict[str, Pod | None]) -> None:
+        self._held = pods, indexes, changes  # Replaced as one, since threads share it
+
+    def pods(self) -> PodsByKey:
+        pods, indexes, changes = self._held
+        if changes:
+            went = {key: pods[key] for key in changes if key in pods}
+            came = {key: pod for key, pod in changes.items() if pod}
+            pods = pods | came
+            for key in went.keys() - came:
+                del pods[key]
+            indexes = {
+                label: regrouped(by_value, _labelled(went, label), _labelled(came, label))
+                for label, by_value in indexes.items()
+            }
+            self._held = pods, {label: found for label, found in indexes.items() if found}, {}
+        return pods
 
     def selected(self, selector: Selector) -> list[Pod]:
-        fewest = [self.pods]
+        fewest = [self.pods()]
         for key, values in required_values(selector):
             by_value = self._by_value(key)
             found = [by_value[value] for value in set(values) if value in by_value]
@@ -58,21 +76,19 @@ class NamespacePods:
                 fewest = found
         return with_labels([pod for pods in fewest for pod in pods.values()], selector)
 
-    def patched(self, went: PodsByKey, came: PodsByKey) -> NamespacePods:
-        twin = NamespacePods(self.pods.copy())
-        for key in went:
-            del twin.pods[key]
-        twin.pods |= came
-        for key, by_value in self._by_label.items():
-            if patched := regrouped(by_value, _labelled(went, key), _labelled(came, key)):
-                twin._by_label[key] = patched
-        return twin
+    def patched(self, went: PodsByKey, came: PodsByKey) -> NamespacePods | None:
+        """None if no pod is left."""
+        pods, indexes, changes = self._held
+        changes = changes | dict.fromkeys(went) | came
+        twin = NamespacePods(pods, indexes, changes)
+        return twin if len(changes) < len(pods) // 8 or twin.pods() else None
 
     def _by_value(self, key: str) -> dict[str, PodsByKey]:
         """A key that no pod has is not kept, so that questions cannot fill the memory."""
-        found = self._by_label.get(key) or by_label(list(self.pods.values()), key)
+        pods, known, _ = self._held
+        found = known.get(key) or by_label(list(pods.values()), key)
         if found:
-            self._by_label = self._by_label | {key: found}  # Other threads may be reading it.
+            self._held = pods, known | {key: found}, {}
         return found
 
 
@@ -83,7 +99,7 @@ def _labelled(pods: PodsByKey, label: str) -> list[Membership[str, Pod]]:
 
 def _built(store: Store) -> dict[str, NamespacePods]:
     found = by_namespace(readable(store.pods.values()))
-    return {namespace: NamespacePods(pods) for namespace, pods in found.items()}
+    return {namespace: NamespacePods(pods, {}, {}) for namespace, pods in found.items()}
 
 
 def _patched(
@@ -93,10 +109,10 @@ def _patched(
     namespaces = last.copy()
     for name in went.keys() | came.keys():
         patched = namespaces.pop(name, NO_PODS).patched(went.get(name, {}), came.get(name, {}))
-        if patched.pods:
+        if patched:
             namespaces[name] = patched
     return namespaces
 
 
-NO_PODS = NamespacePods({})
+NO_PODS = NamespacePods({}, {}, {})
 BY_NAMESPACE = Derived([POD], _built, _patched)

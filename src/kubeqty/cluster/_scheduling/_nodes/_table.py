@@ -133,7 +133,7 @@ class NodeTable:
 
     @property
     def every(self) -> Mask:
-        return (1 << len(self.nodes)) - 1
+        return only(len(self.nodes)) - 1
 
     def with_nodes(self, nodes: list[Node]) -> NodeTable:
         table = copy.copy(self)
@@ -226,12 +226,7 @@ TABLE = Derived([NODE, POD], NodeTable, NodeTable.patched)
 
 def taken_by(footprint: Footprint, name: ColumnName) -> int:
     measure, resource = name
-    if measure is FREE:
-        return footprint.request(resource)
-    if measure is not SCORED:
-        return 0
-    assumed = footprint.assumed_cpu if resource == "cpu" else footprint.assumed_memory
-    return footprint.request(resource) + assumed
+    return 0 if measure is ALLOCATABLE else footprint.taken(resource, measure is SCORED)
 
 
 def _is_cordoned(node: Node) -> bool:
