@@ -1,6 +1,6 @@
 """Small claims, volumes, classes and budgets."""
 
-from tests.cluster.objects import ZONE, labelled, pod, workload
+from tests.cluster.objects import HOST, ZONE, labelled, pod, workload
 
 DRIVER = "disk.example.com"
 
@@ -82,3 +82,20 @@ def budget(name="web", app="web", **spec):
 
 def quota(**hard):
     return made("ResourceQuota", "q", "shop", spec={"hard": hard})
+
+
+def attachment(name, node):
+    spec = {"attacher": DRIVER, "nodeName": node, "source": {"persistentVolumeName": name}}
+    return made("VolumeAttachment", f"{name}-{node}", spec=spec)
+
+
+def reporting_driver():
+    return made("CSIDriver", DRIVER, spec={"storageCapacity": True})
+
+
+def capacity(name, size, key=HOST, **more):
+    """Of the nodes where the label has this name as its value."""
+    fields = {"storageClassName": "disk", "capacity": size, **more}
+    return made(
+        "CSIStorageCapacity", name, "csi", nodeTopology={"matchLabels": {key: name}}, **fields
+    )
