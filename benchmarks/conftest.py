@@ -15,7 +15,17 @@ from kubeqty.cluster import ClusterState
 
 LEAST_ROUNDS = 2
 ENOUGH_SECONDS = 2  # A contestant that has run for this long sits out the other rounds.
-SECTIONS = ["scalars", "values", "columns", "ingest", "loop", "devices", "shrink", "packing"]
+SECTIONS = [
+    "scalars",
+    "values",
+    "columns",
+    "ingest",
+    "loop",
+    "devices",
+    "shrink",
+    "growth",
+    "packing",
+]
 
 _rows = []
 

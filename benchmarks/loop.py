@@ -1,10 +1,12 @@
 """An autoscaler's loop, as under `Watcher.changes()`: a few events, and then a fresh copy."""
 
+import itertools
 import random
 from functools import cache
 
 from benchmarks import generate
 from tests.cluster import wire
+from tests.cluster.objects import event
 
 EVENTS = 100
 
@@ -12,6 +14,16 @@ EVENTS = 100
 @cache
 def running_pods(node_count):
     return [pod for text, pod in generate.pods(15_000, node_count) if b'"Running"' in text]
+
+
+def node_events(node_count):
+    """Yield lots in which a node joins, the last one to join leaves, and another is cordoned."""
+    for number in itertools.count():
+        cordoned = generate.node(node_count - 1)
+        cordoned["spec"] = cordoned["spec"] | {"unschedulable": bool(number % 2)}
+        joining, leaving = (generate.node(node_count + later % 2) for later in (number, number + 1))
+        kinds = {"ADDED": joining, "DELETED": leaving, "MODIFIED": cordoned}
+        yield wire.watched([event(kind, {"kind": "Node"} | node) for kind, node in kinds.items()])
 
 
 def pod_events(node_count):
@@ -29,7 +41,8 @@ class Loop:
 
     def __init__(self, state, events=None):
         self.state = self.now = state.copy()
-        self.events = events or pod_events(len(state.nodes))
+        count = len(state.nodes)
+        self.events = events or map(bytes.__add__, pod_events(count), node_events(count))
 
     def turn(self):
         self.state.ingest(next(self.events))

@@ -1,4 +1,4 @@
-"""5,000 nodes and 150,000 pods, after each 100 events."""
+"""5,000 nodes and 150,000 pods, after each 100 pod events and 3 node events."""
 
 from functools import partial
 

@@ -276,6 +276,15 @@ def test_victims_are_chosen_anew_once_a_zone_is_taken():
     assert state.place(urgent(2, affinity=apart("urgent", ZONE))).evicted == ["shop/a1", "shop/b1"]
 
 
+def test_a_node_becomes_a_candidate_once_an_avoided_pod_has_left_its_zone():
+    pods = [running("noisy", "a1", app="noisy", cpu="4"), running("web", "a2", cpu="4")]
+    state = state_of(ready_node("a1", "a"), ready_node("a2", "a"), *pods)
+    assert state.place(urgent(2, affinity=apart("noisy", ZONE))).evicted == [
+        "shop/noisy",
+        "shop/web",
+    ]
+
+
 def test_victims_are_chosen_anew_once_their_budget_is_spent():
     pods = [running(name, name, cpu="4") for name in "ab"]
     pods.append(running("c", "c", app="free", cpu="4", priority=1))
@@ -283,6 +292,9 @@ def test_victims_are_chosen_anew_once_their_budget_is_spent():
     assert state.place(urgent(2)).evicted == ["shop/a", "shop/c"]
 
 
-def test_pods_that_differ_only_in_priority_are_not_alike():
-    pods = [labelled(unschedulable(f"p{n}", priority=n), "ReplicaSet/web") for n in (-20, 0)]
+@pytest.mark.parametrize("difference", [{"priority": -20}, {"namespace": "lab"}])
+def test_pods_that_differ_only_in_this_are_not_alike(difference):
+    pods = [
+        labelled(unschedulable(f"p{n}", **own), "Job/j") for n, own in enumerate([{}, difference])
+    ]
     assert len(state_of(ready_node("a"), *pods).pods.alike()) == 2

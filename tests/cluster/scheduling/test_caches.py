@@ -15,9 +15,11 @@ from kubeqty.cluster._scheduling._filters import placer_for
 from kubeqty.cluster._scheduling._nodes._index import NamespacePods
 from kubeqty.cluster._scheduling._nodes._kernel import kernel
 from kubeqty.cluster._scheduling._nodes._table import NodeTable
+from kubeqty.cluster._scheduling._plain import PlainPods
 from kubeqty.cluster._scheduling._simulation import Simulation, Tracker
-from kubeqty.cluster._scheduling._volumes._attachments import StoredDisks
-from kubeqty.cluster._schema._kinds import POLICIES
+from kubeqty.cluster._scheduling._volumes._attachments import Attachments, StoredDisks
+from kubeqty.cluster._schema._changes import ApiObject
+from kubeqty.cluster._schema._kinds import CLAIM, KINDS, POLICIES
 from kubeqty.cluster._schema._records import Node, Pod
 from kubeqty.cluster._store._derived import Derived
 from kubeqty.cluster._store._devices import DeviceGroup, Inventory, Pool
@@ -26,7 +28,16 @@ from kubeqty.cluster._views._node_rows import NodeRows
 from kubeqty.cluster._views._pending import Group as PendingGroup
 from kubeqty.packing import NodeType
 from tests.cluster import devices, storage
-from tests.cluster.objects import HOST, event, labelled
+from tests.cluster.objects import (
+    HOST,
+    apart,
+    event,
+    labelled,
+    ready_node,
+    state_of,
+    unschedulable,
+    workload,
+)
 from tests.cluster.scheduling.random_cluster import APPS, random_node, random_pod
 from tests.support import needs_cel
 
@@ -173,9 +184,22 @@ def test_what_is_patched_equals_what_is_built(seed):
             assert plain(patched) == plain(derived.build(store), patched)
 
 
+def put_by_questions(rng, step):
+    node, name = rng.choice(NODES), rng.choice(NAMES)
+    return [
+        random_node(rng, f"z{step}"),
+        storage.claim(name, storageClassName=rng.choice(["disk", "none"])),
+        storage.csi_node(node, rng.randint(1, 2)),
+        storage.capacity(node, "20Gi"),
+        devices.offer(node, rng.randint(0, 3)),
+        devices.allocated(name, node, rng.randrange(2)),
+    ]
+
+
 def record_of(item):
     store = ClusterState.load(item)._store.frozen()
-    return next(iter([*store.nodes.values(), *store.pods.values()]))
+    others = [held for kind in store.objects.values() for held in kind.values()]
+    return next(iter([*store.nodes.values(), *store.pods.values(), *others]))
 
 
 def verdicts(simulation, probe):
@@ -196,6 +220,8 @@ def change(simulation, marks, action, node, choice, new):
         marks.append(simulation.mark())
     elif action == 1 and marks:
         simulation.undo(marks.pop())
+    elif isinstance(new, ApiObject):
+        simulation.put(KINDS[new.kind], new.key, new.content if choice % 4 else None)
     elif isinstance(new, Node):
         simulation.add_nodes([new])
     elif action == 2 and pod and pod.node:
@@ -213,8 +239,8 @@ def test_trackers_that_last_equal_new_ones(seed, monkeypatch):
     store = ClusterState.load(*LISTS, start(rng))._store.frozen()
     monkeypatch.setattr(Tracker, "__init__", noting(Tracker.__init__, made))
     lasting, renewed, marks = Simulation(store), Simulation(store), ([], [])
-    for step in range(40):
-        item = random_node(rng, f"z{step}") if rng.random() < 0.05 else any_pod(rng, f"new{step}")
+    for step in range(60):
+        item = rng.choice([*[any_pod(rng, f"new{step}")] * 12, *put_by_questions(rng, step)])
         dice = rng.randrange(9), rng.randrange(len(store.nodes)), rng.randrange(99), record_of(item)
         renewed.announce([])  # This drops its trackers.
         change(lasting, marks[0], *dice)
@@ -231,3 +257,43 @@ def noting(init, made):
         init(self, simulation)
 
     return noted
+
+
+def test_changes_to_a_namespace_add_up_until_it_is_asked_about():
+    pods = [storage.running(f"p{number}", "a", cpu="1m", app="other") for number in range(60)]
+    state, wary = state_of(*map(ready_node, "abc"), *pods), workload(affinity=apart("web"))
+    assert state.fit(wary, namespace="elsewhere")
+    for node in "ab":
+        state.ingest(storage.running(f"web-{node}", node))
+        assert state.fit(wary, namespace="elsewhere")
+    assert state.fit(wary, namespace="shop").feasible == ["c"]
+
+
+@pytest.mark.parametrize("difference", ["labels", "priority"])
+def test_a_plain_pod_speaks_only_for_pods_that_are_like_it(difference):
+    if difference == "labels":
+        other = storage.running("q", "a", app="shy")
+        obstacle = storage.running("wary", "b", affinity=apart("shy"), cpu="1m")
+    else:
+        other = storage.running("q", "a", priority=-1)
+        obstacle = unschedulable("next", cpu="3", priority=-1, status={"nominatedNodeName": "b"})
+    state = state_of(*map(ready_node, "ab"), storage.running("p", "a"), other, obstacle)
+    assert sum(placed.placed for placed in state.drain("a").workloads) == 1
+
+
+def test_a_pod_is_no_longer_plain_once_a_new_one_repels_it():
+    pods = [storage.running(name, "a") for name in "pq"]
+    simulation = Simulation(state_of(*map(ready_node, "ab"), *pods)._store.frozen())
+    plain_pods, pod = simulation.tracker(PlainPods), simulation.store.pods.get("shop/p")
+    assert plain_pods.of(pod)
+    simulation.add_pods(record_of(storage.running("wary", "", affinity=apart("web"))), 1)
+    assert not plain_pods.of(pod)
+
+
+def test_a_claim_that_gets_a_class_counts_on_the_node_of_its_user():
+    items = [ready_node("a"), storage.csi_node("a", 1), storage.storage_class(), storage.claim()]
+    user = storage.running("p", "a", volumes=storage.using("data"))
+    simulation = Simulation(state_of(*items, user)._store.frozen())
+    assert list(simulation.tracker(Attachments).free(storage.DRIVER)) == [1]
+    simulation.put(CLAIM, "shop/data", record_of(storage.claim(storageClassName="disk")).content)
+    assert list(simulation.tracker(Attachments).free(storage.DRIVER)) == [0]
