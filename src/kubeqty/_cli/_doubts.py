@@ -23,6 +23,8 @@ ADVICE = {
     "disruptionBudgets": _READ.format("the poddisruptionbudgets")
     + " Even an empty list keeps its kind in: "
     "kubectl get --raw /apis/policy/v1/poddisruptionbudgets",
+    "tight": "There is room, but only just. The real scheduler takes pods in no fixed order and "
+    "may choose other nodes, and in a rehearsal of that a pod was left without one.",
     "unknownController": "A pod's controller is of a kind that is not known to make it again.",
     "orderedReady": "A StatefulSet may not make a pod again while an earlier one is not ready.",
     "LimitRange": _READ.format("the limitranges")

@@ -74,6 +74,8 @@ def remarks(placement: Placement, workloads: list[Workload]) -> Iterator[str]:
         yield "To delete that data, add --delete-emptydir-data"
     for claim, cause in placement.refused.items():
         yield from wrapped(f"Refused: {claim}: {cause}")
+    if tight := [each.name for each in placement.workloads if "tight" in each.unchecked]:
+        yield from wrapped(f"May be left pending: a pod of {listed(tight)}")
     resources = [name for each in placement.workloads for name in each.requests]
     yield from _doubts.lines(placement.unchecked, resources)
 

@@ -53,7 +53,7 @@ def stateful_set(root: TrackedMapping, name: str) -> Iterator[Template]:
         claims=stateful_claims(spec, pod_name),
         origin={
             "first_group": spec["ordinals"].count("start", 0),
-            "rollout": _rollout(spec, f"StatefulSet/{name}", "", "1", "0"),
+            "rollout": _rollout(spec, f"StatefulSet/{name}", "updateStrategy", "1", "0"),
         },
     )
 
@@ -82,14 +82,17 @@ def _rollout(spec: TrackedMapping, of: str, key: str, unavailable: str, surge: s
     """The last two are the defaults of the strategy under `key`."""
     strategy = TrackedMapping(spec.value.get(key), spec.path_of(key))
     rolling = strategy["rollingUpdate"]
-    unavailable, surge = (
+    unavailable, partition = (
         rolling.share("maxUnavailable", unavailable),
-        rolling.share("maxSurge", surge),
+        rolling.count("partition", 0),
     )
-    if strategy.text("type", "RollingUpdate") != "RollingUpdate":
-        unavailable = "100%"
-    keeps_count = spec.value.get("replicas") is None
-    return {"of": of, "unavailable": unavailable, "surge": surge, "keeps_count": keeps_count}
+    return {
+        "of": of,
+        "unavailable": "100%" if strategy.text("type") == "Recreate" else unavailable,
+        "surge": rolling.share("maxSurge", surge),
+        "keeps_count": spec.value.get("replicas") is None,
+        "partition": 2**62 if strategy.text("type") == "OnDelete" else partition,
+    }
 
 
 def job(root: TrackedMapping, name: str) -> Iterator[Template]:

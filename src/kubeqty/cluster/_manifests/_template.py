@@ -17,13 +17,14 @@ REVISION_LABELS = (
 GROUP, MEMBER = "<group>", "<member>"
 
 
-class Rollout(TypedDict):
+class Rollout(TypedDict, total=False):
     """How a workload that already runs replaces its pods."""
 
     of: str  # As Kind/name
     unavailable: str  # A count or a percentage, as the next is
     surge: str
     keeps_count: bool  # It states no count, as when an autoscaler sets that.
+    partition: int  # So many of its first pods stay as they are. With OnDelete, all do.
 
 
 class Origin(TypedDict, total=False):

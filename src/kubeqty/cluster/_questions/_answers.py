@@ -45,6 +45,7 @@ class Cause(Enum):
     NO_ROOM = "a pod has nowhere to go"
     EMPTY_DIR = "a pod keeps local data (emptyDir)"
     HOST_PATH = "a pod keeps local data (hostPath)"
+    NOT_TRIED = "not tried yet"
     DOUBT = "in doubt"
 
 

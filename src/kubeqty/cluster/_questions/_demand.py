@@ -40,6 +40,8 @@ class Demand:
     doubts: list[Doubt] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
     old_pods: int = 0  # How many pods it replaces, as an update
+    existing: dict[int, bool] | None = None  # Of a StatefulSet's old pods, whether each stays
+    served_nodes: frozenset[str] = frozenset()  # Where a DaemonSet's old pod stays
     is_stalled: bool = False  # Its refusal is then that of its rollout.
     first: int = 0  # The place of its first pod among its workload's
 
@@ -107,15 +109,15 @@ def in_parts(
 ) -> list[list[Demand]]:
     """Some labels differ between a workload's pods. If a selector reads one, they go apart.
 
-    With `by_claims`, so does each pod of a StatefulSet whose claims exist.
+    With `by_claims`, so does each pod of a StatefulSet that exists, or whose claims do.
     """
     keys: set[str] = set()
     if any(demand.origin.get("numbered") or demand.origin.get("prefixes") for demand in demands):
         keys = label_keys_read(simulation, [demand.pod for demand in demands])
-    return [list(_parts(simulation.store, demand, keys, by_claims)) for demand in demands]
+    return [_parts(simulation.store, demand, keys, by_claims) for demand in demands]
 
 
-def _parts(store: Store, demand: Demand, keys: set[str], by_claims: bool) -> Iterator[Demand]:
+def _parts(store: Store, demand: Demand, keys: set[str], by_claims: bool) -> list[Demand]:
     origin, wanted = demand.origin, demand.wanted
     known = {*demand.pod.labels.value().labels, *origin.get("lacks", ())}
     if any(key.startswith(tuple(origin.get("prefixes", ()))) for key in keys - known):
@@ -127,14 +129,20 @@ def _parts(store: Store, demand: Demand, keys: set[str], by_claims: bool) -> Ite
     if wanted > size * MOST_PARTS:
         demand, size = replace(demand, doubts=[*demand.doubts, Doubt.NUMBERED_LABELS]), wanted
 
-    alone = set(compress(range(wanted if by_claims else 0), demand.have_claims(store)))
+    with_claims = set(compress(range(wanted if by_claims else 0), demand.have_claims(store)))
+    existing = demand.existing or {}
+    alone = with_claims | existing.keys()
     if wanted <= size and not alone:
-        yield demand
-        return
+        return [demand]
+
+    parts = []
     cuts = {*range(0, wanted, size), *alone, *(index + 1 for index in alone), wanted}
     for first, end in pairwise(sorted(cuts)):
-        pod = demand.pod_at(first, names_claims=first in alone)
-        yield replace(demand, pod=pod, wanted=end - first, first=first)
+        if not existing.get(first):
+            pod = demand.pod_at(first, names_claims=first in with_claims)
+            parts.append(replace(demand, pod=pod, wanted=end - first, first=first))
+            parts[-1].doubts = demand.doubts.copy()
+    return parts or [replace(demand, wanted=0)]
 
 
 class Sizes:

@@ -12,7 +12,9 @@ from kubeqty.cluster._questions._demand import Demand, Sizes
 from kubeqty.cluster._questions._doubts import doubts_of_listing, note_split_claims
 from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
+from kubeqty.cluster._questions._rehearsal import left_over, rehearsals
 from kubeqty.cluster._questions._scheduler import Scheduler
+from kubeqty.cluster._questions._spare_room import has_spare_room
 from kubeqty.cluster._rules._admission._namespace import selects_more
 from kubeqty.cluster._rules._controllers import Fate, fate_of, is_unready, ordinal_of, successor_of
 from kubeqty.cluster._rules._doubts import Doubt
@@ -38,13 +40,21 @@ class Drained(NamedTuple):
     lost: list[Outcome]  # Nothing makes these again. Each has the doubts about its eviction.
     blocked: dict[str, str]  # Why each of these was not evicted
 
+    def stuck(self, least_priority: int = -(2**32)) -> list[str]:
+        """The keys of the pods that did not get to another node."""
+        pods = [outcome.demand.pod for outcome in left_over(self.successors)]
+        return [pod.key for pod in pods if pod.priority >= least_priority] + list(self.blocked)
+
 
 def drain(
     store: Store, names: Iterable[str], deletes_emptydirs: bool, asker: Asker[State]
 ) -> Placement[State]:
     simulation = Simulation(store)
     nodes = list(dict.fromkeys([_row_of(simulation, name) for name in names]))
+    is_safe = Doubt.TIGHT in asker.assume or _has_spare_room(simulation, nodes)
     successors, lost, blocked = drain_nodes(Scheduler(simulation), nodes, deletes_emptydirs)
+    if not (is_safe or blocked or left_over(successors)):
+        _rehearse(store, nodes, successors)
     return placement_of(
         simulation,
         grouped_by_name(successors),
@@ -55,13 +65,32 @@ def drain(
     )
 
 
+def _has_spare_room(simulation: Simulation, nodes: list[int]) -> bool:
+    for node in nodes:
+        simulation.cordon(node)
+    pods = [pod for pod, _ in _to_evict(simulation, nodes)]
+    return has_spare_room(
+        simulation, [Demand("", pod, 1, [pod]) for pod in pods], simulation.staying
+    )
+
+
+def _rehearse(store: Store, nodes: list[int], first: list[Outcome]) -> None:
+    """Gives the doubt to the successors that a rehearsal leaves without a node."""
+    for rehearsal in rehearsals(store):
+        if keys := drain_nodes(rehearsal, nodes).stuck():
+            for outcome in first:
+                if outcome.demand.pod.key in keys:
+                    outcome.doubts.append(Doubt.TIGHT)
+            return
+
+
 def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool = True) -> Drained:
     """It evicts in waves, as kubectl does: a budget allows more once a successor is ready."""
     simulation, drained = scheduler.simulation, Drained([], [], {})
     for node in nodes:
         simulation.cordon(node)
     evictions = Evictions(simulation)
-    for pod, node in _to_evict(simulation, nodes):
+    for pod, node in scheduler.by_chance(_to_evict(simulation, nodes)):
         if not deletes_emptydirs and (volume := _empty_dir_of(pod)):
             drained.blocked[pod.key] = f"the data in its emptyDir {volume} would be deleted"
         else:

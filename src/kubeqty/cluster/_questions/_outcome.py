@@ -13,8 +13,9 @@ from kubeqty.cluster._rules._admission._quota import Allowance
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._status import POD_NAME_LABEL, controller_of, settled
 from kubeqty.cluster._scheduling._budgets import outdate_budgets
-from kubeqty.cluster._scheduling._cycle import schedule
+from kubeqty.cluster._scheduling._cycle import delete, schedule
 from kubeqty.cluster._scheduling._filters._of_the_node import wanted_nodes
+from kubeqty.cluster._scheduling._nodes._kernel import without
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._quotas import PendingQuotas, Quotas
 from kubeqty.cluster._scheduling._refusals import Refusals
@@ -47,11 +48,28 @@ class Outcome:
     def missing(self) -> int:
         return self.admitted - self.placed - self.evicted
 
+    def admit(self, simulation: Simulation, up_to: int) -> int:
+        """Have the API server create more, and return how many. Each is charged to the quotas."""
+        if up_to and up_to <= self.admitted:
+            return 0
+        quotas = None if self.demand.refusal else _quotas(simulation, self.demand)
+        allowed, reason = quotas.allowance() if quotas else allowance(simulation, self.demand)
+        more = max(up_to - self.admitted, 0)
+        count = more if allowed is None else min(more, allowed)
+        if quotas:
+            quotas.charge(count)
+        self.admitted, self.admission = self.admitted + count, reason if count < more else ""
+        return count
+
+    def remove(self, simulation: Simulation, pod: Pod, node: int) -> None:
+        """One of its new pods, as a controller deletes it."""
+        delete(simulation, pod, node)
+        self.admitted, self.placed = self.admitted - 1, self.placed - 1
+        add_count(self.counts, node, -1)
+
     def bind(self, placer: Placer) -> None:
         """Add the placer's replicas to its simulation."""
         demand, simulation = self.demand, placer.question.simulation
-        if placer.placed < self.missing:
-            self.may_fit_later = placer.waits_for_others()
         indexes = itertools.count(self.placed + self.evicted)
 
         def next_pod(needs_its_own: bool) -> Pod | None:
@@ -79,18 +97,16 @@ def allowance(simulation: Simulation, demand: Demand) -> Allowance:
 
 
 def admit(simulation: Simulation, demand: Demand) -> Outcome:
-    """Charge the quotas. The API server does so even for a pod that never finds a node."""
-    wanted, (allowed, reason) = wanted_by(simulation, demand), allowance(simulation, demand)
-    admitted = wanted if allowed is None else min(wanted, allowed)
-    if quotas := _quotas(simulation, demand):
-        quotas.charge(admitted)
-    return Outcome(demand, wanted, admitted, reason if admitted < wanted else "")
+    outcome = Outcome(demand, wanted_by(simulation, demand), 0)
+    outcome.admit(simulation, outcome.wanted)
+    return outcome
 
 
 def wanted_by(simulation: Simulation, demand: Demand) -> int:
     """Each node that a DaemonSet may go to gets a pod, whether or not it has room."""
     if demand.is_daemon:
-        return wanted_nodes(demand.question(simulation)).bit_count()
+        served = simulation.table.mask_of(demand.served_nodes)
+        return without(wanted_nodes(demand.question(simulation)), served).bit_count()
     return demand.wanted
 
 

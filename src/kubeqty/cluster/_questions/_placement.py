@@ -60,7 +60,9 @@ def _placed(simulation: Simulation, outcomes: list[Outcome], assume: frozenset[D
         sum(nodes.values()),
         dict(sorted(nodes.items())),
         from_counts(outcomes[0].demand.pod.footprint.stated_requests()),
-        _reason(short[-1]) if short else "",
+        _reason(max(reversed(short), key=lambda each: bool(each.reason or each.admission)))
+        if short
+        else "",
         names_of(dict.fromkeys(doubts)),
     )
 

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
+from typing import Any
 
 from kubeqty.cluster._questions._answers import Plan, State
 from kubeqty.cluster._questions._asker import Asker
-from kubeqty.cluster._questions._demand import Demand, demands_of, in_parts
+from kubeqty.cluster._questions._demand import Demand, demands_of
 from kubeqty.cluster._questions._doubts import doubts_of, names_of, not_assumed, note_split_claims
-from kubeqty.cluster._questions._outcome import Outcome, admit
+from kubeqty.cluster._questions._outcome import Outcome, admit, store_after
 from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes
 from kubeqty.cluster._questions._planning._planner import Planner
 from kubeqty.cluster._questions._planning._trial import Trial
+from kubeqty.cluster._questions._rollouts import STALLS, roll_out
 from kubeqty.cluster._questions._scheduler import Scheduler
-from kubeqty.cluster._questions._updates import Update, Updates
+from kubeqty.cluster._questions._updates import Update, updates_of, without_old_pods
 from kubeqty.cluster._rules._controllers import Fate, fate_of
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._status import status_of, stays_on_its_node
@@ -32,6 +36,8 @@ from kubeqty.cluster._store._store import PENDING, Store
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import distinct, total_cost
 
+MOST_ATTEMPTS = 20
+
 
 def plan(
     store: Store,
@@ -41,20 +47,48 @@ def plan(
     asker: Asker[State],
     min_priority: int,
 ) -> Plan[State]:
-    types, updates, now = distinct(node_types), Updates(store, asked), asker.now
-    store, nodes = _with_room_for_surges(store, types, updates, asker.assume, now)
-    store = updates.once_rolled_out(store)
+    types, updates = distinct(node_types), updates_of(Simulation(store), asked)
+    templates = [NodeTemplate(node_type) for node_type in types]
+    _free_room_of_old_daemons(store, templates, updates)
+    extra: dict[str, NodeTemplate] = {}  # The nodes that rollouts need on their way
+    for attempt in count():
+        start = _with_nodes(store, extra)
+        trial, grouped = _final_state(
+            start, _rest_of(templates, extra), updates, asker, min_priority
+        )
+        bought = extra | trial.bought
+        stalled, more = _for_rollouts(store, templates, bought, updates, asker)
+        if not stalled:
+            break
+        extra = bought | more if more and attempt < MOST_ATTEMPTS else {}
+        for update, reason in stalled if not extra else ():
+            for part in update.parts:
+                part.is_stalled, part.refusal = True, reason
+
+    nodes = {name: template.type.name for name, template in bought.items()}
+    counts = Counter(nodes.values())
+    add = {each.name: counts[each.name] for each in types if counts[each.name]}
+    placement = placement_of(trial.simulation, grouped, asker, refused=refused)
+    return Plan(add, total_cost(types, add), placement, nodes)
+
+
+def _final_state(
+    store: Store,
+    templates: list[NodeTemplate],
+    updates: list[Update],
+    asker: Asker[Any],
+    min_priority: int,
+) -> tuple[Trial, list[list[Outcome]]]:
+    store = without_old_pods(store, updates)
     simulation = Simulation(store)
-    given = {demand.stands_for for demand in asked}
+    parts = [part for update in updates for part in update.parts]
+    given = {demand.stands_for for demand in parts}
     pods = [pod for pod in pods_needing_nodes(store) if pod not in given]
-    pending = demands_of(pods, label_keys_read(simulation, pods + [each.pod for each in asked]))
-    parts = in_parts(simulation, asked)
-    demands = pending + [part for each in parts for part in each]
+    pending = demands_of(pods, label_keys_read(simulation, pods + [each.pod for each in parts]))
+    demands = pending + parts
     causes = {each: _why_not_buy(simulation, each, asker.assume, min_priority) for each in demands}
     worthy = [each for each in demands if not causes[each]]
-    templates = _templates(types, nodes)
-    _free_room_of_old_daemons(store, templates, updates)
-    trial, doubted = _beyond_doubt(store, templates, worthy, asker.assume, now)
+    trial, doubted = _beyond_doubt(store, templates, worthy, asker.assume, asker.now)
     causes |= {each.demand: each.reason for each in doubted}
 
     outcomes = {each.demand: each for each in trial.outcomes}
@@ -63,42 +97,52 @@ def plan(
     for each in others:
         outcomes[each.demand] = each
         each.may_be_placed = bool(each.admitted) or each.demand.is_stalled
-        each.reason += (
-            f"; no node is bought for it, since {causes[each.demand]}" if each.missing else ""
-        )
+        if each.missing:
+            each.reason += f"; no node is bought for it, since {causes[each.demand]}"
     grouped = grouped_by_name([outcomes[each] for each in pending])
-    grouped += [[outcomes[part] for part in each] for each in parts]
-    nodes |= {name: template.type.name for name, template in trial.bought.items()}
-    counts = Counter(nodes.values())
-    add = {each.name: counts[each.name] for each in types if counts[each.name]}
-    placement = placement_of(trial.simulation, grouped, asker, refused=refused)
-    return Plan(add, total_cost(types, add), placement, nodes)
+    return trial, grouped + [[outcomes[part] for part in update.parts] for update in updates]
 
 
-def _with_room_for_surges(
-    store: Store, types: list[NodeType], updates: Updates, assume: frozenset[Doubt], now: float
-) -> tuple[Store, dict[str, str]]:
-    """The store with the nodes that keep rollouts from stalling, and the type of each."""
-    stalled, _ = updates.try_surges(store, preempts=False)
-    surges: list[tuple[Update, Demand]] = []
-    for update, outcome in stalled:
-        if update.demand.is_daemon or _doubts(Simulation(store), update.demand, assume):
-            update.stall(outcome)
-        else:
-            surges.append((update, update.surge()))
-    if not surges:
-        return store, {}
-    demands = [surge for _, surge in surges]
-    rolling = updates.while_rolling(store)
-    trial, doubted = _beyond_doubt(rolling, _templates(types, {}), demands, assume, now)
-    outcomes = {each.demand: each for each in trial.outcomes + doubted}
-    for update, surge in surges:
-        update.demand.doubts = surge.doubts
-        if not outcomes[surge].placed:
-            update.stall(outcomes[surge])
+def _for_rollouts(
+    store: Store,
+    templates: list[NodeTemplate],
+    bought: dict[str, NodeTemplate],
+    updates: list[Update],
+    asker: Asker[Any],
+) -> tuple[list[tuple[Update, str]], dict[str, NodeTemplate]]:
+    """The updates that would stall with these nodes, each with why, and the nodes they lack."""
+    updates = [
+        update._replace(demand=update.parts[0]) if update.parts[0].refusal else update
+        for update in updates
+    ]
+    if not any(update.old and not update.demand.refusal for update in updates):
+        return [], {}
+    simulation = Simulation(_with_nodes(store, bought))
+    controllers = roll_out(Scheduler(simulation), updates, at_once=False)
+    stalled: list[tuple[Update, str]] = []
+    stuck: list[Demand] = []
+    for update, controller in zip(updates, controllers, strict=True):
+        for outcome in controller.outcomes if update.old else ():
+            outcome.demand.doubts = outcome.demand.doubts + outcome.doubts
+            is_worthy = not (
+                update.demand.is_daemon or _doubts(simulation, outcome.demand, asker.assume)
+            )
+            if outcome.missing and is_worthy:
+                stuck.append(replace(outcome.demand, wanted=1))  # It shares the list of doubts.
+        if controller.is_stalled():
+            reasons = [outcome.reason for outcome in controller.outcomes if outcome.reason]
+            stalled.append((update, reasons[0] if reasons else STALLS))
+    if not (stalled and stuck):
+        return stalled, {}
+    outcomes = [outcome for each in controllers for outcome in each.copies + each.outcomes]
+    after = store_after(simulation, outcomes)
+    trial, _ = _beyond_doubt(after, _rest_of(templates, bought), stuck, asker.assume, asker.now)
+    return stalled, trial.bought
+
+
+def _with_nodes(store: Store, nodes: dict[str, NodeTemplate]) -> Store:
     simulation = Simulation(store)
-    add_nodes(simulation, trial.bought)
-    return simulation.store_after([]), {name: each.type.name for name, each in trial.bought.items()}
+    return simulation.store_after([]) if add_nodes(simulation, nodes) else store
 
 
 def _beyond_doubt(
@@ -117,7 +161,7 @@ def _beyond_doubt(
         for each in trial.outcomes:
             doubts = not_assumed(each.doubts, assume)
             if doubts and any(names[node] in trial.bought for node in each.counts):
-                each.demand.doubts = each.demand.doubts + doubts
+                each.demand.doubts += doubts
                 doubted.append(Outcome(each.demand, each.wanted, 0, reason=_in_doubt(doubts)))
             else:
                 demands.append(each.demand)
@@ -129,23 +173,21 @@ def _in_doubt(doubts: list[Doubt]) -> str:
     return f"it is in doubt: {', '.join(names_of(doubts))}" if doubts else ""
 
 
-def _templates(types: list[NodeType], bought: dict[str, str]) -> list[NodeTemplate]:
-    counts = Counter(bought.values())
-    return [
-        NodeTemplate(
-            replace(each, max_nodes=each.max_nodes - counts[each.name])
-            if each.max_nodes and counts[each.name]
-            else each
-        )
-        for each in types
-    ]
+def _rest_of(templates: list[NodeTemplate], bought: dict[str, NodeTemplate]) -> list[NodeTemplate]:
+    """With those nodes taken off each `max_nodes`."""
+    counts = Counter([template.type.name for template in bought.values()])
+    rest = list(map(copy.copy, templates))
+    for template in rest:
+        if most := template.type.max_nodes:
+            template.type = replace(template.type, max_nodes=most - counts[template.type.name])
+    return rest
 
 
 def _free_room_of_old_daemons(
-    store: Store, templates: list[NodeTemplate], updates: Updates
+    store: Store, templates: list[NodeTemplate], updates: list[Update]
 ) -> None:
     """A type's room is net of the DaemonSets on its nodes. An update takes its share afresh."""
-    for demand, old in updates.all:
+    for demand, _, old in updates:
         pods = [] if not demand.is_daemon or demand.refusal else old
         labels = {pod: store.nodes[pod.node].labels for pod in pods if pod.node in store.nodes}
         for each in templates:

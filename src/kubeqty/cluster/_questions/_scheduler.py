@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._outcome import Outcome, admit, named
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._scheduling._budgets import count_out
 from kubeqty.cluster._scheduling._cycle import delete, unschedule
 from kubeqty.cluster._scheduling._filters import placer_for
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in, kernel, only, without
+from kubeqty.cluster._scheduling._nodes._kernel import (
+    Mask,
+    Need,
+    Term,
+    first_in,
+    kernel,
+    only,
+    without,
+)
 from kubeqty.cluster._scheduling._placer import MANY, Placer
 from kubeqty.cluster._scheduling._plain import PlainPods
 from kubeqty.cluster._scheduling._preemption import Preemptor
@@ -18,6 +28,8 @@ from kubeqty.cluster._schema._kinds import BUDGET
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._coverage import coverage
 
+Item = TypeVar("Item")
+
 
 class Scheduler:
     """It takes the demands in the order given, and puts each pod on the emptiest node."""
@@ -25,6 +37,7 @@ class Scheduler:
     def __init__(self, simulation: Simulation, *, preempts: bool = False) -> None:
         self.simulation, self.preempts = simulation, preempts
         self.evicted: list[str] = []  # The keys of the pods that it has preempted
+        self.work = 0  # How often it has tried to place something
         self._outcomes: dict[Outcome, None] = {}  # Those that may be preempted in turn
 
     def run(self, demands: list[Demand]) -> list[Outcome]:
@@ -33,54 +46,78 @@ class Scheduler:
         self.place_all(outcomes, self.simulation.nodes)
         return outcomes
 
-    def place_all(self, outcomes: list[Outcome], among: Mask) -> None:
+    def by_chance(self, items: list[Item]) -> list[Item]:
+        """Where the real order is a matter of luck."""
+        return items
+
+    def place_all(self, outcomes: list[Outcome], among: Mask) -> int:
         """A refused pod is tried again, since it may have waited for one that came later."""
-        while outcomes := [outcome for outcome in outcomes if outcome.missing]:
-            if not sum([self.place(outcome, among) for outcome in outcomes]):
-                return
+        total = 0
+        while placed := sum(
+            [self.place(outcome, among) for outcome in outcomes if outcome.missing]
+        ):
             outcomes = [outcome for outcome in outcomes if outcome.may_fit_later]
+            total += placed
+        return total
 
     def place(self, outcome: Outcome, among: Mask) -> int:
         """Place what is admitted and not yet placed. Returns how many that was."""
-        if self._move_plain_pod(outcome, among):
-            return 1
-        before = outcome.placed
-        self._place_in_free_room(outcome, among)
+        placed = self._place_in_free_room(outcome, among, outcome.missing)
         if self.preempts:
-            self._outcomes[outcome] = None
+            self._outcomes[outcome], before = None, outcome.placed
             self._preempt_for(outcome, among)
-        return outcome.placed - before
+            placed += outcome.placed - before
+        return placed
 
-    def _move_plain_pod(self, outcome: Outcome, among: Mask) -> bool:
-        """Nearly all that a drain places are such. If this fails, the long way says why."""
-        pod, simulation = outcome.demand.pod, self.simulation
-        if not (pod.node and outcome.missing == 1 and outcome.demand.pods == [pod]):
-            return False
-        plain = simulation.tracker(PlainPods).of(pod)
-        node = kernel.best(plain.needs, plain.terms, plain.nodes & among) if plain else -1
-        if node >= 0:
-            simulation.add_pods(pod, node)
-            outcome.placed, outcome.counts, outcome.reason = 1, {node: 1}, ""
-        return node >= 0
+    def _place_in_free_room(self, outcome: Outcome, among: Mask, count: int) -> int:
+        self.work += 1
+        outcome.reason = ""
+        if count == 1 and self._move_plain_pod(outcome, among):
+            return 1
 
-    def _place_in_free_room(self, outcome: Outcome, among: Mask) -> None:
-        among = _open_to(outcome, among)
-        placer = placed_up_to(self.simulation, outcome.demand, outcome.missing, among)
-        outcome.refusals, outcome.reason = [], ""
-        if placer.placed < outcome.missing:
+        among = self._open_to(outcome, among)
+        placer = self._placed_up_to(outcome.demand, count, among)
+        if placer.placed < count:
             if outcome.demand.is_daemon:
                 among = without(among, kernel.mask_of(placer.counts))
             outcome.refusals = placer.verdicts().refusals(among)
             tally = worded(outcome.refusals)
             outcome.reason = f"no node takes more: {tally}" if tally else "there are no nodes"
+            outcome.may_fit_later = placer.waits_for_others()
         outcome.bind(placer)
+        return placer.placed
+
+    def _move_plain_pod(self, outcome: Outcome, among: Mask) -> bool:
+        """Nearly all that a drain places are such. If this fails, the long way says why."""
+        pod = outcome.demand.pod
+        if not (pod.node and outcome.demand.pods == [pod]):
+            return False
+        plain = self.simulation.tracker(PlainPods).of(pod)
+        node = self._choose(pod, plain.needs, plain.terms, plain.nodes & among) if plain else -1
+        if node >= 0:
+            self.simulation.add_pods(pod, node)
+            outcome.placed, outcome.counts[node] = 1, 1
+        return node >= 0
+
+    def _choose(self, pod: Pod, needs: list[Need], terms: list[Term], among: Mask) -> int:
+        return kernel.best(needs, terms, among)
+
+    def _placed_up_to(self, demand: Demand, count: int, among: Mask) -> Placer:
+        return placed_up_to(self.simulation, demand, count, among)
+
+    def _open_to(self, outcome: Outcome, among: Mask) -> Mask:
+        """A DaemonSet has only one pod on a node."""
+        if not outcome.demand.is_daemon:
+            return among
+        served = self.simulation.table.mask_of(outcome.demand.served_nodes)
+        return without(among, served | kernel.mask_of(outcome.counts))
 
     def _preempt_for(self, outcome: Outcome, among: Mask) -> None:
         simulation, demand = self.simulation, outcome.demand
         preemptor = Preemptor(simulation)
         while outcome.missing and simulation.with_pods_below(demand.pod.priority):
             found = preemptor.choose(
-                placer_for(demand.question(simulation), _open_to(outcome, among))
+                placer_for(demand.question(simulation), self._open_to(outcome, among))
             )
             if found is None:
                 return
@@ -88,9 +125,9 @@ class Scheduler:
                 self._evict(pod, found.node)
                 if coverage(simulation.store, BUDGET, pod.namespace).may_hide_some:
                     outcome.doubts.append(Doubt.BUDGETS)  # They sway the choice.
-            self._place_in_free_room(outcome, only(found.node))
+            self._place_in_free_room(outcome, only(found.node), outcome.missing)
             if outcome.missing:
-                self._place_in_free_room(outcome, among)
+                self._place_in_free_room(outcome, among, outcome.missing)
 
     def _evict(self, pod: Pod, node: int) -> None:
         simulation = self.simulation
@@ -132,8 +169,3 @@ def placed_up_to(simulation: Simulation, demand: Demand, count: int, among: Mask
         # The state's own pods go one by one, so it makes no difference how they were grouped.
         placer.place(count - placer.placed, evens_out=not demand.pods)
     return placer
-
-
-def _open_to(outcome: Outcome, among: Mask) -> Mask:
-    """A DaemonSet has only one pod on a node."""
-    return without(among, kernel.mask_of(outcome.counts)) if outcome.demand.is_daemon else among

@@ -17,6 +17,7 @@ from kubeqty.cluster._questions._shrinking._keeps import Keeps, needed_by
 from kubeqty.cluster._questions._shrinking._order import orders
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._questions._shrinking._removals import Removals
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._scheduling._nodes._table import TABLE
 from kubeqty.cluster._schema._changes import Deletion
 from kubeqty.cluster._store._store import Store
@@ -36,15 +37,20 @@ def shrink(store: Store, keeps: Keeps, asker: Asker[State]) -> Shrink[State]:
         with localcontext(Context(prec=MAX_PREC)):
             return sum([kinds[each.node].price for each in removals.done], Decimal())
 
-    tried: list[Removals] = []
+    is_rehearsed = Doubt.TIGHT not in asker.assume
+    tried: list[tuple[Removals, list[int]]] = []
     for order in islice(orders(table, kinds), MOST_ORDERS):
-        tried.append(removals := Removals(store, keeps, pending))
+        is_only = is_rehearsed and len(store.pods) > MOST_WORK // 2
+        removals = Removals(store, keeps, pending, rehearses=is_only)
         removals.try_each(order)
-        if not (removals.done and removals.kept) or sum(each.work for each in tried) > MOST_WORK:
+        tried.append((removals, order))
+        work = sum([removals.work for removals, _ in tried])
+        if is_only or not (removals.done and removals.kept) or work > MOST_WORK:
             break
-    best = max(
-        tried, key=lambda each: (saving_of(each), -sum(len(removal.moves) for removal in each.done))
-    )
+    best, order = max(tried, key=lambda pair: (saving_of(pair[0]), -pair[0].moved()))
+    if is_rehearsed and not is_only and best.done:
+        best = Removals(store, keeps, pending, rehearses=True)
+        best.try_each(order)
     best.settle()
     if pending.has_pods and best.done:
         _cut_until_no_more_is_bought(

@@ -35,6 +35,7 @@ class Doubt(Enum):
     SCHEDULER_NAME = "schedulerName"
     SCHEDULING_GATES = "schedulingGates"
     SCHEDULING_GROUP = "schedulingGroup"
+    TIGHT = "tight"
     UNKNOWN_CONTROLLER = "unknownController"
     UNKNOWN_KIND = "unknownKind"
     UNREAD_FILE = "unreadFile"

@@ -50,12 +50,13 @@ def unschedule(simulation: Simulation, pod: Pod, node: int) -> None:
         release_volumes(simulation, pod, node)
 
 
-def delete(simulation: Simulation, pod: Pod) -> None:
-    """One of the store's pods, which gets no successor. It gives up its quota too."""
-    for node in list(simulation.places(pod)):
-        unschedule(simulation, pod, node)
-    simulation.take_in(pod)
-    simulation.put(POD, pod.key, None)
+def delete(simulation: Simulation, pod: Pod, node: int | None = None) -> None:
+    """It gets no successor, and gives up its quota too. `node` picks one replica of a new pod."""
+    for home in list(simulation.places(pod)) if node is None else [node]:
+        unschedule(simulation, pod, home)
+    if node is None:
+        simulation.take_in(pod)
+        simulation.put(POD, pod.key, None)
     charge_pods(simulation, pod, -1)
     if not uses_claims(pod):
         return

@@ -126,10 +126,10 @@ class Placer:
             node = kernel.best(self.fitting.needs, terms, self.roughly_passing(self.among))
             if node < 0:
                 return
-            if self._is_sure() or self.verdicts().admits(node):
+            if self.is_sure() or self.verdicts().admits(node):
                 self.add({node: 1})
                 return
-        elif wanted <= FEW and not self.counts and self._is_sure():
+        elif wanted <= FEW and not self.counts and self.is_sure():
             self.place_in(BySearch(self.fitting.needs, terms, evens_out=evens_out), wanted)
             return
         among = self.fitting.passing(self.filters[0].passing(self.among))
@@ -183,7 +183,7 @@ class Placer:
         others = [check for check in self.filters if not _waits_for_others(check)]
         return len(others) < len(self.filters) and self.verdicts().admits(node, others)
 
-    def _is_sure(self) -> bool:
+    def is_sure(self) -> bool:
         """Whether a node that has the resources, and passes roughly, needs no second look."""
         for check in self.filters:
             if isinstance(check, NodeByNode):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import insort
+from collections.abc import Callable
 from typing import Protocol
 
 from kubeqty.cluster._scheduling._nodes._kernel import (
@@ -134,3 +135,19 @@ class Emptiest(Tiers):
     def update(self, node: int, replicas: int) -> None:
         self.drop(node)
         self._put(node, (100 * replicas // self._rooms[node], 0))
+
+
+class ByChoice(Ranking):
+    """A function chooses among the nodes, each time anew."""
+
+    def __init__(self, choose: Callable[[Mask], int]) -> None:
+        self._choose, self._dropped = choose, 0
+
+    def best(self, among: Mask) -> int:
+        return self._choose(without(among, self._dropped))
+
+    def update(self, node: int, replicas: int) -> None:
+        """It has no order to mend."""
+
+    def drop(self, node: int) -> None:
+        self._dropped |= only(node)

@@ -126,6 +126,7 @@ def _place_as_allotted(simulation: Simulation, outcome: Outcome, allotment: Allo
     placer.add_filter(limited_to(demand.pod, limits))
     placer.fill()
     outcome.bind(placer)
+    outcome.may_fit_later = placer.waits_for_others()
     return placer.placed
 
 

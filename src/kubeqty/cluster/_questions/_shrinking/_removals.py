@@ -16,6 +16,7 @@ from kubeqty.cluster._questions._doubts import (
 from kubeqty.cluster._questions._drain import Drained, drain_nodes
 from kubeqty.cluster._questions._outcome import Outcome
 from kubeqty.cluster._questions._planning._pools import NodeKind
+from kubeqty.cluster._questions._rehearsal import rehearsals
 from kubeqty.cluster._questions._scheduler import Scheduler
 from kubeqty.cluster._questions._shrinking._keeps import (
     Keep,
@@ -34,16 +35,19 @@ from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._store import Store
 
 MOST_IN_A_BATCH = 128
-# These two are amounts of `work`, and only large clusters reach them.
+# These are amounts of `work`, and only large clusters reach them.
 MOST_WASTED = 1_000  # On the nodes of one kind that pending pods turn out to need
 MOST_SETTLING = 3_000
+MOST_REHEARSED = 200_000_000  # Of work times nodes, since a move costs more in a large cluster
+
+_NOT_TRIED = Keep(Cause.NOT_TRIED, "it was not tried; ask again once the listed nodes are gone")
 
 
 class Removal(NamedTuple):
     """One node that has gone."""
 
     node: int
-    mark: int  # The simulation's, from before it
+    marks: list[int]  # Of each run's simulation, from before it
     moves: list[Pod | Outcome]  # An outcome is kept only for a pod that got no node.
     lost: list[str]
 
@@ -58,10 +62,8 @@ class _Impatient(Scheduler):
     def __init__(self, simulation: Simulation, min_priority: int) -> None:
         super().__init__(simulation)
         self._min_priority = min_priority
-        self.work = 0  # How many pods were placed, for good or not
 
     def place(self, outcome: Outcome, among: Mask) -> int:
-        self.work += 1
         placed = super().place(outcome, among)
         if self.needs_a_node(outcome) and not outcome.may_fit_later:
             raise _Stuck(outcome)
@@ -74,11 +76,16 @@ class _Impatient(Scheduler):
 class Removals:
     """The nodes that have gone so far, in one order, and what keeps those that were tried."""
 
-    def __init__(self, store: Store, keeps: Keeps, pending: Pending) -> None:
+    def __init__(self, store: Store, keeps: Keeps, pending: Pending, *, rehearses: bool) -> None:
         self.simulation, self._keeps, self._pending = Simulation(store), keeps, pending
         self.done: list[Removal] = []
         self.kept: dict[int, Keep] = {}
         self._scheduler = _Impatient(self.simulation, keeps.min_priority)
+        self._rehearsals = list(rehearsals(store)) if rehearses else []
+        for rehearsal in self._rehearsals:
+            rehearsal.least_priority = keeps.min_priority
+        self._runs = [self._scheduler, *self._rehearsals]
+        self._tight: dict[int, Keep] = {}  # To try one of these again would be to try its luck.
         self._tried_after: dict[int, Removal | None] = {}
         self._lost = Counter[str]()  # By pool
         self._wasted = Counter[str]()  # By kind
@@ -106,12 +113,12 @@ class Removals:
                 continue
             batch = 1
             self._wasted[kind.name] += self.work - work
-            if self._wasted[kind.name] > MOST_WASTED:
+            if self._wasted[kind.name] > MOST_WASTED * len(self._runs):
                 self._needed[kind.name] = needed_by(key, "the room of nodes like it")
 
     def settle(self) -> None:
         """Try again each node that others have gone after, so that its reason holds at the end."""
-        limit = self.work + MOST_SETTLING
+        limit = self.work + MOST_SETTLING * len(self._runs)
         while stale := [node for node in self.kept if self._tried_after[node] is not self._last]:
             for start in range(0, len(stale), MOST_IN_A_BATCH):
                 if self.work > limit:
@@ -121,7 +128,7 @@ class Removals:
     def undo_from(self, first: int, why: Keep) -> int:
         """Returns how many removals that was."""
         undone, self.done = self.done[first:], self.done[:first]
-        self.simulation.undo(undone[0].mark)
+        self._undo(undone[0].marks)
         for each in undone:
             self.kept[each.node], self._tried_after[each.node] = why, self._last
             self._count_in_pool(each.node, -1)
@@ -138,30 +145,52 @@ class Removals:
                 last[move.key] = Outcome(Demand("", move, 1, [move]), 1, 1, placed=1, counts=counts)
         return list(reversed(last.values()))
 
+    def moved(self) -> int:
+        return sum([len(removal.moves) for removal in self.done])
+
     @property
     def work(self) -> int:
-        return self._scheduler.work
+        return sum([run.work for run in self._runs])
 
     @property
     def _last(self) -> Removal | None:
         return self.done[-1] if self.done else None
 
     def _try(self, node: int) -> None:
-        simulation, mark = self.simulation, self.simulation.mark()
+        marks = [run.simulation.mark() for run in self._runs]
         self._tried_after[node] = self._last
         found = self._pinned(node) or self._drained(node)
+        if isinstance(found, Drained):
+            found = self._rehearsed(node) or found
         if isinstance(found, Keep):
-            simulation.undo(mark)
+            self._undo(marks)
             self.kept[node] = found
-        else:
-            for pod in simulation.pods_on(node):
-                count_out(simulation, pod)
-            simulation.remove_node(node)
-            self.kept.pop(node, None)
-            lost = [each.demand.pod.key for each in found.lost]
-            moves = [move if move.missing else move.demand.pod for move in found.successors]
-            self.done.append(Removal(node, mark, moves, lost))
-            self._count_in_pool(node, 1)
+            return
+
+        for run in self._runs:
+            for pod in run.simulation.pods_on(node):
+                count_out(run.simulation, pod)
+            run.simulation.remove_node(node)
+        self.kept.pop(node, None)
+        lost = [outcome.demand.pod.key for outcome in found.lost]
+        moves = [move if move.missing else move.demand.pod for move in found.successors]
+        self.done.append(Removal(node, marks, moves, lost))
+        self._count_in_pool(node, 1)
+
+    def _rehearsed(self, node: int) -> Keep | None:
+        """Each rehearsal goes on from its own outcome of the earlier removals."""
+        for rehearsal in self._rehearsals:
+            if stuck := drain_nodes(rehearsal, [node]).stuck(self._keeps.min_priority):
+                words = (
+                    f"the pod {min(stuck)} is in doubt: tight, since it may be left without a node"
+                )
+                self._tight[node] = Keep(Cause.DOUBT, words, (Doubt.TIGHT.value,))
+                return self._tight[node]
+        return None
+
+    def _undo(self, marks: list[int]) -> None:
+        for run, mark in zip(self._runs, marks, strict=True):
+            run.simulation.undo(mark)
 
     def _count_in_pool(self, node: int, sign: int) -> None:
         if not self._is_leaving(node):
@@ -174,8 +203,10 @@ class Removals:
         keeps, kind = self._keeps, self._kind_of(node)
         if not self._is_leaving(node) and (keep := keeps.of_pool(kind.pool, self._lost)):
             return keep
-        if keep := self._needed.get(kind.name):
+        if keep := self._tight.get(node) or self._needed.get(kind.name):
             return keep
+        if self._rehearsals and self.work * max(len(keeps.kinds), 2000) > MOST_REHEARSED:
+            return self.kept.get(node, _NOT_TRIED)
         return keeps.of_successors(self.simulation.arrivals_on(node))
 
     def _drained(self, node: int) -> Keep | Drained:

@@ -86,7 +86,7 @@ class TopologySpread(ByTopology, InBulk, Rationed):
         self._stands_alone = not self._domain_count and least_domains == 1
 
         labels = self._pod.labels.value().labels
-        self._selector = selector = with_label_keys(spread.selector, labels, spread.match_keys)
+        self.selector = selector = with_label_keys(spread.selector, labels, spread.match_keys)
         self._own = int(matches(selector, labels))
         # A DaemonSet's pod may go to one node alone, which is then the only one that is eligible.
         is_alone = question.is_daemon and spread.affinity_policy != "Ignore" and least_domains < 2
@@ -117,7 +117,7 @@ class TopologySpread(ByTopology, InBulk, Rationed):
 
     def passing(self, among: Mask) -> Mask:
         most = self.least + self._max_skew - self._own
-        allowed = without(self._domains.labelled, self._counts.held) if most >= 0 else 0
+        allowed = self.empty_nodes() if most >= 0 else 0
         for count, nodes in self._counts.nodes_by_count.items():
             if count <= most:
                 allowed |= nodes
@@ -129,7 +129,7 @@ class TopologySpread(ByTopology, InBulk, Rationed):
             is_counted = self._counts_itself
         else:
             is_near = pod.namespace == self._pod.namespace
-            is_counted = is_near and matches(self._selector, pod.labels.value().labels)
+            is_counted = is_near and matches(self.selector, pod.labels.value().labels)
         if is_counted and has(self._eligible, node):
             self._counts.count(node, count)
 
@@ -152,7 +152,15 @@ class TopologySpread(ByTopology, InBulk, Rationed):
             return {}
         # With no domain yet, the new nodes need only be level with each other.
         most = PLENTY if self._stands_alone else self.least + self._max_skew
-        return {(self._pod.namespace, self._selector): Share(1, most)}
+        return {(self._pod.namespace, self.selector): Share(1, most)}
+
+    def empty_nodes(self) -> Mask:
+        return without(self._domains.labelled, self._counts.held)
+
+    def domains(self) -> list[Mask]:
+        """The eligible nodes of each. There are none if the emptiest could refuse a pod."""
+        masks = [self._domains.mask(name) & self._eligible for name in self._domains.members]
+        return list(filter(None, masks)) if self._has_floor else []
 
     # Placing many replicas at a step
 

@@ -61,6 +61,7 @@ class Domains:
                 self.members.setdefault(value, []).append(node)
         self.labelled = kernel.mask_of([n for n, value in enumerate(values) if value is not None])
         self.is_per_node = len(self.members) == self.labelled.bit_count()
+        self.largest = max(map(len, self.members.values()), default=0)
         self._masks: dict[str, Mask] = {}
 
     def mask(self, value: str) -> Mask:
