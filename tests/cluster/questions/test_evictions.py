@@ -222,7 +222,7 @@ def test_a_new_workload_that_comes_first_takes_the_room_that_a_rollout_needs():
     old["metadata"]["labels"]["pod-template-hash"] = "1"
     state = state_of(NODES[0], old)
     web, new = (workload(name, namespace="shop", cpu="2") for name in ("web", "new"))
-    assert state.place(web, new) and not state.plan([SMALL], web, new).add
+    assert state.place(web, new).unchecked == ["tight"] and not state.plan([SMALL], web, new).add
     assert "the rollout stalls" in state.place(new, web).workloads[1].reason
     assert state.plan([SMALL], new, web).add == {"small": 1}
 

@@ -43,7 +43,7 @@ def app(replicas=1, **spec):
 
 def test_a_stateful_set_reuses_the_claim_of_each_ordinal():
     state = state_of(*NODES, storage_class(), *bound("data-db-0", "b"), *bound("data-db-2", "b"))
-    placement = state.place(stateful(4, cpu="1500m"))
+    placement = state.place(stateful(4, cpu="1500m"), assume=["tight"])
     homes = {key: each.node for key, each in placement.state.pods.items()}
     assert placement and homes["shop/db-0"] == homes["shop/db-2"] == "b1"
     found = state.fit(stateful(4, cpu="1500m"))
