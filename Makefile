@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 FUZZ_SECONDS ?= 600
+MINUTES ?= 20
 VERSION ?= 3.15
 OLDEST_CLIENT = 31.0.0
 
@@ -17,7 +18,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 .PHONY: demo test test-native test-pure test-slow test-uncompiled
 .PHONY: test-live test-live-native test-live-pure
 .PHONY: test-aarch64 test-cross test-windows test-python test-floors test-extras
-.PHONY: lint reference bench bench-live dist test-dist instrumented sanitize fuzz clean
+.PHONY: lint reference bench bench-live rehearse dist test-dist instrumented sanitize fuzz clean
 
 demo: $(BUILT)
 	@$(BIN)/kubeqty --version
@@ -112,6 +113,9 @@ $(PEER): benchmarks/simdjson_peer.cpp | $(SIMDJSON)
 
 .tools/simdjson:
 	micromamba create -qy -p $(abspath $@) -c conda-forge 'simdjson>=4'
+
+rehearse: $(BUILT) $(VENV)/.group-test
+	$(BIN)/python -m benchmarks.rehearse $(MINUTES)
 
 bench-live: $(BUILT) $(VENV)/.group-bench
 	$(PYTEST) -m live benchmarks/test_live.py
