@@ -149,7 +149,7 @@ class _Rivals:
         return sum([count * self._table.domains(key).largest for key, count in by_key.items()])
 
     def _leave_one_of(self, placer: Placer, nodes: Mask, closed: int) -> bool:
-        """Besides the `closed` nodes, each pod fills one at most. Many pods fill fewer than that."""
+        """Besides the `closed` nodes, each pod fills one at most. Many small ones fill fewer."""
         nodes = placer.fitting.passing(nodes)
         if self._outlast(placer, nodes, closed + self._count):
             return True
