@@ -55,7 +55,8 @@ class Cluster:
             while stuck := plane.stuck():
                 plane.drop(stuck)
             for manifest in new:
-                name = name_of(manifest)
+                # A budget takes minutes to forget a StatefulSet's pod, whose name comes back.
+                name = manifest["kind"] == "Deployment" and name_of(manifest)
                 if (
                     name in plane.wanted
                     and manifest["spec"]["replicas"] > 1
