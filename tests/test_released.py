@@ -51,7 +51,8 @@ def test_every_name_takes_its_old_arguments(name, old):
         assert found.kind.name == kind
         assert kind == "KEYWORD_ONLY" or now[position] is found
         assert not has_default or found.default is not found.empty
-    assert all(added.default is not added.empty for added in by_name.values())
+    added = [each for each in by_name.values() if each.kind is not each.VAR_POSITIONAL]
+    assert all(each.default is not each.empty for each in added)
 
 
 def loaded_and_stored_again(entry):

@@ -98,8 +98,8 @@ POD_SPEC = {
     "schedulingGates": 38,
     "resourceClaims": (39, {"name": 1, "resourceClaimName": 3, "resourceClaimTemplateName": 4}),
     "resources": (40, RESOURCES),
-    "workloadRef": 42,
-    "schedulingGroup": 43,
+    "workloadRef": (42, {"name": 1, "podGroup": 2, "podGroupReplicaKey": 3}),
+    "schedulingGroup": (43, {"podGroupName": 1}),
 }
 POD_STATUS = {
     "phase": 1,

@@ -6,11 +6,9 @@ Each question imports its code when it is first asked, so a program that only re
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from decimal import Decimal
-from operator import index
 from typing import TYPE_CHECKING, Literal, NoReturn
 
 from kubeqty._parsing._exact import check_choice
@@ -203,12 +201,14 @@ class ClusterState:
         """
         from kubeqty.cluster._questions._planning import _node_types
 
-        return _node_types.node_types(self._whole(), by, cost, time.time())
+        with self._asker(()) as asker:
+            return _node_types.node_types(self._whole(), by, cost, asker)
 
     def plan(
         self,
         node_types: Iterable[NodeType],
         *manifests: object,
+        ordered: Mapping[str, int] = {},
         namespace: str | None = None,
         assume: Iterable[str] = (),
         min_priority: int = MIN_PRIORITY,
@@ -216,20 +216,22 @@ class ClusterState:
         """Which nodes to add for the pending pods and the manifests, at near the least cost.
 
         The types may come from `node_types` or from `read_node_types`. Room on existing and
-        starting nodes is used first. No node is bought for a pod that is in doubt, or whose
-        priority is below `min_priority`. This state is not changed.
+        starting nodes is used first. `ordered` counts the nodes of each type that have yet to
+        register, which are used likewise. No node is bought for a pod that is in doubt or below
+        `min_priority`, or for a part of a gang. This state is not changed.
         """
         from kubeqty.cluster._questions import _asked, _plan
 
-        with self._asker(assume) as asker:
+        with self._asker(assume, min_priority) as asker:
             store, demands, refused = _asked.demands(self._whole(), manifests, namespace, ())
-            return _plan.plan(store, node_types, demands, refused, asker, index(min_priority))
+            return _plan.plan(store, node_types, ordered, demands, refused, asker)
 
     def shrink(
         self,
         by: str,
-        *,
+        *manifests: object,
         cost: Mapping[str, float | Decimal | str] | None = None,
+        types: Iterable[NodeType] = (),
         min_nodes: Mapping[str, int] = {},
         keep: Iterable[str] = (),
         delete_emptydir_data: bool = False,
@@ -241,31 +243,31 @@ class ClusterState:
         `by` and `cost` are as for `node_types`. `min_nodes` is the least size of each pool, and
         `keep` names nodes that must stay. A pod with an emptyDir on disk keeps its node, unless
         `delete_emptydir_data` is set. A pod whose priority is below `min_priority` needs no new
-        node. This state is not changed.
+        node. It leaves room for the `manifests`. `types` gives prices where `cost` does not, and
+        the sizes of groups. This state is not changed.
         """
-        from kubeqty.cluster._questions import _shrink
-        from kubeqty.cluster._questions._planning._pools import node_kinds
-        from kubeqty.cluster._questions._shrinking._keeps import Keeps
+        from kubeqty.cluster._questions import _asked, _shrink
 
-        store, now = self._whole(), time.time()
-        with self._asker(assume) as asker:
-            keeps = Keeps(
+        with self._asker(assume, min_priority) as asker:
+            store, demands, _ = _asked.demands(self._whole(), manifests, None, ())
+            return _shrink.shrink(
                 store,
-                node_kinds(store, by, cost, now),
+                demands,
+                asker,
                 by=by,
+                cost=cost,
+                types=types,
                 min_nodes=min_nodes,
                 keep=keep,
-                delete_emptydir_data=delete_emptydir_data,
-                assume=asker.assume,
-                now=now,
-                min_priority=index(min_priority),
+                deletes_emptydirs=delete_emptydir_data,
             )
-            return _shrink.shrink(store, keeps, asker)
 
-    def _asker(self, assume: Iterable[str]) -> AbstractContextManager[Asker[Self]]:
+    def _asker(
+        self, assume: Iterable[str], min_priority: int = MIN_PRIORITY
+    ) -> AbstractContextManager[Asker[Self]]:
         from kubeqty.cluster._questions._asker import asking
 
-        return asking(assume, self._of)
+        return asking(assume, self._of, min_priority)
 
     def _whole(self) -> Store:
         if self._store.reading.is_scoped:

@@ -48,6 +48,8 @@ class NodeType:
     """How many volumes a new node attaches, for each CSI driver that has a limit."""
     cost_is_size: bool = field(compare=False)
     """Whether `cost` is no money, but the weight that `node_types` gives when it has no prices."""
+    storage: Resources
+    """The capacity that a new node has to itself, for each StorageClass that reports one."""
 
     def __init__(
         self,
@@ -63,6 +65,7 @@ class NodeType:
         devices: Iterable[Mapping[str, Any]] = (),
         volume_limits: Mapping[str, int] = {},
         cost_is_size: bool = False,
+        storage: Mapping[str, Amount] = {},
     ) -> None:
         if not isinstance(name, str) or not name:
             raise ValueError(f"a node type's name is text, not {quote(name)}")
@@ -83,17 +86,21 @@ class NodeType:
             devices=read_devices(f"{where}: devices", devices),
             volume_limits=read_counts(f"{where}: volume_limits", volume_limits),
             cost_is_size=cost_is_size,
+            storage=read_resources(f"{where}: storage", storage),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Release 0.2.0 wrote none of these.
+        # Release 0.2.0 wrote none of these, and 0.3.0 no storage.
         vars(self).update(pool="", devices=[], volume_limits={}, cost_is_size=False)
-        vars(self).update(state)
+        vars(self).update({"storage": Resources()} | state)
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON or YAML. `read_node_types` reads a list of these back."""
         plain = copy.deepcopy(vars(self)) | {"taints": list(map(dict, self.taints))}
-        return plain | {"resources": self.resources.to_dict(), "cost": f"{self.cost:f}"}
+        plain |= {"resources": self.resources.to_dict(), "cost": f"{self.cost:f}"}
+        if plain.pop("storage"):
+            plain["storage"] = self.storage.to_dict()
+        return plain
 
     def __hash__(self) -> int:
         return hash((self.name, self.resources, self.cost))
@@ -165,24 +172,32 @@ def read_devices(where: str, written: Any) -> list[dict[str, Any]]:
         raise TypeError(f"{where} must be a list of mappings, not {quote(written)}")
     devices: list[dict[str, Any]] = []
     for each in written:
-        form = "needs a driver, and may have a count, attributes and a capacity"
+        form = "needs a driver, and may have a count, attributes, a capacity, consumes and counters"
         if not (isinstance(each, Mapping) and each.get("driver")):
             raise ValueError(f"{where}: {quote(each)} {form}")
-        for key in each.keys() - {"driver", "count", "attributes", "capacity"}:
+        for key in each.keys() - {
+            "driver",
+            "count",
+            "attributes",
+            "capacity",
+            "consumes",
+            "counters",
+        }:
             raise ValueError(f"{where}: {quote(key)} is no key; an entry {form}")
         attributes, capacity = each.get("attributes") or {}, each.get("capacity") or {}
         if not isinstance(attributes, Mapping):
             raise TypeError(f"{where}: attributes must be a mapping, not {quote(attributes)}")
-        devices.append(
-            _texts(where, {"driver": each["driver"]})
-            | {"count": read_count(f"{where}: count", each.get("count", 1))}
-            | {
-                "attributes": {
-                    str(key): _attribute(where, value) for key, value in attributes.items()
-                }
+        entry: dict[str, Any] = _texts(where, {"driver": each["driver"]})
+        entry["count"] = read_count(f"{where}: count", each.get("count", 1))
+        entry["attributes"] = {str(key): _attribute(where, attributes[key]) for key in attributes}
+        entry["capacity"] = read_resources(f"{where}: capacity", capacity).to_dict()
+        for key in filter(each.get, ("consumes", "counters")):  # Both are amounts, by counter set.
+            if not isinstance(sets := each[key], Mapping):
+                raise TypeError(f"{where}: {key} must be a mapping, not {quote(sets)}")
+            entry[key] = {
+                str(n): read_resources(f"{where}: {key}", sets[n]).to_dict() for n in sets
             }
-            | {"capacity": read_resources(f"{where}: capacity", capacity).to_dict()}
-        )
+        devices.append(entry)
     if sum(each["count"] for each in devices) > MOST_DEVICES:
         raise ValueError(f"{where} count more than the limit of {MOST_DEVICES:,}")
     return devices

@@ -1,7 +1,6 @@
 """Types copied from pools whose nodes are unsound, young, or have DRA devices."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -9,7 +8,7 @@ from kubeqty.cluster import read_node_types
 from kubeqty.packing import NodeType
 from tests.cluster import devices
 from tests.cluster.devices import DRIVER, device_class, gpu, offer, request, template
-from tests.cluster.objects import container, ready_node, state_of
+from tests.cluster.objects import container, ready_node, state_of, unschedulable
 from tests.cluster.questions.test_plan import GPU, GPU_TAINT, GPUS, SMALL, starting, waiting
 from tests.support import needs_cel
 
@@ -59,12 +58,23 @@ def test_a_young_node_that_awaits_a_readiness_rule_is_starting(minutes, added):
     ("pending", "lacking"),
     [
         (waiting(1, **TRAINING), GPU),
-        pytest.param([device_class(), template(), *devices.waiting(1)], "devices", marks=needs_cel),
+        pytest.param(
+            [
+                device_class(),
+                template(),
+                unschedulable(
+                    "p", resourceClaims=devices.from_template(), tolerations=TRAINING["tolerations"]
+                ),
+            ],
+            "devices",
+            marks=needs_cel,
+        ),
     ],
 )
 def test_a_pools_only_node_has_yet_to_report_its_gpus(pending, lacking):
-    state = state_of(starting("n1", replace(GPUS, taints=()), ready=True), *pending)
-    plan = state.plan(state.node_types(BY))
+    state = state_of(starting("n1", GPUS, ready=True), *pending)
+    with pytest.warns(UserWarning, match="though one is starting"):
+        plan = state.plan(state.node_types(BY))
     (found,) = plan.placement.workloads
     assert not plan.add and f"n1 is starting, and has yet to report any {lacking}" in found.reason
 

@@ -40,7 +40,14 @@ def waiting(count, app="web", **more):
 
 
 def starting(name, node_type, minutes=1, *, ready=False, taints=()):
-    made = ready_node(name, labels=node_type.labels, spec={"taints": [*taints, *node_type.taints]})
+    size = {
+        key: str(node_type.resources[key])
+        for key in ("cpu", "memory")
+        if key in node_type.resources
+    }
+    made = ready_node(
+        name, labels=node_type.labels, spec={"taints": [*taints, *node_type.taints]}, **size
+    )
     created = datetime.now(timezone.utc) - timedelta(minutes=minutes)
     made["metadata"]["creationTimestamp"] = f"{created:%Y-%m-%dT%H:%M:%SZ}"
     made["status"]["conditions"][0]["status"] = str(ready)

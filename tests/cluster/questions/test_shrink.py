@@ -185,6 +185,7 @@ def test_a_node_stays_for_a_pod_that_does_not_fit_there_yet():
 def test_a_pools_only_node_stays_while_it_may_yet_report_its_gpus(minutes, removed):
     node, asks = pooled("n1"), container(**{"example.com/gpu": "1"})
     node["metadata"]["creationTimestamp"] = started(minutes)["startTime"]
+    node["spec"]["taints"] = [{"key": "example.com/gpu", "effect": "NoSchedule"}]
     found = state_of(node, waiting("w", containers=[asks])).shrink(BY)
     assert found.remove == removed and (removed or found.causes == {"starting": ["n1"]})
 

@@ -44,7 +44,7 @@ def _volcano_job(root: TrackedMapping, name: str) -> Iterator[Template]:
             labels=prefixed("volcano.sh/", labels | {"queue-name": spec.text("queue", "default")}),
             claims=claims,
             settings=settings,
-            origin={"prefixes": ["volcano.sh/"]},
+            origin={"prefixes": ["volcano.sh/"], "is_gang": True},
         )
 
 

@@ -192,10 +192,11 @@ class ManifestSet:
             _refuse_if_it_may_make_pods(document, group, kind)
             if not _is_kubernetes_own(group):
                 self._named |= _texts_in(document.get("spec"))
-            if _is_kubernetes_own(group) or not _asks_for_room(document.get("spec")):
-                self.skipped.append(kind)
-            else:
+            may_make_pods = not _is_kubernetes_own(group) and _asks_for_room(document.get("spec"))
+            if may_make_pods or kind == "PodGroup":  # That may hold its pods back.
                 self.unknown.append(unknown_workload(document, kind))
+            else:
+                self.skipped.append(kind)
 
     def _add_kindless(self, document: dict[str, Any]) -> None:
         if "containers" in document or ("template" in document and "spec" not in document):

@@ -40,6 +40,7 @@ class Origin(TypedDict, total=False):
     doubts: list[str]
     claims: dict[str, tuple[str, dict[str, Any]]]  # By volume: its claim's name, and its template
     rollout: Rollout
+    is_gang: bool  # Its operator marks the pods as one, in a way that their labels do not show.
     has_random_name: bool  # For a bare pod
     made_elsewhere: list[str]  # Claim templates that another manifest's operator may make
 

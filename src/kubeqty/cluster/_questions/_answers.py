@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from kubeqty._public import public
 from kubeqty._values._resources import Resources
 from kubeqty.cluster._views._lazy_fields import LazyFields, none
+from kubeqty.packing import NodeType
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -21,6 +22,7 @@ else:
     State = TypeVar("State")
 
 MIN_PRIORITY = -10  # By default no node is bought for a pod below it, as in cluster-autoscaler.
+STARTUP_SECONDS = 900  # How long a new node may take to get ready
 
 
 class Cause(Enum):
@@ -42,6 +44,8 @@ class Cause(Enum):
     BUDGET = "a budget blocks a pod"
     QUOTA = "a quota refuses a pod's replacement"
     NOT_READY = "a pod would go to a node that is not ready"
+    GANG = "a pod is part of a gang"
+    SLICE = "its pool goes whole or not at all"
     NO_ROOM = "a pod has nowhere to go"
     EMPTY_DIR = "a pod keeps local data (emptyDir)"
     HOST_PATH = "a pod keeps local data (hostPath)"
@@ -112,6 +116,8 @@ class Placed(LazyFields):
     """Why not more were placed, or "" if all were."""
     unchecked: list[str] = field(default_factory=list)
     """The doubts that could change this."""
+    cause: str = field(default_factory=str)
+    """A code for `reason`, fit for a metric's label, or "" if all were placed."""
 
 
 @public
@@ -183,3 +189,31 @@ class Shrink(LazyFields, Generic[State]):
 
     def __bool__(self) -> bool:
         return bool(self.remove)
+
+
+@public
+@dataclass(frozen=True)
+class Order:
+    """So many nodes of one type."""
+
+    type: NodeType
+    """Its `pool` is the cloud's group to grow, and its `labels` tell the zone."""
+    count: int
+    """How many to add. In `Step.cancel`, how many are still missing."""
+    reason: str
+    """What they are for, in words."""
+
+
+@public
+@dataclass(frozen=True)
+class Step:
+    """The answer of `Scaler.step`."""
+
+    add: list[Order] = field(default_factory=list)
+    """The nodes to order now. If the cloud refuses one of these, pass it to `Scaler.failed`."""
+    cancel: list[Order] = field(default_factory=list)
+    """The orders that were not delivered in time."""
+    remove: list[str] = field(default_factory=list)
+    """The nodes to drain and delete now, in this order."""
+    waiting: list[Placed] = field(default_factory=list)
+    """Each workload that has a pod for which there is no node and none is coming."""

@@ -8,6 +8,7 @@ from itertools import compress, pairwise
 
 from kubeqty.cluster._manifests._template import MEMBER, Origin, numbered
 from kubeqty.cluster._rules._doubts import Doubt
+from kubeqty.cluster._rules._gangs import GANG_LABELS, gang_of
 from kubeqty.cluster._rules._status import POD_NAME_LABEL, workload_of
 from kubeqty.cluster._scheduling._alike import alike, label_keys_read
 from kubeqty.cluster._scheduling._question import Question
@@ -43,6 +44,8 @@ class Demand:
     existing: dict[int, bool] | None = None  # Of a StatefulSet's old pods, whether each stays
     served_nodes: frozenset[str] = frozenset()  # Where a DaemonSet's old pod stays
     is_stalled: bool = False  # Its refusal is then that of its rollout.
+    own_gang: str = ""  # If its pod has no mark to show it
+    required_topology: str = ""  # Kueue chooses a domain of this label that takes all its pods.
     first: int = 0  # The place of its first pod among its workload's
 
     @property
@@ -52,6 +55,10 @@ class Demand:
         if workload := workload_of(self.pod.labels.value()):
             return f"{self.pod.namespace}/{workload}"
         return f"{self.pod.key} and {len(self.pods) - 1:,} more" if self.pods[1:] else self.pod.key
+
+    @property
+    def gang(self) -> str:
+        return gang_of(self.pod) or self.own_gang
 
     def question(self, simulation: Simulation) -> Question:
         return Question(
@@ -105,7 +112,7 @@ def demands_of(pods: list[Pod], keys: set[str]) -> list[Demand]:
 
 
 def in_parts(
-    simulation: Simulation, demands: list[Demand], *, by_claims: bool = True
+    simulation: Simulation, demands: list[Demand], *, by_claims: bool = True, by_gangs: bool = False
 ) -> list[list[Demand]]:
     """Some labels differ between a workload's pods. If a selector reads one, they go apart.
 
@@ -114,13 +121,15 @@ def in_parts(
     keys: set[str] = set()
     if any(demand.origin.get("numbered") or demand.origin.get("prefixes") for demand in demands):
         keys = label_keys_read(simulation, [demand.pod for demand in demands])
+    keys |= GANG_LABELS if by_gangs else set()
     return [_parts(simulation.store, demand, keys, by_claims) for demand in demands]
 
 
 def _parts(store: Store, demand: Demand, keys: set[str], by_claims: bool) -> list[Demand]:
     origin, wanted = demand.origin, demand.wanted
     known = {*demand.pod.labels.value().labels, *origin.get("lacks", ())}
-    if any(key.startswith(tuple(origin.get("prefixes", ()))) for key in keys - known):
+    prefixes = tuple(origin.get("prefixes", ()))
+    if any(key.startswith(prefixes) for key in keys - known - GANG_LABELS):
         demand = replace(demand, doubts=[*demand.doubts, Doubt.OPERATOR_LABELS])
     read = "".join(value for key, value in origin.get("numbered", {}).items() if key in keys)
     size = wanted

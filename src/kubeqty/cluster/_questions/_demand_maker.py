@@ -19,8 +19,9 @@ from kubeqty.cluster._rules._admission import Admission, tolerating
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._devices import device_keys
 from kubeqty.cluster._rules._doubts import Doubt
+from kubeqty.cluster._rules._status import workload_of
 from kubeqty.cluster._rules._volumes import claim_keys
-from kubeqty.cluster._schema._common import Toleration
+from kubeqty.cluster._schema._common import Selector, Toleration
 from kubeqty.cluster._schema._kinds import (
     CLAIM,
     DEVICE_CLAIM,
@@ -30,7 +31,7 @@ from kubeqty.cluster._schema._kinds import (
     QUOTA,
     RUNTIME_CLASS,
 )
-from kubeqty.cluster._schema._pods import Claims, Labels, PodSections, PodStatus
+from kubeqty.cluster._schema._pods import Claims, Labels, PodSections, PodStatus, PodTerm
 from kubeqty.cluster._schema._records import (
     DEFAULT_NAMESPACE,
     Footprint,
@@ -42,6 +43,8 @@ from kubeqty.cluster._store._coverage import coverage
 from kubeqty.cluster._store._groups import in_namespace
 from kubeqty.cluster._store._store import Store
 from kubeqty.cluster._store._transaction import are_namesakes
+
+_REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
 
 
 class DemandMaker:
@@ -134,6 +137,9 @@ class DemandMaker:
         )
         sections = sections._replace(claims=_with_templates(sections.claims, workload._origin))
         store, namespace = self.store, sections.status.namespace
+        if topology := dig(workload.pod, "metadata", "annotations", _REQUIRED_TOPOLOGY):
+            sections = self._sharing(sections, str(topology))
+        is_gang = topology or origin.get("is_gang") or "schedulingGroup" in origin.get("doubts", ())
         ranges = in_namespace(store, LIMIT_RANGE, namespace).items()
         ranges_by_name = {key.partition("/")[2]: limits for key, limits in ranges}
         sections, refusal, doubts = self._admission.admit(sections, ranges_by_name, lenient=lenient)
@@ -158,6 +164,18 @@ class DemandMaker:
             refusal=refusal or self._refusal_of_claims(pod),
             doubts=doubts,
             origin=origin,
+            own_gang=f"{namespace}/{workload_of(sections.labels)}" if is_gang else "",
+            required_topology=str(topology or ""),
+        )
+
+    def _sharing(self, sections: PodSections, key: str) -> PodSections:
+        """With an affinity that keeps its pods in one domain of that label."""
+        self._revisions += 1
+        label = "kueue.x-k8s.io/podset", f"{NEW}{self.store.placements}x{self._revisions}"
+        terms = (*sections.constraints.pod_affinity, PodTerm(Selector((label,)), (), key))
+        return sections._replace(
+            labels=sections.labels._replace(labels=sections.labels.labels | dict([label])),
+            constraints=sections.constraints._replace(pod_affinity=terms),
         )
 
     def _refusal_of_claims(self, pod: Pod) -> str:

@@ -127,8 +127,8 @@ def _of_constraints(constraints: Constraints) -> list[Doubt]:
     found = {
         Doubt.SCHEDULING_GATES: constraints.gated,
         Doubt.SCHEDULER_NAME: constraints.scheduler not in _DEFAULT_SCHEDULERS,
-        Doubt.WORKLOAD_REF: constraints.has_workload_ref,
-        Doubt.SCHEDULING_GROUP: constraints.has_scheduling_group,
+        Doubt.WORKLOAD_REF: constraints.workload_ref is not None,
+        Doubt.SCHEDULING_GROUP: constraints.scheduling_group,
         Doubt.COMPARED_TAINTS: operators & {"Gt", "Lt"},
         Doubt.NODE_FEATURES: constraints.host_network and constraints.host_users is False,
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -40,6 +40,7 @@ class Outcome:
     counts: Counts = field(default_factory=dict)
     refusals: Refusals = field(default_factory=list)  # Of the next of the admitted
     reason: str = ""  # The same in words
+    cause: str = ""  # As `Placed.cause`, where the refusals do not tell it
     doubts: list[Doubt] = field(default_factory=list)
     may_be_placed: bool = False  # Whether only a doubt, or an eviction, stands in the way
     may_fit_later: bool = False  # Whether other pods that are placed could let more of these in
@@ -87,6 +88,10 @@ class Outcome:
         self.placed += placer.placed
         for node, count in placer.counts.items():
             add_count(self.counts, node, count)
+
+
+def left_over(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in outcomes if outcome.placed < outcome.wanted]
 
 
 def allowance(simulation: Simulation, demand: Demand) -> Allowance:

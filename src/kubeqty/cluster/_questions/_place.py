@@ -7,9 +7,9 @@ from itertools import chain
 from kubeqty.cluster._questions._answers import Placement, State
 from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._demand import Demand, Sizes
-from kubeqty.cluster._questions._outcome import Outcome
+from kubeqty.cluster._questions._outcome import Outcome, left_over
 from kubeqty.cluster._questions._placement import placement_of
-from kubeqty.cluster._questions._rehearsal import left_over, rehearsals
+from kubeqty.cluster._questions._rehearsal import rehearsals
 from kubeqty.cluster._questions._rollouts import roll_out
 from kubeqty.cluster._questions._scheduler import Scheduler
 from kubeqty.cluster._questions._spare_room import has_spare_room

@@ -14,8 +14,9 @@ from kubeqty.cluster._questions._doubts import (
     note_split_claims,
     unchecked_of,
 )
-from kubeqty.cluster._questions._outcome import Outcome, store_after
+from kubeqty.cluster._questions._outcome import Outcome, left_over, store_after
 from kubeqty.cluster._rules._doubts import Doubt
+from kubeqty.cluster._scheduling._refusals import Reason, nearest_of
 from kubeqty.cluster._scheduling._simulation import Simulation, add_count
 
 
@@ -53,18 +54,32 @@ def _placed(simulation: Simulation, outcomes: list[Outcome], assume: frozenset[D
         doubts += unchecked_of(simulation, outcome, assume)
         for node, count in outcome.counts.items():
             add_count(nodes, simulation.table.names[node], count)
-    short = [outcome for outcome in outcomes if outcome.placed < outcome.wanted]
+    short = sorted(
+        left_over(outcomes), key=lambda outcome: bool(outcome.reason or outcome.admission)
+    )
     return Placed(
         outcomes[0].demand.name,
         sum([outcome.wanted for outcome in outcomes]),
         sum(nodes.values()),
         dict(sorted(nodes.items())),
         from_counts(outcomes[0].demand.pod.footprint.stated_requests()),
-        _reason(max(reversed(short), key=lambda each: bool(each.reason or each.admission)))
-        if short
-        else "",
+        _reason(short[-1]) if short else "",
         names_of(dict.fromkeys(doubts)),
+        _cause(short[-1]) if short else "",
     )
+
+
+def _cause(outcome: Outcome) -> str:
+    """Of the filters' refusals, that of the nodes which came nearest."""
+    if outcome.cause:
+        return outcome.cause
+    if outcome.demand.is_stalled:
+        return "rollout"
+    if outcome.admission:
+        return Reason.ADMISSION.code if outcome.demand.refusal else "quota"
+    if not outcome.missing:
+        return "priority"
+    return nearest_of(outcome.refusals).code if outcome.refusals else "insufficient:pods"
 
 
 def _reason(outcome: Outcome) -> str:

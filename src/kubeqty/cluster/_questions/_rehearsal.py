@@ -5,7 +5,7 @@ So a yes is rehearsed: it is run again in other orders, and with other choices o
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum, auto
 from functools import partial
 from itertools import cycle
@@ -44,10 +44,6 @@ def rehearsals(store: Store, *, preempts: bool = False) -> Iterator[Rehearsal]:
     """They are seeded, so the same state gives the same answer."""
     for seed, choice in zip(range(RUNS), cycle(Choice), strict=False):
         yield Rehearsal(Simulation(store), Random(seed), choice, preempts)
-
-
-def left_over(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    return [outcome for outcome in outcomes if outcome.placed < outcome.wanted]
 
 
 class Rehearsal(Scheduler):

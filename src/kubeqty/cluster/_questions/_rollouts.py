@@ -63,7 +63,7 @@ def _advance(scheduler: Scheduler, controllers: list[Controller]) -> bool:
 
 
 def _controller_for(scheduler: Scheduler, update: Update) -> Controller:
-    if not update.old or update.demand.refusal:
+    if not update.old or update.parts[0].refusal:
         return Controller(scheduler, update._replace(old=[]))
     kind = update.demand.origin["rollout"]["of"].partition("/")[0]
     return _BY_KIND[kind](scheduler, update)
@@ -89,6 +89,7 @@ class Controller:
             cause = "; ".join(filter(None, (outcome.admission, outcome.reason)))
             if cause and self.is_stalled():
                 outcome.admission, outcome.reason = "", f"{STALLS}: {cause}"
+                outcome.cause = "rollout"
 
     def is_stalled(self) -> bool:
         return bool(self.old)

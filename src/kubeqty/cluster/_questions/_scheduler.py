@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TypeVar
 
 from kubeqty.cluster._questions._demand import Demand
-from kubeqty.cluster._questions._outcome import Outcome, admit, named
+from kubeqty.cluster._questions._outcome import Outcome, admit, left_over, named
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._scheduling._budgets import count_out
 from kubeqty.cluster._scheduling._cycle import delete, unschedule
@@ -107,6 +108,8 @@ class Scheduler:
 
     def _open_to(self, outcome: Outcome, among: Mask) -> Mask:
         """A DaemonSet has only one pod on a node."""
+        if (key := outcome.demand.required_topology) and not outcome.placed:
+            return domain_with_room(self.simulation, [outcome.demand], key, among) or among
         if not outcome.demand.is_daemon:
             return among
         served = self.simulation.table.mask_of(outcome.demand.served_nodes)
@@ -149,6 +152,23 @@ class Scheduler:
                     )
                 else:
                     self.evicted.append(pod.key)
+
+
+def domain_with_room(simulation: Simulation, demands: list[Demand], key: str, among: Mask) -> Mask:
+    """The nodes of the first domain that takes all their pods. The simulation stays as it is."""
+    domains, mark = simulation.table.domains(key), simulation.mark()
+    placer = placer_for(demands[0].question(simulation), among)
+    roomy = placer.fitting.passing(placer.roughly_passing(among))
+    for nodes in [domains.mask(value) & among for value in sorted(domains.members)]:
+        if nodes & roomy:
+            outcomes = [
+                Outcome(replace(d, required_topology=""), d.wanted, d.wanted) for d in demands
+            ]
+            Scheduler(simulation).place_all(outcomes, nodes)
+            simulation.undo(mark)
+            if not left_over(outcomes):
+                return nodes
+    return 0
 
 
 def placed_up_to(simulation: Simulation, demand: Demand, count: int, among: Mask) -> Placer:

@@ -13,6 +13,7 @@ from kubeqty.cluster._scheduling._budgets import outdate_budgets
 from kubeqty.cluster._scheduling._cycle import delete
 from kubeqty.cluster._scheduling._nodes._index import BY_NAMESPACE, NO_PODS
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._common import Selector
 from kubeqty.cluster._schema._kinds import CLAIM
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._coverage import may_exist
@@ -27,7 +28,9 @@ class Update(NamedTuple):
     old: list[Pod]  # Those that they replace, sorted. With OnDelete or a partition, some stay.
 
 
-def updates_of(simulation: Simulation, demands: list[Demand]) -> list[Update]:
+def updates_of(
+    simulation: Simulation, demands: list[Demand], *, by_gangs: bool = False
+) -> list[Update]:
     """It notes in each demand that has old pods what that means for it."""
     store, old = simulation.store, dict[Demand, list[Pod]]()
     running: dict[str, dict[str, list[Pod]]] = {}
@@ -38,8 +41,21 @@ def updates_of(simulation: Simulation, demands: list[Demand]) -> list[Update]:
         if rollout and (pods := running[namespace].pop(rollout["of"], None)):
             old[demand] = _note_old_pods(store, demand, pods)
 
-    parts = in_parts(simulation, demands)
+    parts = in_parts(simulation, demands, by_gangs=by_gangs)
     return [Update(d, own, old.get(d, [])) for d, own in zip(demands, parts, strict=True)]
+
+
+def pods_made_for(store: Store, demand: Demand) -> int:
+    """How many pods a workload has already, if it is one that cannot be updated, such as a Job."""
+    if not demand.is_new or "rollout" in demand.origin or not demand.origin.get("objects"):
+        return 0
+    record, prefixes = demand.pod.labels.value(), tuple(demand.origin.get("prefixes", ()))
+    if not prefixes:
+        return len(_by_workload(store, demand.pod.namespace).get(workload_of(record), ()))
+    shared = record.labels.keys() - demand.origin.get("numbered", {}).keys()
+    labels = [(key, record.labels[key]) for key in shared if key.startswith(prefixes)]
+    pods = BY_NAMESPACE.of(store).get(demand.pod.namespace, NO_PODS)
+    return len(pods.selected(Selector(tuple(labels)))) if labels else 0
 
 
 def index_of(demand: Demand, pod: Pod) -> int:

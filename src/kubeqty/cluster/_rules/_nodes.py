@@ -25,6 +25,14 @@ def is_control_plane(node: Node) -> bool:
     return bool(keys) or any(taint.key in _CONTROL_PLANE_KEYS for taint in node.taints)
 
 
+def counts_in_pool(node: Node) -> bool:
+    """Towards a pool's minimum and maximum. A node that is unreachable may well be gone."""
+    is_unreachable = node.conditions.get("Ready") == "Unknown" or any(
+        taint.key == "node.kubernetes.io/unreachable" for taint in node.taints
+    )
+    return not (is_unreachable or is_leaving(node) or is_control_plane(node))
+
+
 def is_down(node: Node) -> bool:
     """The scheduler sends a pod there if that tolerates the taints, but it would not start.
 

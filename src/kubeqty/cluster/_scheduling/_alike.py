@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 
+from kubeqty.cluster._rules._gangs import gang_of
 from kubeqty.cluster._rules._selectors import keys_read_by
 from kubeqty.cluster._rules._status import workload_of
 from kubeqty.cluster._rules._volumes import claim_keys, uses_claims
@@ -56,6 +57,7 @@ def alike(pods: list[Pod], keys: set[str], *, by_workload: bool = False) -> list
             number_of((pod.constraints, pod.anti_affinity), _constraints, pod),
             number_of(pod.labels, labels, pod),
             uses_claims(pod) and _claims(pod),
+            by_workload and gang_of(pod),
         )
         groups.setdefault(key, []).append(pod)
     return sorted(groups.values(), key=lambda group: -len(group))

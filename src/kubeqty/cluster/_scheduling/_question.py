@@ -37,6 +37,7 @@ class Question:
         # A manifest's pod, or the successor of one that runs, gets new claims from its templates.
         self.has_no_claims_yet = is_new or bool(pod.node)
         self.nodes = simulation.nodes  # Those that count as being there
+        self.replicas = 1  # How many a plan is looking for nodes for
         # The scheduler checks each claim against a reported capacity, and not their sum.
         self.adds_up_storage = True
         self.constraints = pod.constraints.value()
@@ -48,7 +49,7 @@ class Question:
         found: dict[int, dict[Pod, int]] = {}
         if self.skips_scheduler:
             return found
-        for pod in _NOMINEES.of(simulation.store):
+        for pod in NOMINEES.of(simulation.store):
             node = simulation.table.rows.get(pod.status.nominated_node)
             is_waiting = pod is not self.stands_for and not simulation.has_moved(pod)
             if node is not None and is_waiting and pod.priority >= self.pod.priority:
@@ -84,8 +85,9 @@ class Question:
 
 def _nominees(store: Store) -> list[Pod]:
     pending = readable(store.pods_on(PENDING).pods())
-    return [pod for pod in pending if pod.status.nominated_node and not pod.status.terminating]
+    nominees = [pod for pod in pending if pod.status.nominated_node and not pod.status.terminating]
+    return sorted(nominees, key=lambda pod: pod.key)
 
 
-_NOMINEES = Derived([POD], _nominees)
+NOMINEES = Derived([POD], _nominees)
 _NO_ORIGIN = Origin()

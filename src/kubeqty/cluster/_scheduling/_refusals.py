@@ -96,3 +96,9 @@ def worded(refusals: Refusals) -> str:
         counts[refusal.code, words] += nodes.bit_count()
     commonest_first = sorted(counts, key=lambda key: (-counts[key], key))
     return ", ".join([f"{counts[code, words]:,} {words}" for code, words in commonest_first])
+
+
+def nearest_of(refusals: Refusals) -> Refusal:
+    """That of the latest filter, since its nodes have passed all the others."""
+    order = list(Reason)
+    return max(refusals, key=lambda pair: (order.index(pair[0].reason), pair[1].bit_count()))[0]

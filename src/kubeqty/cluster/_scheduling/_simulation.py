@@ -95,6 +95,11 @@ class Simulation:
         """The nodes that are neither being drained nor leaving."""
         return without(self.nodes, self.draining | self.table.leaving)
 
+    @property
+    def usable(self) -> Mask:
+        """Those of them where a pod would start."""
+        return without(self.staying, self.table.down)
+
     def column(self, name: ColumnName) -> Column:
         """It holds until the next change, and must not be changed."""
         column = self._columns.get(name)
@@ -352,7 +357,7 @@ def _selected_by(simulation: Simulation, selector: NodeSelector) -> Mask:
 
 
 def cordoned(node: Node) -> Node:
-    return node.changed((*dict.fromkeys((*node.taints, CORDON)),), False, node.allocatable)
+    return node.changed(taints=(*dict.fromkeys((*node.taints, CORDON)),), schedulable=False)
 
 
 def add_count(counts: dict[Result, int], key: Result, count: int) -> None:

@@ -36,7 +36,8 @@ SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 SAFE_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 DAEMON = "cluster-autoscaler.kubernetes.io/daemonset-pod"
-_MARKS = (MIRROR, DAEMON, SAFE_TO_EVICT, SAFE_VOLUMES, DO_NOT_DISRUPT)
+GANG_MARKS = ("scheduling.k8s.io/group-name", "pod-group-name")
+_MARKS = (MIRROR, DAEMON, SAFE_TO_EVICT, SAFE_VOLUMES, DO_NOT_DISRUPT, *GANG_MARKS)
 _CONDITIONS = ("Ready", "PodScheduled", "PodResizePending", "DisruptionTarget")
 
 
@@ -153,6 +154,13 @@ class Spread(NamedTuple):
 
 
 @message
+class WorkloadRef(NamedTuple):
+    name: str = row("name", 1, TEXT)
+    pod_group: str = row("podGroup", 2, TEXT)
+    replica_key: str = row("podGroupReplicaKey", 3, TEXT)
+
+
+@message
 class Constraints(NamedTuple):
     node_selector: Pairs = row("spec.nodeSelector", (2, 7), PAIRS)
     node_affinity: NodeSelector | None = row(
@@ -177,8 +185,8 @@ class Constraints(NamedTuple):
     preemption_policy: str = row("spec.preemptionPolicy", (2, 31), TEXT)
     runtime_class: str = row("spec.runtimeClassName", (2, 29), TEXT)
     deadline: int | None = row("spec.activeDeadlineSeconds", (2, 5), INTEGER, optional=True)
-    has_workload_ref: bool = row("spec.workloadRef", (2, 42), PRESENT)
-    has_scheduling_group: bool = row("spec.schedulingGroup", (2, 43), PRESENT)
+    workload_ref: WorkloadRef | None = row("spec.workloadRef", (2, 42), WorkloadRef)
+    scheduling_group: str = row("spec.schedulingGroup.podGroupName", (2, 43, 1), TEXT)
     restart_policy: str = row("spec.restartPolicy", (2, 3), TEXT, decides=False)
 
 

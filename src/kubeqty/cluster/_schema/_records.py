@@ -349,11 +349,11 @@ class Node:
         self.taints, self.schedulable, self.conditions, self.terminating, self.is_virtual = standing
         self.ready = self.conditions.get("Ready") == "True"
 
-    def changed(self, taints: tuple[Taint, ...], schedulable: bool, allocatable: Amounts) -> Node:
-        standing = Standing(taints, schedulable, self.conditions, self.terminating, self.is_virtual)
-        return Node(
-            self.key, self.own, self.capacity, allocatable, self._labels, standing, self.problem
-        )
+    def changed(self, **changes: Any) -> Node:
+        """It takes the fields of a Standing."""
+        held = self.taints, self.schedulable, self.conditions, self.terminating, self.is_virtual
+        standing, amounts = Standing(*held)._replace(**changes), (self.capacity, self.allocatable)
+        return Node(self.key, self.own, *amounts, self._labels, standing, self.problem)
 
     @property
     def uid(self) -> str:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, weightless
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes
+from kubeqty.cluster._questions._updates import Update
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._status import controller_of
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
 from kubeqty.cluster._scheduling._filters._of_the_node import wanted_nodes
 from kubeqty.cluster._scheduling._nodes._index import PodGroups
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, has, kernel
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._common import Selector
-from kubeqty.cluster._schema._records import Pod, lazy_of
+from kubeqty.cluster._schema._pods import Claims
+from kubeqty.cluster._schema._records import Footprint, Pod, lazy_of
+from kubeqty.cluster._store._store import Store
 
 
 class Daemons:
@@ -49,6 +52,31 @@ class Daemons:
         for key, value in template.labels.items():
             alike &= self._table.domains(key).mask(value)
         return not alike or bool(alike & running)
+
+
+def weightless(pod: Pod) -> Pod:
+    """A copy that has its labels and its ports, and takes no room."""
+    copy = pod.copy()
+    copy.footprint, copy.claims = Footprint(), lazy_of(Claims())
+    copy.footprint.has_host_ports = pod.footprint.has_host_ports
+    return copy
+
+
+def free_room_of_old_daemons(
+    store: Store, templates: list[NodeTemplate], updates: list[Update]
+) -> None:
+    """A type's room is net of the DaemonSets that run. An update takes its share afresh."""
+    for demand, _, old in updates:
+        if demand.is_daemon and old and not demand.refusal:
+            simulation = Simulation(store)
+            probes = add_nodes(simulation, {f" {n}": each for n, each in enumerate(templates)})
+            nodes = wanted_nodes(Question(simulation, _unpinned(old[0])))
+            nodes &= wanted_nodes(demand.question(simulation))
+            for probe, template in zip(probes, templates, strict=True):
+                if has(nodes, probe):
+                    template.room = {
+                        n: r + old[0].footprint.request(n) for n, r in template.room.items()
+                    }
 
 
 def _selectors_of(pod: Pod) -> Iterable[Selector | None]:

@@ -24,7 +24,7 @@ class Capacity(NamedTuple):
     probe: int
     cost: Fraction
     room: int  # On one node
-    nodes: int | None  # How many may be added
+    nodes: int  # How many may be added
 
     def cost_of(self, pods: int) -> Fraction:
         return self.cost * -(-pods // self.room)
@@ -89,5 +89,4 @@ class Division:
 
 
 def _total_room(types: list[Capacity]) -> int:
-    rooms = [NO_LIMIT if each.nodes is None else each.nodes * each.room for each in types]
-    return min(sum(rooms), NO_LIMIT)
+    return min(sum([each.nodes * each.room for each in types]), NO_LIMIT)

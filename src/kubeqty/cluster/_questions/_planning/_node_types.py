@@ -4,41 +4,125 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+from typing import Any
 
 from kubeqty._errors import quote, warn
+from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty._values._resources import from_counts
-from kubeqty.cluster._questions._planning._new_nodes import lasting_taints, own_pods
+from kubeqty.cluster._questions._asker import Asker
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, local_capacities
 from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds, soundest
+from kubeqty.cluster._questions._planning._starting import (
+    Starting,
+    own_pods,
+    runs_only_daemons,
+    starting_nodes,
+)
 from kubeqty.cluster._questions._planning._type_devices import listed_devices
 from kubeqty.cluster._rules._selector_text import label_key_of
-from kubeqty.cluster._rules._taints import is_startup
+from kubeqty.cluster._rules._taints import is_passing, is_startup
+from kubeqty.cluster._rules._volumes import capacity_of, class_of
 from kubeqty.cluster._scheduling._filter import HOSTNAME
+from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._scheduling._volumes._attachments import disks_of
+from kubeqty.cluster._scheduling._volumes._offers import CAPACITIES
 from kubeqty.cluster._schema._common import Amounts
-from kubeqty.cluster._schema._kinds import CSI_NODE
+from kubeqty.cluster._schema._kinds import CSI_NODE, VOLUME
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._selection import total_of
 from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._views._node_rows import is_available
 from kubeqty.packing import NodeType
 
 _OWN_LABEL = re.compile(r"(^|[/.-])(hostname|instance-id|node-id)$")
+_TPU_TOPOLOGY = re.compile(r"[0-9]{1,4}(x[0-9]{1,4}){1,2}")
+
+
+class Pools:
+    """A cluster's pools: the kinds of node in each, the types copied from those, and who starts.
+
+    The `known` types give prices where `cost` does not, and tell what a young node still lacks.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        by: str,
+        cost: Mapping[str, object] | None,
+        known: list[NodeType],
+        asker: Asker[Any],
+    ) -> None:
+        self.by, self.key, self._store, self.asker = by, pool_key(by), store, asker
+        prices = prices_of(self.key, known, cost)
+        young = {name for name, node in store.nodes.items() if asker.is_young(node)}
+        self.kinds, self.starting = node_kinds(store, self.key, prices, young), Starting()
+        if young:
+            models = [self._with_a_model(kind, asker) for kind in self.kinds]
+            types = known + [_type_of(store, kind, self.key) for kind in models if kind.healthy]
+            self.starting = starting_nodes(store, list(map(NodeTemplate, types)), asker)
+            self.kinds = node_kinds(store, self.key, prices, self.starting)
+        self.of_node = {node.key: kind for kind in self.kinds for node in kind.nodes}
+        self._known = known
+
+    @cached_property
+    def copied(self) -> dict[NodeKind, NodeType]:
+        return {kind: _type_of(self._store, kind, self.key) for kind in self.kinds if kind.healthy}
+
+    @cached_property
+    def atomic(self) -> set[str]:
+        """The pools that lose all of their nodes or none."""
+        pools = {pool_of(self.key, known) for known in self._known if known.group_size > 1}
+        return pools | {kind.pool for kind in self.kinds if _group_size(kind.like_machines) > 1}
+
+    def members(self, pool: str) -> list[str]:
+        return [node.key for kind in self.kinds if kind.pool == pool for node in kind.nodes]
+
+    def _with_a_model(self, kind: NodeKind, asker: Asker[Any]) -> NodeKind:
+        """With only young nodes, the one that has got furthest shows what the others lack."""
+        if not all(map(asker.is_young, kind.like_machines)):
+            return kind
+        ready = [node for node in kind.nodes if is_available(self._store, node)]
+        at_work = [n for n in ready if not (n.taints and runs_only_daemons(self._store, n.key))]
+        return replace(kind, healthy=sorted(at_work, key=lambda node: len(node.labels))[-1:])
 
 
 def node_types(
-    store: Store, by: str, cost: Mapping[str, object] | None, now: float
+    store: Store, by: str, cost: Mapping[str, object] | None, asker: Asker[Any]
 ) -> list[NodeType]:
-    kinds = node_kinds(store, by, cost, now)
-    if not kinds:
+    pools = Pools(store, by, cost, [], asker)
+    if not pools.kinds:
         warn(f"no node has the {by}, so there is no node type")
-    for pool in sorted({each.pool for each in kinds} - {e.pool for e in kinds if e.healthy}):
-        is_starting = any(each.starting for each in kinds if each.pool == pool)
-        aside = ", though one is starting" if is_starting else ""
+    starting = {pools.of_node[name].pool for name in pools.starting.keys() & pools.of_node}
+    for pool in sorted({kind.pool for kind in pools.kinds} - {kind.pool for kind in pools.copied}):
+        aside = ", though one is starting" if pool in starting else ""
         warn(f"the pool {quote(pool)} has no healthy node to copy{aside}")
-    return types_of(store, kinds, by)
+    return list(pools.copied.values())
 
 
-def types_of(store: Store, kinds: list[NodeKind], by: str) -> list[NodeType]:
-    return [_type_of(store, each, label_key_of(by)) for each in kinds if each.healthy]
+def pool_key(by: str) -> str:
+    if not (key := label_key_of(by)):
+        raise ValueError(f"by must be label:KEY, not {quote(by)}")
+    return key
+
+
+def pool_of(key: str, node_type: NodeType) -> str:
+    return node_type.labels.get(key, node_type.pool or node_type.name)
+
+
+def prices_of(
+    key: str, types: list[NodeType], cost: Mapping[str, object] | None
+) -> dict[str, object] | None:
+    """By the name of a pool or of a type. A pool's is that of its dearest type."""
+    if not (cost is None or isinstance(cost, Mapping)):
+        raise TypeError(f"cost must be a mapping of pools to prices, not {quote(cost)}")
+    prices: dict[str, object] = {}
+    for known in sorted(types, key=lambda known: known.cost):
+        if not known.cost_is_size and pool_of(key, known) not in (cost or ()):
+            prices |= {known.name: known.cost, pool_of(key, known): known.cost}
+    return None if cost is None and not prices else prices | dict(cost or {})
 
 
 def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
@@ -56,7 +140,11 @@ def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
     # A node that has yet to be initialized may not have been given its pool's taints.
     given = {node.taints for node in kind.like_machines if node.ready}
     others = [each for each in given if not any(map(is_startup, each))]
-    taints = [each._asdict() for each in lasting_taints(first) if all(each in t for t in others)]
+    taints = [
+        each._asdict()
+        for each in sorted(first.taints)
+        if not is_passing(each) and all(each in t for t in others)
+    ]
     most, best = soundest(store, kind.like_machines)
     return NodeType(
         kind.name,
@@ -64,10 +152,12 @@ def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
         kind.price,
         labels=labels,
         taints=taints,
+        group_size=_group_size(kind.like_machines),
         pool=kind.pool,
-        devices=listed_devices(store, best.key, own_pods(store, best)),
+        devices=listed_devices(store, best.key, own_pods(store, best.key)),
         volume_limits=_volume_limits(store, kind.healthy),
         cost_is_size=not kind.is_priced,
+        storage=_storage(store, kind.healthy),
     )
 
 
@@ -75,7 +165,7 @@ def _room(store: Store, nodes: list[Node], devices: Amounts) -> Amounts:
     """The fullest one's, since a young one may lack its own pods. Devices are a sound one's."""
 
     def room_of(node: Node) -> Amounts:
-        used, offered = total_of(own_pods(store, node)), node.allocatable | devices
+        used, offered = total_of(own_pods(store, node.key)), node.allocatable | devices
         return {name: max(offered[name] - used.request(name), 0) for name in sorted(offered)}
 
     order = "cpu", "memory", "pods"
@@ -87,9 +177,34 @@ def _volume_limits(store: Store, nodes: list[Node]) -> dict[str, int]:
     limits: dict[str, int] = {}
     for node in nodes:
         if installed := store.content(CSI_NODE, node.key):
-            disks = {disk for pod in own_pods(store, node) for disk in disks_of(store, pod)}
+            disks = {disk for pod in own_pods(store, node.key) for disk in disks_of(store, pod)}
             for name, _, limit in installed.drivers:
                 if limit is not None:
                     left = limit - sum(driver == name for driver, _ in disks)
                     limits[name] = max(min(left, limits.get(name, left)), 0)
     return dict(sorted(limits.items()))
+
+
+def _storage(store: Store, nodes: list[Node]) -> dict[str, int]:
+    """In bytes, what the roomiest reports, with the volumes that were made of it."""
+    simulation, storage = Simulation(store), {}
+    for class_name in sorted(CAPACITIES.of(store)):
+        left = local_capacities(simulation, class_name)
+        if own := [node.key for node in nodes if node.key in left]:
+            roomiest = max(own, key=left.__getitem__)
+            volumes = [v for v in store.contents(VOLUME).values() if class_of(v) == class_name]
+            alone = simulation.table.mask_of([roomiest])
+            used = sum(
+                [capacity_of(v) for v in volumes if simulation.reached_by(v.affinity) == alone]
+            )
+            storage[class_name] = (left[roomiest] + used) // NANOS_PER_UNIT
+    return storage
+
+
+def _group_size(machines: list[Node]) -> int:
+    """A multi-host TPU slice has the chips of its topology, such as 2x4x4."""
+    topology = machines[0].labels.get("cloud.google.com/gke-tpu-topology", "")
+    if not _TPU_TOPOLOGY.fullmatch(topology):
+        return 1
+    chips = max([node.allocatable.get("google.com/tpu", 0) for node in machines])
+    return max(prod(map(int, topology.split("x"))) // chips, 1) if chips else 1

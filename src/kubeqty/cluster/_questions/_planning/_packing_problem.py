@@ -8,15 +8,18 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable
+from fractions import Fraction
 from typing import NamedTuple
 
 from kubeqty.cluster._questions._outcome import Outcome
-from kubeqty.cluster._questions._planning._daemons import Daemons
+from kubeqty.cluster._questions._planning._daemons import Daemons, weightless
 from kubeqty.cluster._questions._planning._domains import Capacity, Division, wide_filters
-from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes, weightless
+from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes
 from kubeqty.cluster._questions._scheduler import placed_up_to
-from kubeqty.cluster._scheduling._filter import NO_LIMIT, PLENTY, ByTopology, Rationed
+from kubeqty.cluster._rules._affinity import affinity_of
+from kubeqty.cluster._scheduling._filter import HOSTNAME, NO_LIMIT, PLENTY, ByTopology, Rationed
 from kubeqty.cluster._scheduling._filters import placer_for
+from kubeqty.cluster._scheduling._filters._of_the_node import wanted_nodes
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, has, kernel, only, without
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._refusals import Refusals, refused_by
@@ -27,14 +30,17 @@ Shares = dict[Hashable, int]
 
 
 class Offer(NamedTuple):
-    """So many more nodes of one type, or any number."""
+    """So many more nodes of one type, and the price that the packer is to see."""
 
     template: NodeTemplate
-    most: int | None
+    most: int
     group_size: int
+    cost: Fraction
 
 
 class Purchase(NamedTuple):
+    """So many nodes of one type, which hold the same."""
+
     template: NodeTemplate
     nodes: int
     held: list[tuple[Outcome, int]]  # By each of those
@@ -50,9 +56,10 @@ class _Part(NamedTuple):
 
 
 class PackingProblem:
-    """It adds a probe to the simulation for each offer, which is one empty node of that type.
+    """The pods that have no node, and the offers for them.
 
-    The caller undoes that.
+    It adds a probe to the simulation for each offer: one empty node of that type. The caller
+    undoes that.
     """
 
     def __init__(
@@ -65,9 +72,11 @@ class PackingProblem:
         daemons.send_to(simulation, {probe: each.template for probe, each in self.offers.items()})
         for each in outcomes:
             if each.demand.is_daemon and not each.demand.refusal:
-                placer = placed_up_to(simulation, each.demand, len(offers), self._probes)
-                for probe in placer.counts:
-                    simulation.add_pods(each.demand.pod, probe)
+                # A type that has no room for it is overfilled, and so is not chosen.
+                nodes = wanted_nodes(each.demand.question(simulation)) & self._probes
+                if placed_up_to(simulation, each.demand, 1, nodes).placed:
+                    for probe in kernel.nodes_in(nodes):
+                        simulation.add_pods(each.demand.pod, probe)
         self._capacities: dict[int, Shares] = {probe: {} for probe in self.offers}
         self._packed: tuple[list[_Part], Packing] = [], pack([], [])
         self._opened: Mask = 0  # The probes that stand for a domain that will have a node
@@ -88,6 +97,7 @@ class PackingProblem:
             if each[0].probes
             for part in self._divided(*each, usable, is_cautious)
         ]
+        parts = self._with_followers(parts, short)
         parts = _by_priority(self, self._without_ample_shares(parts))
         return [
             Purchase(
@@ -108,11 +118,17 @@ class PackingProblem:
             for part in parts
         ]
         types = []
-        for probe, (template, most, group_size) in self.offers.items():
+        for probe, (_, most, group_size, cost) in self.offers.items():
             room = self._capacities[probe] | {each: PLENTY for each in permits if has(each, probe)}
             resources = {names[name]: amount for name, amount in room.items() if name in names}
             types.append(
-                NodeType(str(probe), resources, template.type.cost, most, group_size=group_size)
+                NodeType(
+                    str(probe),
+                    resources,
+                    _decimal(cost),
+                    min(most, PLENTY * group_size),
+                    group_size=group_size,
+                )
             )
         if not parts or self._packed[0] != parts:
             self._packed = parts, pack(demands, types)
@@ -120,6 +136,7 @@ class PackingProblem:
 
     def _placer(self, outcome: Outcome, is_cautious: bool) -> Placer:
         question = outcome.demand.question(self._simulation)
+        question.replicas = outcome.missing
         question.nodes = self._present | (self._probes if is_cautious else 0)
         return placer_for(question, self._probes)
 
@@ -142,8 +159,8 @@ class PackingProblem:
                 for name, (amount, of) in each.shares(probe).items():
                     amounts[name] = max(amount, amounts.get(name, 0))
                     held[name], room = min(of, held.get(name, of)), min(room, of // amount)
-            template, most, _ = self.offers[probe]
-            capacities.append(Capacity(probe, template.cost, max(room, 1), most))
+            _, most, _, cost = self.offers[probe]
+            capacities.append(Capacity(probe, cost, max(room, 1), most))
         for probe in kernel.nodes_in(able):  # What is rationed on one type need not be on another.
             for name in amounts:
                 self._capacities[probe].setdefault(name, PLENTY)
@@ -173,6 +190,40 @@ class PackingProblem:
             self.on_present_nodes.append((outcome, on_present))
         return parts
 
+    def _with_followers(self, parts: list[_Part], short: list[Outcome]) -> list[_Part]:
+        """A pod that must share a node with another is packed as a part of that one."""
+        for follower in short:
+            terms = [t for t in affinity_of(follower.demand.pod) if t.topology_key == HOSTNAME]
+            question, pod = follower.demand.question(self._simulation), follower.demand.pod
+            leads = [
+                index
+                for index, part in enumerate(parts if terms else ())
+                if question.is_matched(terms[0], pod.namespace, part.outcome.demand.pod)
+            ]
+            for index in leads:
+                part, requests = parts[index], pod.footprint.requests()
+                is_own = part.outcome is follower
+                count = (
+                    part.pods - 1
+                    if is_own
+                    else -(-follower.missing // sum(parts[n].pods for n in leads))
+                )
+                rooms = [
+                    min(
+                        (self._capacities[probe].get(r, 0) - part.shares.get(r, 0)) // n
+                        for r, n in requests.items()
+                    )
+                    for probe in kernel.nodes_in(part.probes)
+                ]
+                more = {
+                    r: part.shares.get(r, 0) + n * max(min(count, max(rooms)), 0)
+                    for r, n in requests.items()
+                }
+                parts[index] = part._replace(
+                    pods=1 if is_own else part.pods, shares=part.shares | more
+                )
+        return parts
+
     def _without_ample_shares(self, parts: list[_Part]) -> list[_Part]:
         """Of what one node has enough for all pods, the packer need not know."""
         total: Counter[Hashable] = Counter()
@@ -189,6 +240,10 @@ class PackingProblem:
             part._replace(shares={name: n for name, n in part.shares.items() if name in scarce})
             for part in parts
         ]
+
+
+def _decimal(cost: Fraction) -> str:
+    return f"{int(cost * 10**12)}e-12"
 
 
 def _by_priority(problem: PackingProblem, parts: list[_Part]) -> list[_Part]:

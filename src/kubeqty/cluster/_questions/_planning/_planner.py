@@ -5,43 +5,70 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
+from functools import partial
+from itertools import islice
+from math import inf
 
 from kubeqty.cluster._questions._demand import Demand
-from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, names_in_use
+from kubeqty.cluster._questions._outcome import Outcome
+from kubeqty.cluster._questions._planning._new_nodes import (
+    Cap,
+    NodeTemplate,
+    names_in_use,
+    spent_on,
+)
 from kubeqty.cluster._questions._planning._packing_problem import Offer, PackingProblem
-from kubeqty.cluster._questions._planning._trial import Setting, Trial, try_nodes
-from kubeqty.cluster._scheduling._nodes._kernel import kernel
-from kubeqty.cluster._scheduling._refusals import worded
-from kubeqty.cluster._store._store import Store
+from kubeqty.cluster._questions._planning._trial import Setting, Task, Trial, try_nodes
+from kubeqty.cluster._rules._admission._common import is_extended
+from kubeqty.cluster._rules._devices import device_keys
+from kubeqty.cluster._scheduling._filter import NO_LIMIT
+from kubeqty.cluster._scheduling._filters._of_the_node import wanted_nodes
+from kubeqty.cluster._scheduling._nodes._kernel import first_in, kernel
+from kubeqty.cluster._scheduling._refusals import Refusals, worded
+from kubeqty.cluster._scheduling._simulation import Simulation
 
 MOST_NODES = 100_000
 MOST_ROUNDS = 50
 MOST_TRIMS = 6
 MOST_SETBACKS = 4  # Rounds in a row that place no more. A new node may first unseat spread pods.
+_REACHED = {
+    "max_nodes": "max_nodes is reached for ",
+    "limit": "the limit is reached for ",
+    "backoff": "an order has lately failed for ",
+}
 
 Offers = Callable[[Trial], list[Offer]]
 
 
-class Planner:
-    def __init__(
-        self, store: Store, templates: list[NodeTemplate], demands: list[Demand], now: float
-    ) -> None:
-        # In an order of their own, so that the caller's changes nothing.
-        self._templates = sorted(templates, key=lambda each: (each.cost, each.type.name))
-        self._setting = Setting(store, self._templates, demands, now)
-        self._idle = self._setting.idle
+def planned(setting: Setting, demands: list[Demand]) -> Trial:
+    return _Planner(Task(setting, demands)).best()
+
+
+class _Planner:
+    """The search for one task's nodes."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._templates, self._idle = task, task.setting.templates, task.idle
         self._has_given_up = False
 
     def best(self) -> Trial:
-        """To find the plan that bought the idle nodes again, it also plans as that one did."""
-        start = try_nodes(self._setting, {}, {})
+        """It tries the idle nodes as they are, and then plans as the plan that bought them did."""
+        if self._idle:
+            best = try_nodes(self._task, self._idle, {})
+            if not best.short:
+                return best
+        start = try_nodes(self._task, {}, {})
         best = self._with_every_idle_node(self._search(start, self._idle_offers))
-        is_capped = any(each.type.max_nodes is not None for each in self._idle.values())
-        again: list[Offers] = (
-            [self._offers, self._offers_with_idle_as_bought] if is_capped else [self._offers]
-        )
-        for offers in again if self._idle else ():
-            if best.bought or best.short:
+        again: list[Offers] = [self._offers] if self._idle else []
+        if any(template.caps for template in self._idle.values()):
+            again.append(partial(self._offers, counts_idle=True))
+        for cap in sorted(
+            {c for template in self._templates for c in template.caps if c.cause == "limit"}
+        ):
+            again.append(partial(self._offers, sparing=cap))
+        for offers in again:
+            if best.short or (best.bought and self._idle):
                 other = self._with_every_idle_node(self._search(start, offers))
                 best = min(best, other, key=Trial.rank)
         self._explain(best)
@@ -49,7 +76,7 @@ class Planner:
 
     def _with_every_idle_node(self, trial: Trial) -> Trial:
         if self._idle.keys() - trial.new.keys():
-            trial = try_nodes(self._setting, trial.new | self._idle, trial.allotment())
+            trial = try_nodes(self._task, trial.new | self._idle, trial.allotment())
         return self._search(trial, self._offers)
 
     def _search(self, trial: Trial, offers: Offers) -> Trial:
@@ -74,27 +101,31 @@ class Planner:
 
     def _idle_offers(self, trial: Trial) -> list[Offer]:
         unused = self._unused(trial)
-        return [Offer(each, len(unused[each]), 1) for each in self._templates if unused[each]]
+        return [Offer(own, len(unused[own]), 1, own.cost) for own in self._templates if unused[own]]
 
-    def _offers(self, trial: Trial, *, counts_idle: bool = False) -> list[Offer]:
-        unused, bought, idle = (
-            self._unused(trial),
-            Counter(trial.bought.values()),
-            Counter(self._idle.values()),
-        )
-        offers = []
-        for each in self._templates:
-            most, group = each.type.max_nodes, each.type.group_size
-            if most is not None:
-                most = max(most - bought[each] - (idle[each] if counts_idle else 0), 0)
-                most = most // group * group + len(unused[each]) // group * group
-            if most != 0:
-                offers.append(Offer(each, most, group))
+    def _offers(
+        self, trial: Trial, *, counts_idle: bool = False, sparing: Cap | None = None
+    ) -> list[Offer]:
+        """`counts_idle` is for a caller that has not taken the idle nodes off `max_nodes`.
+
+        With `sparing`, what a type takes of that limit matters far more than its price.
+        """
+        unused, spent, offers = self._unused(trial), self._spent(trial), []
+        spent += spent_on(self._idle.values() if counts_idle else ())
+        dearest = max([template.cost for template in self._templates], default=0) or 1
+        for template in self._templates:
+            group, cost = template.type.group_size, template.cost
+            most = template.allowance(spent)[0] + len(unused[template]) // group * group
+            if sparing:
+                cost += dearest * Fraction(
+                    10_000 * template.caps.get(sparing, 0), max(sparing.left, 1)
+                )
+            if most:
+                offers.append(Offer(template, most, group, cost))
         return offers
 
-    def _offers_with_idle_as_bought(self, trial: Trial) -> list[Offer]:
-        """For a caller that has not taken the idle nodes off `max_nodes`."""
-        return self._offers(trial, counts_idle=True)
+    def _spent(self, trial: Trial) -> Counter[Cap]:
+        return self._task.setting.spent + spent_on(trial.bought.values())
 
     def _unused(self, trial: Trial) -> dict[NodeTemplate, list[str]]:
         """Idle nodes, with the first last."""
@@ -107,7 +138,7 @@ class Planner:
     @contextmanager
     def _problem(self, trial: Trial, offers: list[Offer]) -> Iterator[PackingProblem]:
         mark = trial.simulation.mark()
-        yield PackingProblem(trial.simulation, trial.outcomes, offers, self._setting.daemons)
+        yield PackingProblem(trial.simulation, trial.outcomes, offers, self._task.daemons)
         trial.simulation.undo(mark)
 
     def _with_more_nodes(
@@ -115,32 +146,41 @@ class Planner:
     ) -> Trial | None:
         if not offers:
             return None
+        usable = trial.simulation.usable
         with self._problem(trial, offers) as problem:
-            purchases = problem.purchases(trial.short, trial.usable, is_cautious=is_cautious)
+            purchases = problem.purchases(trial.short, usable, is_cautious=is_cautious)
         if not purchases:
             return None
-        if len(trial.new) + sum(each.nodes for each in purchases) > MOST_NODES:
-            raise ValueError(f"the plan needs more than the limit of {MOST_NODES:,} nodes")
         new, allotment, unused = trial.new.copy(), trial.allotment(), self._unused(trial)
-        used = names_in_use(self._setting.store) | new.keys()
-        names = {each: each.names(used) for each in self._templates}
+        used, spent = names_in_use(self._task.setting.store) | new.keys(), self._spent(trial)
+        names = {template: template.names(used) for template in self._templates}
+        # Types may share a cap, which the packer does not know. The most important pods go first.
+        purchases.sort(
+            key=lambda purchase: sorted(-o.demand.pod.priority for o, _ in purchase.held) or [inf]
+        )
         for template, nodes, held in purchases:
             for _ in range(nodes):
-                name = unused[template].pop() if unused[template] else next(names[template])
-                new[name] = template
+                if not unused[template] and held and template.allowance(spent)[0]:
+                    if len(new) + (group := template.type.group_size) > MOST_NODES:
+                        raise ValueError(
+                            f"the plan needs more than the limit of {MOST_NODES:,} nodes"
+                        )
+                    unused[template] = list(islice(names[template], group))[::-1]
+                    new |= dict.fromkeys(reversed(unused[template]), template)
+                    spent.update({cap: group * amount for cap, amount in template.caps.items()})
+                if not (held and unused[template]):
+                    break
+                new[name := unused[template].pop()] = template
                 for outcome, count in held:
                     allotment[outcome.demand][name] += count
-        for template, count in Counter(new[name] for name in new if name not in self._idle).items():
-            for _ in range(-count % template.type.group_size):
-                new[next(names[template])] = template
         for outcome, counts in problem.on_present_nodes:
             for node, count in counts.items():
                 allotment[outcome.demand][trial.simulation.table.names[node]] += count
-        return try_nodes(self._setting, new, allotment)
+        return try_nodes(self._task, new, allotment)
 
     def _without_empty_nodes(self, trial: Trial) -> Trial:
         allotment = trial.allotment()
-        pods = [allotment[each] for each in self._setting.demands if not each.is_daemon]
+        pods = [allotment[each] for each in self._task.demands if not each.is_daemon]
         empty: dict[NodeTemplate, list[str]] = {}
         in_use = {name for each in pods for name in each}
         for name, template in trial.bought.items():
@@ -155,7 +195,7 @@ class Planner:
             return trial
         kept = {name: each for name, each in trial.new.items() if name not in dropped}
         return min(
-            trial, try_nodes(self._setting, kept, allotment), key=Trial.rank
+            trial, try_nodes(self._task, kept, allotment), key=Trial.rank
         )  # minDomains may need them.
 
     def _trimmed(self, trial: Trial) -> Trial:
@@ -167,7 +207,7 @@ class Planner:
             for template in sorted(by_type, key=lambda each: -len(by_type[each]))[:MOST_TRIMS]:
                 dropped = by_type[template][-template.type.group_size :]
                 kept = {name: each for name, each in trial.new.items() if name not in dropped}
-                if (fewer := try_nodes(self._setting, kept, {})).rank() < trial.rank():
+                if (fewer := try_nodes(self._task, kept, {})).rank() < trial.rank():
                     trial = fewer
                     break
             else:
@@ -177,21 +217,48 @@ class Planner:
     def _explain(self, trial: Trial) -> None:
         if not trial.short:
             return
-        on_offer = {each.template for each in self._offers(trial)}
-        with self._problem(trial, [Offer(each, None, 1) for each in self._templates]) as problem:
+        spent = self._spent(trial)
+        with self._problem(
+            trial, [Offer(t, NO_LIMIT, 1, t.cost) for t in self._templates]
+        ) as problem:
             for outcome in trial.short:
                 refusals, probes = problem.refusals(outcome)
                 able = [problem.offers[probe].template for probe in kernel.nodes_in(probes)]
-                if not able and (awaited := self._setting.awaited_by(outcome.demand)):
-                    outcome.reason = awaited
-                elif not self._templates:
-                    outcome.reason += "; there is no node type to add"
+                allowances = [template.allowance(spent) for template in able]
+                if caps := sorted({cap for most, cap in allowances if cap and not most}):
+                    names = [cap.name for cap in caps if cap.cause == caps[0].cause]
+                    listed = ", ".join(names[:5]) + (", ..." if names[5:] else "")
+                    outcome.cause, outcome.reason = caps[0].cause, _REACHED[caps[0].cause] + listed
                 elif not able:
-                    outcome.reason = f"no node type takes it: {worded(refusals)}"
-                elif capped := sorted(each.type.name for each in able if each not in on_offer):
-                    more = ", ..." if len(capped) > 5 else ""
-                    outcome.reason = f"max_nodes is reached for {', '.join(capped[:5])}{more}"
+                    self._explain_refusal(trial.simulation, outcome, refusals)
                 elif self._has_given_up:
                     outcome.reason += "; a type takes it, but the search ended with no plan for it"
                 else:
                     outcome.reason += "; and no new node would mend that"
+
+    def _explain_refusal(
+        self, simulation: Simulation, outcome: Outcome, refusals: Refusals
+    ) -> None:
+        """A starting node whose type is not known may yet report the devices that no type has."""
+        pod, starting = outcome.demand.pod, self._task.setting.starting
+        unlisted = [
+            r for r in pod.footprint.requests() if not any(t.room.get(r) for t in self._templates)
+        ]
+        devices = ", ".join(filter(is_extended, unlisted)) or (
+            "devices" if device_keys(pod) else ""
+        )
+        untyped = simulation.table.mask_of([name for name in starting if not starting[name]])
+        if devices and (nodes := untyped & wanted_nodes(outcome.demand.question(simulation))):
+            name = simulation.table.names[first_in(nodes)]
+            outcome.reason = f"node {name} is starting, and has yet to report any {devices}"
+        elif not self._templates:
+            outcome.reason += "; there is no node type to add"
+        else:
+            outcome.refusals, outcome.reason = (
+                refusals,
+                f"no node type takes it: {worded(refusals)}",
+            )
+            if unlisted:
+                outcome.reason += (
+                    f"; if new nodes have {unlisted[0]}, add it to their type's resources"
+                )

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
 from itertools import compress
-from typing import NamedTuple
 
 from kubeqty._errors import quote
 from kubeqty._values._resources import describe_count
-from kubeqty.cluster._questions._planning._new_nodes import is_young, lacks_devices
 from kubeqty.cluster._rules._admission._common import is_extended
-from kubeqty.cluster._rules._selector_text import label_key_of
+from kubeqty.cluster._rules._nodes import is_control_plane
 from kubeqty.cluster._rules._taints import is_startup
+from kubeqty.cluster._scheduling._nodes._table import TABLE
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._devices import INVENTORY
@@ -30,44 +30,42 @@ _KIND_LABEL = re.compile(r"(^|/)(zone|region|arch|os|instance-type|capacity-?typ
 _ALIKE_WITHIN = 50  # Machines of one model differ in memory by up to one part in so many.
 
 
-class NodeKind(NamedTuple):
-    name: str
+@dataclass(eq=False)
+class NodeKind:
+    """The nodes of one pool that are of one size, and alike in zone, architecture and the like."""
+
     pool: str
-    nodes: list[Node]
-    healthy: list[Node]
-    starting: list[Node]
     like_machines: list[Node]  # The pool's nodes of this size, in any zone
-    price: Decimal
+    nodes: list[Node] = field(default_factory=list)
+    healthy: list[Node] = field(default_factory=list)
+    name: str = ""
+    price: Decimal = Decimal()
     is_priced: bool = False  # Or else the price only follows its size
 
 
 def node_kinds(
-    store: Store, by: str, cost: Mapping[str, object] | None, now: float
+    store: Store, key: str, cost: Mapping[str, object] | None, unsettled: Collection[str]
 ) -> list[NodeKind]:
-    key = label_key_of(by)
-    if not key:
-        raise ValueError(f"by must be label:KEY, not {quote(by)}")
-    if not (cost is None or isinstance(cost, Mapping)):
-        raise TypeError(f"cost must be a mapping of pools to prices, not {quote(cost)}")
+    """The `unsettled` nodes are not healthy. The control plane is in no pool."""
     pools: dict[str, list[Node]] = {}
-    for _, node in sorted(store.nodes.items()):
-        if key in node.labels:
+    for node in TABLE.of(store).nodes:
+        if key in node.labels and not is_control_plane(node):
             pools.setdefault(node.labels[key], []).append(node)
+
     kinds, taken = [], set(pools)
     for pool, nodes in sorted(pools.items()):
         # A label such as node-role.kubernetes.io/worker has no value, and names the pool itself.
         stem = pool or key.rpartition("/")[2]
         stem = key if not pool and stem in pools else stem
-        found = [
-            kind for machines in _by_size(nodes) for kind in _kinds(store, pool, machines, now)
-        ]
+        found = [kind for like in _by_size(nodes) for kind in _kinds(store, pool, like, unsettled)]
         for name, kind in zip(_names(stem, found, taken), found, strict=True):
             if cost is None:
                 price: object = _price_by_size(store, kind.like_machines)
             elif (price := cost.get(name, cost.get(pool, cost.get(stem)))) is None:
                 raise ValueError(f"cost has no price for the pool {quote(pool)}")
-            exact = read_cost(f"the cost of {name}", price)
-            kinds.append(kind._replace(name=name, price=exact, is_priced=cost is not None))
+            kind.name, kind.is_priced = name, cost is not None
+            kind.price = read_cost(f"the cost of {name}", price)
+        kinds += found
     return kinds
 
 
@@ -109,34 +107,25 @@ def _is_alike(one: int, other: int) -> bool:
     return abs(one - other) * _ALIKE_WITHIN <= one
 
 
-def _kinds(store: Store, pool: str, machines: list[Node], now: float) -> list[NodeKind]:
-    most, best = soundest(store, machines)
-    has_slices = _device_count(store, best) > 0
-
-    def is_starting(node: Node) -> bool:
-        if not is_young(node, now):
-            return False
-        is_lacking = lacks_devices(node, most) or (has_slices and not _device_count(store, node))
-        return is_lacking or not node.ready or any(map(is_startup, node.taints))
-
+def _kinds(
+    store: Store, pool: str, machines: list[Node], unsettled: Collection[str]
+) -> list[NodeKind]:
     kinds: dict[object, NodeKind] = {}
     for node in machines:
         labels = tuple(_kind_labels(node).items())
-        if labels not in kinds:
-            kinds[labels] = NodeKind("", pool, [], [], [], machines, Decimal())
-        kinds[labels].nodes.append(node)
-        if is_starting(node):
-            kinds[labels].starting.append(node)
-        elif is_available(store, node) and not any(map(is_startup, node.taints)):
-            kinds[labels].healthy.append(node)
+        kind = kinds.get(labels) or kinds.setdefault(labels, NodeKind(pool, machines))
+        kind.nodes.append(node)
+        is_settled = node.key not in unsettled and not any(map(is_startup, node.taints))
+        if is_settled and is_available(store, node):
+            kind.healthy.append(node)
     return list(kinds.values())
 
 
 def _kind_labels(node: Node) -> dict[str, str]:
-    return dict(sorted([each for each in node.labels.items() if _tells_kinds_apart(each[0])]))
+    return dict(sorted([each for each in node.labels.items() if tells_kinds_apart(each[0])]))
 
 
-_tells_kinds_apart = lru_cache(maxsize=1024)(_KIND_LABEL.search)
+tells_kinds_apart = lru_cache(maxsize=1024)(_KIND_LABEL.search)
 
 
 def _names(pool: str, kinds: list[NodeKind], taken: set[str]) -> list[str]:

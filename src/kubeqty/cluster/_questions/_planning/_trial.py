@@ -6,74 +6,103 @@ That is because a new node can change what a spread allows elsewhere.
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from fractions import Fraction
+from itertools import islice
 from typing import NamedTuple
 
 from kubeqty.cluster._questions._demand import Demand, Sizes
 from kubeqty.cluster._questions._outcome import Outcome, admit
 from kubeqty.cluster._questions._planning._daemons import Daemons
 from kubeqty.cluster._questions._planning._new_nodes import (
+    Cap,
     NodeTemplate,
     add_nodes,
-    devices_lacking,
-    is_young,
-    once_started,
-    own_pods,
-    starting_as,
+    names_in_use,
+    spent_on,
+    with_nodes,
 )
+from kubeqty.cluster._questions._planning._starting import Starting, once_started, runs_only_daemons
 from kubeqty.cluster._questions._scheduler import Scheduler
 from kubeqty.cluster._scheduling._filters import placer_for
 from kubeqty.cluster._scheduling._filters._per_node_limit import limited_to
-from kubeqty.cluster._scheduling._nodes._kernel import Mask, kernel, without
+from kubeqty.cluster._scheduling._nodes._kernel import kernel, without
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import PENDING, Store
 
 Allotment = dict[Demand, Counter[str]]  # How many pods each node should take
 
 
-class Setting:
-    """What all trials share. Its store has each starting node as that will be once it is ready."""
+class Setting(NamedTuple):
+    """What a plan starts from. In its store, each starting node is as it will be once ready."""
 
-    def __init__(
-        self, store: Store, templates: list[NodeTemplate], demands: list[Demand], now: float
-    ) -> None:
-        self.starting = {
-            name: template
-            for name, node in store.nodes.items()
-            if (template := starting_as(store, node, templates, now))
-        }
-        self._young = [name for name, node in store.nodes.items() if is_young(node, now)]
+    store: Store
+    templates: list[NodeTemplate]
+    starting: Starting
+    spent: Counter[Cap]  # On the nodes that the plan has added to the store
+
+    @classmethod
+    def of(
+        cls,
+        store: Store,
+        templates: list[NodeTemplate],
+        starting: Starting,
+        ordered: Mapping[NodeTemplate, int],
+    ) -> Setting:
         started = [
-            once_started(store, store.nodes[name], each) for name, each in self.starting.items()
+            once_started(store, store.nodes[name], own) for name, own in starting.items() if own
         ]
-        self.store = store.after([*started]) if started else store
+        used = names_in_use(store) if ordered else set()
+        coming = {
+            name: own
+            for own, count in ordered.items()
+            for name in islice(own.names(used, "ordered"), count)
+        }
+        store = (
+            store.after([*started, *(own.node(name) for name, own in coming.items())])
+            if started or coming
+            else store
+        )
+        simulation, starting = Simulation(store), starting | coming
+        for name, template in starting.items():
+            if template:
+                template.equip(simulation, name)
+        store = simulation.store_after([]) if simulation.mark() else store
+        # In an order of their own, so that the caller's changes nothing
+        return cls(
+            store, sorted(templates, key=lambda own: (own.cost, own.type.name)), starting, Counter()
+        )
+
+    def with_nodes(self, bought: dict[str, NodeTemplate]) -> Setting:
+        spent = self.spent + spent_on(bought.values())
+        return self._replace(store=with_nodes(self.store, bought), spent=spent)
+
+
+class Task:
+    """Some demands in a setting. It holds what all their trials share."""
+
+    def __init__(self, setting: Setting, demands: list[Demand]) -> None:
+        self.setting, self.demands, store = setting, demands, setting.store
+        self.starting = {name: own for name, own in sorted(setting.starting.items()) if own}
         awaited = {pod.status.nominated_node for pod in store.pods_on(PENDING).pods()}
         # Starting nodes that have no pod yet. An earlier plan may have bought them for these pods.
         self.idle = {
-            node.key: self.starting[node.key]
-            for node in sorted(started, key=lambda node: node.key)
-            if node.schedulable
-            and not store.is_uncertain(node)
-            and {*node.taints} == {*self.starting[node.key].taints}
-            and len(own_pods(store, node)) == store.pods_on(node.key).footprint.pods
-            and node.key not in awaited
+            name: template
+            for name, template in self.starting.items()
+            if store.nodes[name].taints == template.taints
+            and not store.is_uncertain(store.nodes[name])
+            if store.nodes[name].schedulable
+            and runs_only_daemons(store, name)
+            and name not in awaited
         }
-        simulation = Simulation(self.store)
-        table, starting = simulation.table, simulation.table.mask_of(self.starting)
-        self.down: Mask = without(table.down, starting)
-        pods = [each.pod for each in demands]
-        self.daemons = Daemons(simulation, pods, without(table.every, table.down | starting))
-        offers = [node.allocatable for node in table.nodes] + [each.room for each in templates]
-        self.demands, self.ordered = demands, Sizes(offers).largest_first(demands)
-
-    def awaited_by(self, demand: Demand) -> str:
-        """If no type has the devices that it asks for, a young node may yet report them."""
-        if not self._young:
-            return ""
-        for node, lacking in devices_lacking(self.store, demand, self._young):
-            if lacking:
-                return f"node {node.key} is starting, and has yet to report any {lacking}"
-        return ""
+        simulation = Simulation(store)
+        table = simulation.table
+        settled = without(table.every, table.down | table.mask_of(setting.starting))
+        self.daemons = Daemons(simulation, [demand.pod for demand in demands], settled)
+        offers = [node.allocatable for node in table.nodes] + [
+            own.room for own in setting.templates
+        ]
+        self.ordered = Sizes(offers).largest_first(demands)
 
 
 class Trial(NamedTuple):
@@ -82,7 +111,6 @@ class Trial(NamedTuple):
     new: dict[str, NodeTemplate]  # An idle node is there only if this has it.
     bought: dict[str, NodeTemplate]  # The others of those
     simulation: Simulation
-    usable: Mask
     outcomes: list[Outcome]  # In the order of the demands
     short: list[Outcome]  # Those that another node might help, in the order of their placing
 
@@ -99,23 +127,21 @@ class Trial(NamedTuple):
         }
 
 
-def try_nodes(setting: Setting, new: dict[str, NodeTemplate], allotment: Allotment) -> Trial:
-    simulation = _with_nodes(setting, new)
-    scheduler, usable = Scheduler(simulation), without(simulation.nodes, setting.down)
-    outcomes = {demand: admit(simulation, demand) for demand in setting.demands}
-    scheduler.place_all(
-        [outcomes[demand] for demand in setting.ordered if demand.is_daemon], usable
-    )
+def try_nodes(task: Task, new: dict[str, NodeTemplate], allotment: Allotment) -> Trial:
+    simulation = _with_nodes(task, new)
+    scheduler, usable = Scheduler(simulation), simulation.usable
+    outcomes = {demand: admit(simulation, demand) for demand in task.demands}
+    scheduler.place_all([outcomes[demand] for demand in task.ordered if demand.is_daemon], usable)
 
-    others = [outcomes[demand] for demand in setting.ordered if not demand.is_daemon]
+    others = [outcomes[demand] for demand in task.ordered if not demand.is_daemon]
     allotted = [outcome for outcome in others if allotment.get(outcome.demand)]
     while sum([_place_as_allotted(simulation, outcome, allotment) for outcome in allotted]):
         allotted = [outcome for outcome in allotted if outcome.missing and outcome.may_fit_later]
     scheduler.place_all(others, usable)
 
-    bought = {name: template for name, template in new.items() if name not in setting.idle}
+    bought = {name: template for name, template in new.items() if name not in task.idle}
     short = [outcome for outcome in others if outcome.missing]
-    return Trial(new, bought, simulation, usable, list(outcomes.values()), short)
+    return Trial(new, bought, simulation, list(outcomes.values()), short)
 
 
 def _place_as_allotted(simulation: Simulation, outcome: Outcome, allotment: Allotment) -> int:
@@ -130,19 +156,15 @@ def _place_as_allotted(simulation: Simulation, outcome: Outcome, allotment: Allo
     return placer.placed
 
 
-def _with_nodes(setting: Setting, new: dict[str, NodeTemplate]) -> Simulation:
-    simulation, store = Simulation(setting.store), setting.store
-    busy = {
-        simulation.table.rows[name]: setting.starting[name]
-        for name in setting.starting.keys() - setting.idle.keys()
-    }
-    for name in setting.idle:
-        simulation.remove_node(simulation.table.rows[name])
-    for node, template in busy.items():
-        template.equip(simulation, simulation.table.names[node])
+def _with_nodes(task: Task, new: dict[str, NodeTemplate]) -> Simulation:
+    simulation, store = Simulation(task.setting.store), task.setting.store
+    rows = simulation.table.rows
+    busy = {rows[name]: task.starting[name] for name in task.starting.keys() - task.idle.keys()}
+    for name in task.idle:
+        simulation.remove_node(rows[name])
     added = dict(zip(add_nodes(simulation, new), new.values(), strict=True))
-    for name in new.keys() & setting.idle.keys():
+    for name in new.keys() & task.idle.keys():
         for pod in store.pods_on(name).pods():
             simulation.add_pods(pod, simulation.table.rows[name])
-    setting.daemons.send_to(simulation, added | busy)
+    task.daemons.send_to(simulation, added | busy)
     return simulation

@@ -2,55 +2,72 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from kubeqty._values._quantity import Quantity
 from kubeqty._values._resources import amount_of
+from kubeqty.cluster._rules._cel._functions import A_LIST
 from kubeqty.cluster._rules._devices import device_keys, extended_keys
-from kubeqty.cluster._schema._devices import Amount, Attribute, Device, ResourceSlice
+from kubeqty.cluster._schema._devices import (
+    Amount,
+    Attribute,
+    Consumption,
+    CounterSet,
+    Device,
+    ResourceSlice,
+)
 from kubeqty.cluster._schema._kinds import DEVICE_CLAIM
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._devices import INVENTORY
 from kubeqty.cluster._store._store import Store
 
+_ID = re.compile(r"(uuid|guid|serial(number)?|mac(address)?|(^|/)id)$", re.I)
+
 
 def listed_devices(store: Store, node: str, own_pods: list[Pod]) -> list[dict[str, Any]]:
-    """Less those of its `own_pods`.
-
-    What differs in each device of a driver, such as its id, cannot be promised of a new one.
-    """
-    inventory, held = INVENTORY.of(store), _held_by(store, own_pods)
-    by_driver: dict[str, list[Device]] = {}
-    taken: set[int] = set()
-    for key in dict.fromkeys(each.group.pool for each in inventory.stocks.get(node, ())):
-        for each in inventory.pools[key].physical_devices:
-            if each.node == node:
-                by_driver.setdefault(key[0], []).append(each.device)
-                if any((*key, name) in held for name in each.names):
-                    taken.add(id(each.device))
-    listed = []
-    for driver, devices in by_driver.items():
-        uses = Counter(each for device in devices for each in device.attributes)
-        kept = {each.name for each, count in uses.items() if count > 1 or len(devices) == 1}
+    """Less those of its `own_pods`. An id that only one device has is not promised of a new one."""
+    inventory, held, listed = INVENTORY.of(store), _held_by(store, own_pods), []
+    for group, _, _ in inventory.stocks.get(node, ()):
+        driver, uses = (
+            group.pool[0],
+            Counter(a for device in group.devices for a in device.attributes),
+        )
+        free = [device for device in group.devices if (*group.pool, device.name) not in held]
         alike = Counter(
             (
-                tuple(e for e in sorted(d.attributes) if e.name in kept or e.name == "productName"),
-                tuple(sorted(d.capacity)),
+                tuple(
+                    a for a in sorted(device.attributes) if uses[a] > 1 or not _ID.search(a.name)
+                ),
+                tuple(sorted(device.capacity)),
+                device.consumes,
             )
-            for d in devices
-            if id(d) not in taken
+            for device in free
         )
-        listed += [
-            {
-                "driver": driver,
-                "count": count,
-                "attributes": {each.name: _plain(each) for each in attributes},
-                "capacity": {name: str(amount_of(name, nanos or 0)) for name, nanos in capacity},
+        for (attributes, capacity, consumes), count in alike.items():
+            entry = {"driver": driver, "count": count, "capacity": _texts(capacity)}
+            entry["attributes"] = {
+                each.name: _plain(each) for each in attributes if each[1:] != A_LIST
             }
-            for (attributes, capacity), count in alike.items()
-        ]
+            listed.append(entry | {"consumes": {name: _texts(used) for name, used in consumes}})
+
+        counters: dict[str, dict[str, str]] = {}
+        taken = [device.name for device in group.devices if device not in free]
+        for (*_, counter_set, name), left in inventory.pools[group.pool].left(taken):
+            counters.setdefault(counter_set, {}).update(_texts([Amount(name, max(left, 0))]))
+        if counters:
+            listed.append({"driver": driver, "count": 0, "counters": counters})
     return listed
+
+
+def _texts(amounts: Iterable[Amount]) -> dict[str, str]:
+    return {name: str(amount_of(name, nanos or 0)) for name, nanos in amounts}
+
+
+def _amounts(texts: dict[str, str]) -> tuple[Amount, ...]:
+    return tuple(Amount(name, Quantity(text).nanos) for name, text in texts.items())
 
 
 def _held_by(store: Store, pods: list[Pod]) -> set[tuple[str, ...]]:
@@ -66,17 +83,27 @@ def _held_by(store: Store, pods: list[Pod]) -> set[tuple[str, ...]]:
 
 def slices_of(listed: list[dict[str, Any]]) -> list[ResourceSlice]:
     """One for each driver. They have no pool or node yet."""
-    by_driver: dict[str, list[Device]] = {}
-    for each in listed:
-        attributes = tuple(_attribute(*pair) for pair in each["attributes"].items())
-        capacity = tuple(
-            Amount(name, Quantity(text).nanos) for name, text in each["capacity"].items()
-        )
-        devices = by_driver.setdefault(each["driver"], [])
-        numbers = range(len(devices), len(devices) + each["count"])
-        devices += [Device(f"device-{number}", attributes, capacity) for number in numbers]
+    devices: dict[str, list[Device]] = {}
+    counters: dict[str, dict[str, CounterSet]] = {}
+    for entry in listed:
+        attributes = tuple(_attribute(*pair) for pair in entry["attributes"].items())
+        uses = [
+            Consumption(name, _amounts(used)) for name, used in entry.get("consumes", {}).items()
+        ]
+        like = Device("", attributes, _amounts(entry["capacity"]), tuple(uses))
+        own = devices.setdefault(entry["driver"], [])
+        own += [
+            like._replace(name=f"device-{len(own) + number}") for number in range(entry["count"])
+        ]
+        sets = {
+            name: CounterSet(name, _amounts(held))
+            for name, held in entry.get("counters", {}).items()
+        }
+        counters.setdefault(entry["driver"], {}).update(sets)
     return [
-        ResourceSlice(driver, devices=tuple(each)) for driver, each in by_driver.items() if each
+        ResourceSlice(driver, devices=tuple(own), counter_sets=(*counters[driver].values(),))
+        for driver, own in devices.items()
+        if own
     ]
 
 

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from kubeqty._errors import quote, warn
 from kubeqty.cluster._questions._answers import Cause
+from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._doubts import doubts_of_listing, names_of, not_assumed
-from kubeqty.cluster._questions._planning._pools import NodeKind
+from kubeqty.cluster._questions._planning._node_types import Pools
 from kubeqty.cluster._questions._shrinking._volumes import BoundVolumes, has_unread_volumes
 from kubeqty.cluster._rules._controllers import Fate, built_in_controller, fate_of
 from kubeqty.cluster._rules._doubts import Doubt
-from kubeqty.cluster._rules._nodes import is_control_plane, is_leaving
+from kubeqty.cluster._rules._gangs import gang_of
+from kubeqty.cluster._rules._nodes import counts_in_pool, is_control_plane
 from kubeqty.cluster._rules._status import controller_of, stays_on_its_node
 from kubeqty.cluster._scheduling._nodes._kernel import Mask
+from kubeqty.cluster._scheduling._question import NOMINEES
 from kubeqty.cluster._schema._pods import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
 from kubeqty.cluster._schema._records import Node, Pod
-from kubeqty.cluster._store._store import PENDING, Store
-from kubeqty.packing._node_type import read_counts
+from kubeqty.cluster._store._store import Store
 
 _NANOS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9}
 _NANOS["h"] = 60 * _NANOS["m"]
@@ -51,51 +52,40 @@ class Keeps:
     def __init__(
         self,
         store: Store,
-        kinds: list[NodeKind],
-        *,
-        by: str,
+        pools: Pools,
+        asker: Asker[Any],
         min_nodes: Mapping[str, int],
-        keep: Iterable[str],
-        delete_emptydir_data: bool,
-        assume: frozenset[Doubt],
-        now: float,
-        min_priority: int,
+        deletes_emptydirs: bool,
+        keep: Collection[str] = (),
     ) -> None:
-        self._store, self.by, self.all_kinds = store, by, kinds
-        self._keep = frozenset([keep] if isinstance(keep, str) else keep)
-        self._min_nodes = read_counts("min_nodes", min_nodes)
-        self._deletes_emptydirs, self.now = delete_emptydir_data, now
-        self.assume, self.min_priority = assume, min_priority
-        self.kinds = {node.key: kind for kind in kinds for node in kind.nodes}
-        self._sizes = Counter({kind.pool: 0 for kind in kinds})
-        for kind in kinds:
-            self._sizes[kind.pool] += sum(not is_leaving(node) for node in kind.nodes)
+        self._store, self.pools, self.asker = store, pools, asker
+        self._min_nodes, self._deletes_emptydirs, self._keep = min_nodes, deletes_emptydirs, keep
+        self._sizes = Counter(
+            kind.pool
+            for kind in pools.kinds
+            if kind.pool in min_nodes
+            for _ in filter(counts_in_pool, kind.nodes)
+        )
         self._volumes = BoundVolumes(store)
-        self._starting = {node.key for kind in kinds for node in kind.starting}
-        self._nominees = {
-            pod.status.nominated_node: pod
-            for pod in sorted(store.pods_on(PENDING).pods(), key=lambda pod: pod.key)
-            if not pod.status.terminating
-        }
-        # A typo would leave unguarded what was meant to stay. But a name may also be gone by now.
-        for name in sorted(self._keep - store.nodes.keys(), key=str):
-            warn(f"keep: the state has no node {quote(name)}")
-        for name in sorted(self._min_nodes.keys() - self._sizes.keys(), key=str):
-            warn(f"min_nodes: no node is in the pool {quote(name)}")
-        if not kinds:
-            warn(f"no node has the {by}, so none can go")
+        self._nominees = {pod.status.nominated_node: pod for pod in NOMINEES.of(store)}
+        self._of_nodes: dict[str, Keep | None] = {}
 
     def of_node(self, node: Node) -> Keep | None:
+        if node.key not in self._of_nodes:
+            self._of_nodes[node.key] = self._of_node(node)
+        return self._of_nodes[node.key]
+
+    def _of_node(self, node: Node) -> Keep | None:
         name, marks = node.key, [key for key, value in node.marks.items() if value == "true"]
-        if name not in self.kinds:
-            return Keep(Cause.NO_POOL, f"it has no {self.by}")
+        if self.pools.key not in node.labels:
+            return Keep(Cause.NO_POOL, f"it has no {self.pools.by}")
         if name in self._keep:
             return Keep(Cause.NAMED, "it is named to be kept")
         if self._store.is_uncertain(node):
             return Keep(Cause.UNCERTAIN, "it is uncertain: it or one of its pods could not be read")
         if is_control_plane(node):
             return Keep(Cause.CONTROL_PLANE, "it is part of the control plane")
-        if name in self._starting:
+        if name in self.pools.starting:
             return Keep(Cause.STARTING, "it is starting")
         if node.is_virtual:
             return Keep(Cause.VIRTUAL, "it is a virtual node, with no machine to give back")
@@ -120,18 +110,18 @@ class Keeps:
             return Keep(Cause.VOLUME, words)
         return None
 
-    def of_pool(self, pool: str, removed: Counter[str]) -> Keep | None:
-        """`removed` counts the nodes that each pool has lost."""
+    def of_pool(self, pool: str, removed: int) -> Keep | None:
+        """For the next node, once the pool has lost so many."""
         least = self._min_nodes.get(pool, 0)
-        if self._sizes[pool] - removed[pool] > least:
+        if not least or self._sizes[pool] - removed > least:
             return None
         return Keep(Cause.MINIMUM, f"the pool {pool} is at its minimum of {least:,}")
 
     @cached_property
     def _of_state(self) -> Keep | None:
-        if doubts := not_assumed(doubts_of_listing(self._store), self.assume):
+        if doubts := not_assumed(doubts_of_listing(self._store), self.asker.assume):
             return in_doubt("the list of its pods", doubts)
-        if Doubt.VOLUMES not in self.assume and has_unread_volumes(self._store):
+        if Doubt.VOLUMES not in self.asker.assume and has_unread_volumes(self._store):
             return in_doubt("whether it holds a local volume", [Doubt.VOLUMES])
         return None
 
@@ -153,6 +143,8 @@ class Keeps:
         if kind == "Job" or (not kind and fate_of(pod) is Fate.LOST):
             words = f"the pod {pod.key} of the {owner.kind} {owner.name} would lose its work"
             return Keep(Cause.RUNS_TO_COMPLETION, words)
+        if gang := gang_of(pod):
+            return Keep(Cause.GANG, f"the pod {pod.key} is of use only with the rest of {gang}")
         if pod.claims.data:
             return self._of_local_data(pod, marks.get(SAFE_VOLUMES, "").split(","))
         return None
@@ -170,7 +162,7 @@ class Keeps:
     def _is_protected(self, pod: Pod, written: str) -> bool:
         """For good, or for a duration from the pod's start."""
         nanos, started = _nanos_in(written), pod.own().started
-        is_early = started is None or (self.now - started) * 10**9 < nanos
+        is_early = started is None or (self.asker.now - started) * 10**9 < nanos
         return written == "true" or (nanos > 0 and is_early)
 
 

@@ -9,7 +9,7 @@ from itertools import count
 from kubeqty.cluster._questions._planning._pools import NodeKind
 from kubeqty.cluster._scheduling._nodes._kernel import has
 from kubeqty.cluster._scheduling._nodes._table import NodeTable
-from kubeqty.cluster._store._selection import total_of
+from kubeqty.cluster._schema._records import Footprint
 
 
 def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:
@@ -22,7 +22,10 @@ def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:
     """
     unsound = table.down | table.cordoned | table.leaving
     is_sound = {node: not has(unsound, node) for node in kinds}
-    asked = total_of([pod for node in kinds for pod in table.pods[node].pods()]).requests()
+    total = Footprint()
+    for node in kinds:
+        total.add(table.pods[node].footprint, 1)
+    asked = total.requests()
     worth, load = {}, {}
     for node, kind in kinds.items():
         offered = kind.like_machines[0].allocatable

@@ -25,8 +25,9 @@ from kubeqty.cluster._questions._shrinking._keeps import (
     is_safe_to_evict,
     needed_by,
 )
-from kubeqty.cluster._questions._shrinking._pending import Pending
+from kubeqty.cluster._questions._shrinking._pending import Pending, taken_by_emptied
 from kubeqty.cluster._rules._doubts import Doubt
+from kubeqty.cluster._rules._nodes import counts_in_pool
 from kubeqty.cluster._scheduling._budgets import count_out
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in, has, kernel
 from kubeqty.cluster._scheduling._refusals import worded
@@ -80,12 +81,13 @@ class Removals:
         self.simulation, self._keeps, self._pending = Simulation(store), keeps, pending
         self.done: list[Removal] = []
         self.kept: dict[int, Keep] = {}
-        self._scheduler = _Impatient(self.simulation, keeps.min_priority)
+        self._scheduler = _Impatient(self.simulation, keeps.asker.min_priority)
         self._rehearsals = list(rehearsals(store)) if rehearses else []
         for rehearsal in self._rehearsals:
-            rehearsal.least_priority = keeps.min_priority
+            rehearsal.least_priority = keeps.asker.min_priority
         self._runs = [self._scheduler, *self._rehearsals]
-        self._tight: dict[int, Keep] = {}  # To try one of these again would be to try its luck.
+        self._unplaced = pending.unplaced.copy()
+        self._final = pending.awaited.copy()  # These are not tried again, as if for better luck.
         self._tried_after: dict[int, Removal | None] = {}
         self._lost = Counter[str]()  # By pool
         self._wasted = Counter[str]()  # By kind
@@ -108,8 +110,8 @@ class Removals:
                 batch = min(2 * batch, MOST_IN_A_BATCH)
                 continue
             kind, key = self._kind_of(self.done[-1].node), squeezed.pod.key
-            if (undone := self.undo_from(first, needed_by(key))) > 1:
-                index, batch = start, undone // 4 or 1
+            if (undone := self.undo_from(first, needed_by(key))) > 1 and batch > 1:
+                index, batch = start, min(undone, batch) // 4 or 1
                 continue
             batch = 1
             self._wasted[kind.name] += self.work - work
@@ -126,7 +128,11 @@ class Removals:
                 self.try_each(stale[start : start + MOST_IN_A_BATCH])
 
     def undo_from(self, first: int, why: Keep) -> int:
-        """Returns how many removals that was."""
+        """Returns how many nodes that was. It goes back further rather than split a slice."""
+        if first == len(self.done):
+            return 0
+        if (pool := self._kind_of(self.done[first].node).pool) in self._keeps.pools.atomic:
+            first = [self._kind_of(removal.node).pool for removal in self.done].index(pool)
         undone, self.done = self.done[first:], self.done[:first]
         self._undo(undone[0].marks)
         for each in undone:
@@ -157,11 +163,30 @@ class Removals:
         return self.done[-1] if self.done else None
 
     def _try(self, node: int) -> None:
+        """An atomic pool's nodes are all tried with the first."""
+        pool, first, table = self._kind_of(node).pool, len(self.done), self.simulation.table
+        if not has(self.simulation.nodes, node):
+            return
+        hosts = [node]
+        if pool in self._keeps.pools.atomic:
+            hosts = kernel.nodes_in(table.mask_of(self._keeps.pools.members(pool)))
+        for host in hosts:
+            self._try_alone(host)
+            if hosts[1:] and has(self.simulation.nodes, host):
+                why = Keep(
+                    Cause.SLICE, f"its pool goes whole or not at all, and {table.names[host]} stays"
+                )
+                self.undo_from(first, why)
+                self.kept |= dict.fromkeys(set(hosts) - {host}, why)
+                self._tried_after |= dict.fromkeys(hosts, self._last)
+                return
+
+    def _try_alone(self, node: int) -> None:
         marks = [run.simulation.mark() for run in self._runs]
         self._tried_after[node] = self._last
         found = self._pinned(node) or self._drained(node)
         if isinstance(found, Drained):
-            found = self._rehearsed(node) or found
+            found = self._wanted_empty(node) or self._rehearsed(node) or found
         if isinstance(found, Keep):
             self._undo(marks)
             self.kept[node] = found
@@ -177,15 +202,23 @@ class Removals:
         self.done.append(Removal(node, marks, moves, lost))
         self._count_in_pool(node, 1)
 
+    def _wanted_empty(self, node: int) -> Keep | None:
+        """Once drained, it would take pods that a plan would otherwise buy for."""
+        taken = taken_by_emptied(self.simulation, node, self._unplaced) if self._unplaced else {}
+        for demand, count in taken.items():
+            self._unplaced[demand] -= count
+            self._final[node] = needed_by(demand.pod.key)
+        return self._final.get(node)
+
     def _rehearsed(self, node: int) -> Keep | None:
         """Each rehearsal goes on from its own outcome of the earlier removals."""
         for rehearsal in self._rehearsals:
-            if stuck := drain_nodes(rehearsal, [node]).stuck(self._keeps.min_priority):
+            if stuck := drain_nodes(rehearsal, [node]).stuck(self._keeps.asker.min_priority):
                 words = (
                     f"the pod {min(stuck)} is in doubt: tight, since it may be left without a node"
                 )
-                self._tight[node] = Keep(Cause.DOUBT, words, (Doubt.TIGHT.value,))
-                return self._tight[node]
+                self._final[node] = Keep(Cause.DOUBT, words, (Doubt.TIGHT.value,))
+                return self._final[node]
         return None
 
     def _undo(self, marks: list[int]) -> None:
@@ -193,19 +226,18 @@ class Removals:
             run.simulation.undo(mark)
 
     def _count_in_pool(self, node: int, sign: int) -> None:
-        if not self._is_leaving(node):
+        if counts_in_pool(self.simulation.table.nodes[node]):
             self._lost[self._kind_of(node).pool] += sign
 
-    def _is_leaving(self, node: int) -> bool:
-        return has(self.simulation.table.leaving, node)
-
     def _pinned(self, node: int) -> Keep | None:
-        keeps, kind = self._keeps, self._kind_of(node)
-        if not self._is_leaving(node) and (keep := keeps.of_pool(kind.pool, self._lost)):
+        keeps, kind, record = self._keeps, self._kind_of(node), self.simulation.table.nodes[node]
+        if keep := keeps.of_node(record):
             return keep
-        if keep := self._tight.get(node) or self._needed.get(kind.name):
+        if (keep := keeps.of_pool(kind.pool, self._lost[kind.pool])) and counts_in_pool(record):
             return keep
-        if self._rehearsals and self.work * max(len(keeps.kinds), 2000) > MOST_REHEARSED:
+        if keep := self._final.get(node) or self._needed.get(kind.name):
+            return keep
+        if self._rehearsals and self.work * max(len(keeps.pools.of_node), 2000) > MOST_REHEARSED:
             return self.kept.get(node, _NOT_TRIED)
         return keeps.of_successors(self.simulation.arrivals_on(node))
 
@@ -235,16 +267,16 @@ class Removals:
             each.may_be_placed = True  # Even if it gets no node, its doubts are about its eviction.
             if is_safe_to_evict(each.demand.pod):
                 each.doubts = not_assumed(each.doubts, frozenset([Doubt.UNKNOWN_CONTROLLER]))
-            if doubts := unchecked_of(simulation, each, self._keeps.assume):
+            if doubts := unchecked_of(simulation, each, self._keeps.asker.assume):
                 return in_doubt(f"the pod {each.demand.pod.key}", doubts)
         return self._keeps.of_volumes(node, simulation.staying) or drain
 
     def _homeless(self, outcome: Outcome) -> Keep:
         why = worded(outcome.refusals) or "there is no other node"
         words = f"the pod {outcome.demand.pod.key} has nowhere to go: {why}"
-        doubts = unchecked_of(self.simulation, outcome, self._keeps.assume)
+        doubts = unchecked_of(self.simulation, outcome, self._keeps.asker.assume)
         aside = f"; that is in doubt: {', '.join(names_of(doubts))}" if doubts else ""
         return Keep(Cause.NO_ROOM, words + aside)
 
     def _kind_of(self, node: int) -> NodeKind:
-        return self._keeps.kinds[self.simulation.table.names[node]]
+        return self._keeps.pools.of_node[self.simulation.table.names[node]]

@@ -208,10 +208,11 @@ class Devices(Limiting, NodeByNode, Reserving, Rationed):
 
     def shares(self, node: int) -> dict[Hashable, Share]:
         """Of all the node's own devices, and of those that these claims could get."""
-        offer, room = self._offer(node), self.room(node)
-        if self._survey.remote or not has(self._needing, node):
-            return {}
-        if room >= PLENTY:
+        is_shared = self.coupling() is Coupling.FIRST_REPLICA and self._question.replicas > 1
+        offer = self._offer(node)
+        as_own = [claim._replace(is_own=True) for claim in offer.claims]
+        room = self._room_in(offer._replace(claims=as_own))
+        if is_shared or self._survey.remote or room >= PLENTY:
             return {}
         used = sum([pick.devices.bit_count() for pick in self._picks(offer) or ()])
         return {

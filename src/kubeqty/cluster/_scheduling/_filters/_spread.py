@@ -83,6 +83,7 @@ class TopologySpread(ByTopology, InBulk, Rationed):
             spread.min_domains or 1,
         )
         self._has_floor = self._domain_count >= least_domains
+        self._domains_lacking = least_domains - self._domain_count
         self._stands_alone = not self._domain_count and least_domains == 1
 
         labels = self._pod.labels.value().labels
@@ -153,6 +154,13 @@ class TopologySpread(ByTopology, InBulk, Rationed):
         # With no domain yet, the new nodes need only be level with each other.
         most = PLENTY if self._stands_alone else self.least + self._max_skew
         return {(self._pod.namespace, self.selector): Share(1, most)}
+
+    def total_room(self, nodes: Mask) -> int:
+        """Once minDomains is met the nodes may take more, so a plan first buys only that many."""
+        is_short = self._key == HOSTNAME and not (self._has_floor or self._stands_alone)
+        return (
+            self._domains_lacking * self._max_skew if is_short and self._counts_itself else NO_LIMIT
+        )
 
     def empty_nodes(self) -> Mask:
         return without(self._domains.labelled, self._counts.held)

@@ -75,7 +75,7 @@ class VolumeBinding(Limiting, NodeByNode, Reserving, Rationed):
     ) -> None:
         self._pod, self._simulation = question.pod, question.simulation
         self._out_of_reach, self._adds_up = out_of_reach, question.adds_up_storage
-        self._sources = sorted(unbound, key=_order)
+        self._sources, self._replicas = sorted(unbound, key=_order), question.replicas
         self._spent: Spent = {}
         self._chosen: dict[int, list[Run]] = {}
         self._contested = self._limited() if len(unbound) > 1 else 0
@@ -131,7 +131,8 @@ class VolumeBinding(Limiting, NodeByNode, Reserving, Rationed):
     def shares(self, node: int) -> dict[Hashable, Share]:
         shares: dict[Hashable, Share] = {}
         for source in self._sources:
-            if source.capacities and not source.couples_nodes:
+            is_each_pods = source.wanted.is_own or self._replicas == 1
+            if source.capacities and is_each_pods and not source.couples_nodes:
                 name = "storage", class_of(source.wanted.claim)
                 free = sum([self._left(key, {}) for key in source.capacities.at(node, 0)])
                 amount = source.size // NANOS_PER_UNIT + shares.get(name, Share(0, 0)).amount
