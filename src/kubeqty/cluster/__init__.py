@@ -13,11 +13,13 @@ from kubeqty.cluster import _pickles  # noqa: F401
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._questions._answers import (
     ClusterFit,
+    Order,
     Placed,
     Placement,
     Plan,
     Preemption,
     Shrink,
+    Step,
 )
 from kubeqty.cluster._state import ClusterState
 from kubeqty.cluster._views._node_state import NodeState
@@ -31,6 +33,7 @@ _LATER = {
     "_manifests._counting": ("pod_limits", "pod_requests"),
     "_manifests._reading": ("Workload", "read_workloads"),
     "_questions._planning._types_file": ("read_node_types",),
+    "_scaler._scaler": ("Scaler",),
     "_views._explain": ("Decision", "explain_pod"),
 }
 
@@ -40,6 +43,7 @@ if _TYPE_CHECKING:
     from kubeqty.cluster._manifests._reading import read_workloads
     from kubeqty.cluster._manifests._workload import Workload
     from kubeqty.cluster._questions._planning._types_file import read_node_types
+    from kubeqty.cluster._scaler._scaler import Scaler
     from kubeqty.cluster._views._explain import Decision, explain_pod
 else:
 
@@ -63,13 +67,16 @@ __all__ = [
     "IngestError",
     "NodeState",
     "Nodes",
+    "Order",
     "Placed",
     "Placement",
     "Plan",
     "PodState",
     "Pods",
     "Preemption",
+    "Scaler",
     "Shrink",
+    "Step",
     "Watcher",
     "Workload",
     "explain_pod",

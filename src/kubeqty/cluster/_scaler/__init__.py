@@ -1,0 +1,1 @@
+"""The scaler, which joins `plan` and `shrink` over time."""

@@ -1,0 +1,169 @@
+"""The types that a scaler can order, and how far its bounds let each grow."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import count
+
+from kubeqty.cluster._questions._planning._new_nodes import Cap, NodeTemplate, spent_on
+from kubeqty.cluster._questions._planning._node_types import Pools, pool_of
+from kubeqty.cluster._questions._planning._pools import tells_kinds_apart
+from kubeqty.cluster._questions._planning._starting import SIZE, own_pods, starting_nodes
+from kubeqty.cluster._questions._planning._trial import Setting
+from kubeqty.cluster._rules._admission._common import is_extended
+from kubeqty.cluster._rules._nodes import counts_in_pool
+from kubeqty.cluster._scaler._options import Options
+from kubeqty.cluster._schema._records import Footprint
+from kubeqty.cluster._store._selection import total_of
+from kubeqty.cluster._store._store import Store
+from kubeqty.packing import NodeType
+
+
+def learn(pools: Pools, known: dict[str, NodeType]) -> dict[str, NodeType]:
+    """What was copied from the nodes takes the place of the type that they were ordered as."""
+    learned: dict[str, NodeType] = {}
+    for kind, copied in pools.copied.items():
+        alike = [
+            own
+            for own in known.values()
+            if own.name not in learned and _is_alike(pools.key, own, copied)
+        ]
+        old = max(
+            alike, key=lambda own: len(own.labels.items() & copied.labels.items()), default=None
+        )
+        if old is None:
+            names = (f"{kind.name}/{number}" if number > 1 else kind.name for number in count(1))
+            name = next(name for name in names if name not in known and name not in learned)
+            learned[name] = replace(copied, name=name)
+        elif _devices_of(old) <= _devices_of(copied):  # A pool's only node may have lost its GPUs.
+            size = max(old.group_size, copied.group_size)
+            learned[old.name] = replace(
+                copied, name=old.name, group_size=size, max_nodes=old.max_nodes
+            )
+    return learned
+
+
+def _is_alike(key: str, known: NodeType, copied: NodeType) -> bool:
+    labels = known.labels.items()
+    if pool_of(key, known) != copied.pool or any(
+        copied.labels.get(k, v) != v for k, v in labels if tells_kinds_apart(k)
+    ):
+        return False
+    sizes = [(known.resources.get(name, 0), copied.resources.get(name, 0)) for name in SIZE]
+    return all(not old or abs(old - new) * 4 <= old for old, new in sizes)
+
+
+def _devices_of(node_type: NodeType) -> set[str]:
+    offered = {name for name, amount in node_type.resources.items() if is_extended(name) and amount}
+    return offered | {entry["driver"] for entry in node_type.devices}
+
+
+class Market:
+    """Each type with its caps, given the nodes that exist and those that are on their way."""
+
+    def __init__(
+        self,
+        store: Store,
+        pools: Pools,
+        types: Iterable[NodeType],
+        options: Options,
+        closed: set[str],
+    ) -> None:
+        """The `closed` pools are left alone."""
+        self._store, self.pools, self._options, self.closed = store, pools, options, closed
+        self.templates = {node_type.name: NodeTemplate(node_type) for node_type in types}
+        self.starting = starting_nodes(store, list(self.templates.values()), pools.asker)
+        self.ordered = Counter[NodeTemplate]()
+
+    def pool_of(self, template: NodeTemplate) -> str:
+        return pool_of(self.pools.key, template.type)
+
+    def sizes(self) -> Counter[str]:
+        """Of the pools. A starting node may lack the label that names its own."""
+        nodes = self.pools.of_node.keys() - {name for name, own in self.starting.items() if own}
+        sizes = Counter(
+            self.pools.of_node[n].pool for n in nodes if counts_in_pool(self._store.nodes[n])
+        )
+        for template, coming in self._coming().items():
+            sizes[self.pool_of(template)] += coming
+        return sizes
+
+    def set_caps(self) -> None:
+        sizes, options = self.sizes(), self._options
+        limits = [
+            Cap("limit", name, most - self._total(name)) for name, most in options.limits.items()
+        ]
+        for template in self.templates.values():
+            pool = self.pool_of(template)
+            template.caps = {}
+            if (most := template.type.max_nodes) is not None:
+                template.caps[
+                    Cap("max_nodes", template.type.name, most - self._coming()[template])
+                ] = 1
+            template.caps |= {
+                cap: n for cap in limits if (n := self._allocatable(template, cap.name))
+            }
+            if pool in options.max_nodes:
+                template.caps[Cap("max_nodes", pool, options.max_nodes[pool] - sizes[pool])] = 1
+            if pool in self.closed:
+                template.caps[Cap("backoff", pool, 0)] = 1
+
+    def up_to_minimums(self) -> Counter[NodeTemplate]:
+        """Of each pool's cheapest types, in turn."""
+        self.set_caps()
+        added, sizes = Counter[NodeTemplate](), self.sizes()
+        for pool, least in sorted(self._options.min_nodes.items()):
+            own = [
+                template for template in self.templates.values() if self.pool_of(template) == pool
+            ]
+            while sizes[pool] < least and (
+                able := [t for t in own if t.allowance(spent_on(added.elements()))[0]]
+            ):
+                template = min(
+                    able, key=lambda template: (template.cost, added[template], template.type.name)
+                )
+                added[template] += template.type.group_size
+                sizes[pool] += template.type.group_size
+        return added
+
+    def may_cost_less(self, node: str, share: Fraction) -> bool:
+        """Whether some type, if cut to fit, would hold its pods for this share of its price."""
+        kind, pods = self.pools.of_node[node], self._store.pods_on(node).footprint
+        own, most = total_of(own_pods(self._store, node)), Fraction(kind.price) * share
+        load = {name: pods.request(name) - own.request(name) for name in SIZE}
+        cheaper = [template for template in self.templates.values() if template.cost <= most]
+        return kind.pool not in self.pools.atomic and any(
+            all(load[name] * t.cost <= most * t.room.get(name, 0) for name in SIZE) for t in cheaper
+        )
+
+    def setting(self, store: Store) -> Setting:
+        self.set_caps()
+        starting = {name: own for name, own in self.starting.items() if name in store.nodes}
+        return Setting.of(store, list(self.templates.values()), starting, self.ordered)
+
+    def _coming(self) -> Counter[NodeTemplate]:
+        return self.ordered + Counter(filter(None, self.starting.values()))
+
+    def _total(self, resource: str) -> int:
+        nodes = [
+            self._store.nodes[name] for name in self.pools.of_node if not self.starting.get(name)
+        ]
+        present = sum([node.allocatable.get(resource, 0) for node in nodes if counts_in_pool(node)])
+        return present + sum(
+            [n * self._allocatable(own, resource) for own, n in self._coming().items()]
+        )
+
+    def _allocatable(self, template: NodeTemplate, resource: str) -> int:
+        """A type's room is net of the daemons. The largest of any node stand for them."""
+        room = template.room.get(resource, 0)
+        return room and room + max(
+            [daemons.request(resource) for daemons in self._daemons], default=0
+        )
+
+    @cached_property
+    def _daemons(self) -> list[Footprint]:
+        return [total_of(own_pods(self._store, kind.nodes[0].key)) for kind in self.pools.kinds]
