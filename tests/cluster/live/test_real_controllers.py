@@ -39,7 +39,7 @@ def test_an_ordinary_application_has_no_doubt_under_the_documented_role(managed,
     managed.apply(role, binding | {"roleRef": {"kind": "ClusterRole", "name": "kubeqty-reader"}})
     kubeconfig = managed.kubeconfig_for("reader", {"token": managed.tokens["reader"]})
     for zone in "abc":
-        managed.add_node(f"{zone}1", zone)
+        managed.add_node(f"{zone}1", zone, cpu="8")
     managed.apply(storage_class(), app(2, "old"), budget("old", "old", maxUnavailable=1))
     managed.enforce(quota(**{"requests.cpu": "10", "requests.storage": "100Gi"}))
     homes = managed.settled(2)

@@ -94,3 +94,12 @@ def test_a_new_daemon_pod_comes_where_there_is_no_old_one():
     state = state_of(*nodes("ab"), running("agent-a", "a", "DaemonSet/agent"))
     placement = state.place(update("agent", 1, "1", {"type": "OnDelete"}, "DaemonSet"))
     assert placement and placement.workloads[0].nodes == {"b": 1}
+
+
+def test_a_stateful_set_that_only_grows_keeps_its_pods_while_the_new_ones_wait():
+    pods = [running(f"db-{n}", node, "StatefulSet/db", cpu="2") for n, node in enumerate("ab")]
+    state = state_of(*nodes("ab"), *pods)
+    placement = state.place(update("db", 3, "2", {}, "StatefulSet"))
+    assert placement.workloads[0].nodes == {"a": 1, "b": 1} and not placement
+    assert [pod.node for pod in placement.state.pods.values()] == ["a", "b"]
+    assert state.place(update("db", 3, "1", {}, "StatefulSet")).workloads[0].placed == 0

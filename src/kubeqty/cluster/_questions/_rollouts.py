@@ -187,6 +187,7 @@ class _StatefulSet(Controller):
         super().__init__(scheduler, update)
         self._by_index = {outcome.demand.first: outcome for outcome in self.outcomes}
         self._started: list[Outcome] | None = None
+        self._has_replaced = False
 
     def sync(self) -> int:
         simulation, index, changes = self._simulation, partial(index_of, self.demand), 0
@@ -200,9 +201,21 @@ class _StatefulSet(Controller):
         if self.old and not self._started:
             self._started = [self._by_index[index(self.old[-1])]]
             changes += self._delete([self.old.pop()])
+            self._has_replaced = True
         return changes + sum(
             [outcome.admit(simulation, outcome.wanted) for outcome in self._started]
         )
+
+    def explain(self) -> None:
+        """If only its count may have changed, the pods that run are placed while new ones wait."""
+        asks = self.demand.pod.footprint.requests()
+        if not self._has_replaced and all(pod.footprint.requests() == asks for pod in self.old):
+            for pod in self.old:
+                outcome = self._by_index[index_of(self.demand, pod)]
+                outcome.counts = self._simulation.places(pod).copy()
+                outcome.admitted, outcome.placed = 1, len(outcome.counts)
+            self._keep_only([])
+        super().explain()
 
 
 class _DaemonSet(Controller):
