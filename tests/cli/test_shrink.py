@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.cluster.objects import NO_BUDGETS, ready_node, unschedulable
+from tests.cluster.objects import NO_BUDGETS, ready_node, unschedulable, workload
 from tests.cluster.storage import budget, running, using
 
 BY = ["--by", "label:pool", "--state", "-"]
@@ -119,3 +119,11 @@ def test_a_pool_keeps_its_saved_price_when_its_zones_change(kubeqty, tmp_path):
     path.write_text(kubeqty("plan", *BY, "--print-types", stdin=zoned[:1])[1])
     status, _, err = kubeqty(*options, "--cost", "x=1", stdin=[*state, pooled("x1", "x")])
     assert status == 2 and "no price for the pool 'main'" in err
+
+
+def test_types_give_prices_and_manifests_keep_room(kubeqty, tmp_path):
+    types, manifest = tmp_path / "types.yaml", tmp_path / "web.json"
+    types.write_text(kubeqty("plan", *BY, "--cost", "main=2", "--print-types", stdin=SMALL)[1])
+    manifest.write_text(json.dumps(workload(cpu="3")))
+    out = kubeqty("shrink", *BY, "--types", types, "-f", manifest, stdin=SMALL)[1]
+    assert out.startswith("Remove 1 of 3 nodes, which saves 2.")

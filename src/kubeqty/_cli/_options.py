@@ -60,6 +60,9 @@ cost = click.option(
     callback=lambda _, __, given: by_pool(given),
     help="The price of one node of a pool; give one for each pool.",
 )
+types = click.option(
+    "--types", metavar="FILE", type=PATH, help="A YAML or JSON list of node types."
+)
 delete_emptydir_data = click.option(
     "--delete-emptydir-data", is_flag=True, help="Let pods go that keep data in an emptyDir."
 )

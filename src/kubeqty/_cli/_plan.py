@@ -20,9 +20,7 @@ MOST_NAMED = 8
 
 @click.command()
 @click.option("--by", metavar="label:KEY", help="Copy a type from each pool that this label names.")
-@click.option(
-    "--types", metavar="FILE", type=_options.PATH, help="A YAML or JSON list of node types."
-)
+@_options.types
 @_options.cost
 @click.option("--print-types", is_flag=True, help="Print the node types, for --types to read.")
 @_options.min_priority

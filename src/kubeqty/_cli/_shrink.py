@@ -9,7 +9,7 @@ import click
 
 from kubeqty._cli import _data, _doubts, _inputs, _options, _placement
 from kubeqty._cli._terminal import counted, listed, printable, show, wrapped
-from kubeqty.cluster import Shrink
+from kubeqty.cluster import Shrink, read_node_types
 
 MOST_NAMED = 12
 MOST_REASONS = 10
@@ -22,6 +22,8 @@ def _least_sizes(_: object, __: object, given: tuple[str, ...]) -> dict[str, int
 @click.command()
 @click.option("--by", metavar="label:KEY", required=True, help="The label that names each pool.")
 @_options.cost
+@_options.types
+@_options.manifests
 @click.option(
     "--min-nodes",
     multiple=True,
@@ -39,6 +41,8 @@ def _least_sizes(_: object, __: object, given: tuple[str, ...]) -> dict[str, int
 def shrink(
     by: str,
     costs: dict[str, str],
+    types: str | None,
+    manifests: tuple[str, ...],
     min_nodes: dict[str, int],
     keep: tuple[str, ...],
     delete_emptydir_data: bool,
@@ -51,13 +55,17 @@ def shrink(
     """Say which nodes can go, and what keeps the others.
 
     With no --state, read the live cluster. Nothing in it is changed. Drain and delete the nodes one
-    at a time, in the order given. The exit status is 1 if no node can go.
+    at a time, in the order given. Room is left for any manifests. The exit status is 1 if no node
+    can go.
 
     \b
     kubeqty shrink --by label:cloud.google.com/gke-nodepool
     kubeqty shrink --by label:pool --cost cpu=0.38 --cost gpu=32.77 --min-nodes cpu=3
     """
-    _inputs.check_one_reads_standard_input(*files)
+    _inputs.check_one_reads_standard_input(*manifests, *files, types)
+    workloads = _inputs.workloads_in(manifests)
+    saved = [] if types is None else read_node_types(_inputs.source_of(types))
+    is_priced = bool(costs) or any(not known.cost_is_size for known in saved)
     policies = {"budgets", "namespaces", "storage", "devices", "admission"}
     state = _inputs.read_cluster(files, source, policies=policies)
     # Here a name that matches nothing is a typo, which would leave unguarded what was meant.
@@ -69,6 +77,8 @@ def shrink(
             raise ValueError(f"--min-nodes: no node is in the pool {name!r}")
     found = state.shrink(
         by,
+        *workloads,
+        types=saved,
         cost=costs or None,
         min_nodes=min_nodes,
         keep=keep,
@@ -77,7 +87,7 @@ def shrink(
         min_priority=min_priority,
     )
     if output in _data.FORMS:
-        saving = f"{found.saving:f}" if costs else None
+        saving = f"{found.saving:f}" if is_priced else None
         entry: dict[str, Any] = {"remove": found.remove, "saving": saving}
         entry |= {"kept": found.kept, "causes": found.causes, "doubts": found.doubts}
         moves = _placement.as_data(found.placement, [])["workloads"]
@@ -85,10 +95,10 @@ def shrink(
     elif output == "name":
         show(map(printable, found.remove))
     else:
-        notes = [] if costs else [_options.BY_SIZE]
+        notes = [] if is_priced else [_options.BY_SIZE]
         show(
             [
-                *_removals(found, bool(costs)),
+                *_removals(found, is_priced),
                 *_reasons(found),
                 *_doubts.lines(found.doubts),
                 *(line for note in notes if found for line in wrapped(note)),
