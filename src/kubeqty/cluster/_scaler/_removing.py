@@ -7,7 +7,8 @@ from math import inf
 
 from kubeqty.cluster._questions._answers import Cause
 from kubeqty.cluster._questions._planning._node_types import Pools
-from kubeqty.cluster._questions._planning._starting import runs_only_daemons
+from kubeqty.cluster._questions._planning._starting import own_pods, runs_only_daemons
+from kubeqty.cluster._questions._rehearsal import RUNS
 from kubeqty.cluster._questions._shrinking._keeps import Keeps
 from kubeqty.cluster._questions._shrinking._order import orders
 from kubeqty.cluster._questions._shrinking._pending import Pending
@@ -19,7 +20,7 @@ from kubeqty.cluster._scheduling._nodes._kernel import has
 from kubeqty.cluster._scheduling._nodes._table import TABLE
 from kubeqty.cluster._store._store import Store
 
-MOST_MOVES = 2000  # In one step's search, and twice as many in its rehearsals
+MOST_MOVES = 2000  # In one step's search, and as many in its rehearsals
 FEWEST_REFUSALS = 8  # So many nodes that must stay end a search, or one in 25 if that is more.
 _AFTER_A_DRAIN = (
     Cause.NO_ROOM,
@@ -69,7 +70,7 @@ def removable(store: Store, keeps: Keeps, pending: Pending, memory: Memory) -> R
     order.sort(key=turn)
     removals, size = Removals(store, keeps, pending, rehearses=False), min(most_refusals, 32)
     for start in range(0, len(order), size):
-        removals.try_each(order[start : start + size])
+        removals.try_each(order[start : start + size], size)
         drained = [why for why in removals.kept.values() if why.cause in _AFTER_A_DRAIN]
         if removals.work > MOST_MOVES or len(drained) >= most_refusals or len(removals.kept) > 1000:
             break
@@ -85,11 +86,12 @@ def removable(store: Store, keeps: Keeps, pending: Pending, memory: Memory) -> R
 def rehearsed(store: Store, keeps: Keeps, pending: Pending, names: list[str]) -> Removals:
     """As many of these nodes as hold in every rehearsal, and as one step has time for."""
     removals = Removals(store, keeps, pending, rehearses=Doubt.TIGHT not in keeps.asker.assume)
-    rows, start = [TABLE.of(store).rows[name] for name in names], 0
-    while start < len(rows) and removals.work < 2 * MOST_MOVES:
-        size = max(len(removals.done), 1)
-        removals.try_each(rows[start : start + size])
-        start += size
+    table, rows, moves = TABLE.of(store), [], 0
+    for name in names:
+        if moves * RUNS < MOST_MOVES:
+            rows.append(table.rows[name])
+            moves += store.pods_on(name).footprint.pods - len(own_pods(store, name))
+    removals.try_each(rows, len(rows))
     return removals
 
 

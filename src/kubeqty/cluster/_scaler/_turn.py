@@ -59,6 +59,7 @@ class Turn:
             self._store, pools, self._asker, options.min_nodes, options.deletes_emptydirs, staying
         )
         pending = Pending(self._store, self._headroom, hopeless, self._asker)
+        pending.unplaced = {}  # It has bought for those already.
         found = _removing.removable(self._store, keeps, pending, self._memory)
         self._remove_ripe_nodes(market, keeps, pending)
         if not (self._memory.orders or self._memory.replaced or self._step.remove):
@@ -142,11 +143,12 @@ class Turn:
             if since <= latest or name in memory.replaced
         ]
         removals = _removing.rehearsed(self._store, keeps, pending, ripe)
-        if pending.has_pods:
+        names = removals.simulation.table.names
+        lost = Counter([market.pools.of_node[names[removal.node]] for removal in removals.done])
+        if pending.has_pods and any(len(kind.nodes) == count for kind, count in lost.items()):
             plan_for = partial(self._plan, market)
             cut_until_no_more_is_bought(removals, cache(partial(plan_for, self._store)), plan_for)
 
-        names = removals.simulation.table.names
         self._remove([names[removal.node] for removal in removals.done], market.pools)
         for node in removals.kept:
             memory.unneeded.pop(names[node], None)

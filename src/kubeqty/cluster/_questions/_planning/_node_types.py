@@ -10,13 +10,14 @@ from math import prod
 from typing import Any
 
 from kubeqty._errors import quote, warn
-from kubeqty._parsing._units import NANOS_PER_UNIT
-from kubeqty._values._resources import from_counts
+from kubeqty._values._quantity import Quantity
+from kubeqty._values._resources import amount_of, from_counts
 from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, local_capacities
-from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds, soundest
+from kubeqty.cluster._questions._planning._pools import NodeKind, node_kinds
 from kubeqty.cluster._questions._planning._starting import (
     Starting,
+    could_be,
     own_pods,
     runs_only_daemons,
     starting_nodes,
@@ -60,9 +61,10 @@ class Pools:
         young = {name for name, node in store.nodes.items() if asker.is_young(node)}
         self.kinds, self.starting = node_kinds(store, self.key, prices, young), Starting()
         if young:
-            models = [self._with_a_model(kind, asker) for kind in self.kinds]
-            types = known + [_type_of(store, kind, self.key) for kind in models if kind.healthy]
-            self.starting = starting_nodes(store, list(map(NodeTemplate, types)), asker)
+            templates = list(map(NodeTemplate, known))
+            models = [self._with_a_model(kind, templates) for kind in self.kinds]
+            templates += [NodeTemplate(_type_of(store, k, self.key)) for k in models if k.healthy]
+            self.starting = starting_nodes(store, templates, asker)
             self.kinds = node_kinds(store, self.key, prices, self.starting)
         self.of_node = {node.key: kind for kind in self.kinds for node in kind.nodes}
         self._known = known
@@ -80,11 +82,12 @@ class Pools:
     def members(self, pool: str) -> list[str]:
         return [node.key for kind in self.kinds if kind.pool == pool for node in kind.nodes]
 
-    def _with_a_model(self, kind: NodeKind, asker: Asker[Any]) -> NodeKind:
-        """With only young nodes, the one that has got furthest shows what the others lack."""
-        if not all(map(asker.is_young, kind.like_machines)):
+    def _with_a_model(self, kind: NodeKind, known: list[NodeTemplate]) -> NodeKind:
+        """With no type and only young nodes, the one that has got furthest shows what they lack."""
+        if not all(map(self.asker.is_young, kind.like_machines)):
             return kind
-        ready = [node for node in kind.nodes if is_available(self._store, node)]
+        unknown = [node for node in kind.nodes if not any(could_be(node, own) for own in known)]
+        ready = [node for node in unknown if is_available(self._store, node)]
         at_work = [n for n in ready if not (n.taints and runs_only_daemons(self._store, n.key))]
         return replace(kind, healthy=sorted(at_work, key=lambda node: len(node.labels))[-1:])
 
@@ -145,16 +148,15 @@ def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
         for each in sorted(first.taints)
         if not is_passing(each) and all(each in t for t in others)
     ]
-    most, best = soundest(store, kind.like_machines)
     return NodeType(
         kind.name,
-        from_counts(_room(store, kind.healthy, most)),
+        from_counts(_room(store, kind.healthy, kind.devices)),
         kind.price,
         labels=labels,
         taints=taints,
         group_size=_group_size(kind.like_machines),
         pool=kind.pool,
-        devices=listed_devices(store, best.key, own_pods(store, best.key)),
+        devices=listed_devices(store, kind.best.key, own_pods(store, kind.best.key)),
         volume_limits=_volume_limits(store, kind.healthy),
         cost_is_size=not kind.is_priced,
         storage=_storage(store, kind.healthy),
@@ -185,8 +187,8 @@ def _volume_limits(store: Store, nodes: list[Node]) -> dict[str, int]:
     return dict(sorted(limits.items()))
 
 
-def _storage(store: Store, nodes: list[Node]) -> dict[str, int]:
-    """In bytes, what the roomiest reports, with the volumes that were made of it."""
+def _storage(store: Store, nodes: list[Node]) -> dict[str, Quantity]:
+    """What the roomiest reports, with the volumes that were made of it."""
     simulation, storage = Simulation(store), {}
     for class_name in sorted(CAPACITIES.of(store)):
         left = local_capacities(simulation, class_name)
@@ -197,7 +199,7 @@ def _storage(store: Store, nodes: list[Node]) -> dict[str, int]:
             used = sum(
                 [capacity_of(v) for v in volumes if simulation.reached_by(v.affinity) == alone]
             )
-            storage[class_name] = (left[roomiest] + used) // NANOS_PER_UNIT
+            storage[class_name] = amount_of("storage", left[roomiest] + used)
     return storage
 
 

@@ -36,6 +36,8 @@ class NodeKind:
 
     pool: str
     like_machines: list[Node]  # The pool's nodes of this size, in any zone
+    devices: Amounts  # The most extended resources that one of those offers
+    best: Node  # The one with the most DRA devices
     nodes: list[Node] = field(default_factory=list)
     healthy: list[Node] = field(default_factory=list)
     name: str = ""
@@ -60,7 +62,7 @@ def node_kinds(
         found = [kind for like in _by_size(nodes) for kind in _kinds(store, pool, like, unsettled)]
         for name, kind in zip(_names(stem, found, taken), found, strict=True):
             if cost is None:
-                price: object = _price_by_size(store, kind.like_machines)
+                price: object = _price_by_size(store, kind)
             elif (price := cost.get(name, cost.get(pool, cost.get(stem)))) is None:
                 raise ValueError(f"cost has no price for the pool {quote(pool)}")
             kind.name, kind.is_priced = name, cost is not None
@@ -69,11 +71,8 @@ def node_kinds(
     return kinds
 
 
-def soundest(store: Store, nodes: list[Node]) -> tuple[Amounts, Node]:
-    """The most extended resources that one of these offers, and the one with most DRA devices.
-
-    They are one node's, since GPUs that are partitioned differently must not add up.
-    """
+def _soundest(store: Store, nodes: list[Node]) -> tuple[Amounts, Node]:
+    """The amounts are one node's, since GPUs that are partitioned differently must not add up."""
     names = sorted(filter(is_extended, {name for node in nodes for name in node.allocatable}))
     offers = [{name: node.allocatable.get(name, 0) for name in names} for node in nodes]
     most = max(offers, key=lambda each: (sum(map(bool, each.values())), sum(each.values())))
@@ -111,9 +110,10 @@ def _kinds(
     store: Store, pool: str, machines: list[Node], unsettled: Collection[str]
 ) -> list[NodeKind]:
     kinds: dict[object, NodeKind] = {}
+    soundest = _soundest(store, machines)
     for node in machines:
         labels = tuple(_kind_labels(node).items())
-        kind = kinds.get(labels) or kinds.setdefault(labels, NodeKind(pool, machines))
+        kind = kinds.get(labels) or kinds.setdefault(labels, NodeKind(pool, machines, *soundest))
         kind.nodes.append(node)
         is_settled = node.key not in unsettled and not any(map(is_startup, node.taints))
         if is_settled and is_available(store, node):
@@ -158,15 +158,14 @@ def _names(pool: str, kinds: list[NodeKind], taken: set[str]) -> list[str]:
     return names
 
 
-def _price_by_size(store: Store, machines: list[Node]) -> Decimal:
+def _price_by_size(store: Store, kind: NodeKind) -> Decimal:
     """One for a CPU or for 8Gi, and 20 for an accelerator, which is roughly how clouds charge."""
-    most, best = soundest(store, machines)
-    accelerators = sum(count for name, count in most.items() if ACCELERATOR.search(name))
-    counts = INVENTORY.of(store).counts(best.key).items()
+    accelerators = sum(count for name, count in kind.devices.items() if ACCELERATOR.search(name))
+    counts = INVENTORY.of(store).counts(kind.best.key).items()
     accelerators = accelerators or sum(
         total
         for (driver, _), (total, _) in counts
         if ACCELERATOR.search(f"/{driver.split('.')[0]}")
     )
-    cpu, memory = _size(machines[0])
+    cpu, memory = _size(kind.like_machines[0])
     return Decimal(f"{max((cpu + memory * 1000 // 2**33 + 5) // 10 + 2000 * accelerators, 1)}e-2")

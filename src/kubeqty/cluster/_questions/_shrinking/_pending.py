@@ -20,8 +20,8 @@ from kubeqty.cluster._questions._scheduler import Scheduler
 from kubeqty.cluster._questions._shrinking._keeps import Keep, needed_by
 from kubeqty.cluster._questions._updates import updates_of
 from kubeqty.cluster._scheduling._alike import label_keys_read
-from kubeqty.cluster._scheduling._nodes._kernel import only, without
-from kubeqty.cluster._scheduling._nodes._table import FREE
+from kubeqty.cluster._scheduling._filters import placer_for
+from kubeqty.cluster._scheduling._nodes._kernel import Mask, has, only
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import Store
 
@@ -53,6 +53,7 @@ class Pending:
         self.awaited = dict(_being_vacated(simulation, short))
         worthy = [o for o in short if o.missing and not why_not_buy(simulation, o.demand, 0, asker)]
         self.unplaced = {outcome.demand: outcome.missing for outcome in worthy}
+        self._could_hold = {demand: _could_hold(simulation, demand) for demand in self.unplaced}
 
     def squeezed_out(self, simulation: Simulation) -> tuple[Demand | None, int]:
         """The first that has lost room, and how many were tried. The simulation stays as it is."""
@@ -73,18 +74,23 @@ class Pending:
         simulation.undo(mark)
         return next((o.demand for o in reversed(outcomes) if o.missing), None), len(outcomes)
 
+    def taken_by_emptied(
+        self, simulation: Simulation, node: int, left: dict[Demand, int]
+    ) -> dict[Demand, int]:
+        """How many of those that are left a drained node takes. The simulation stays as it is."""
+        mark, able = (
+            simulation.mark(),
+            [d for d in left if left[d] and has(self._could_hold[d], node)],
+        )
+        outcomes = [Outcome(demand, left[demand], left[demand]) for demand in able]
+        Scheduler(simulation).place_all(outcomes, only(node))
+        simulation.undo(mark)
+        return {outcome.demand: outcome.placed for outcome in outcomes if outcome.placed}
 
-def taken_by_emptied(
-    simulation: Simulation, node: int, unplaced: dict[Demand, int]
-) -> dict[Demand, int]:
-    """How many of these pods a drained node takes. The simulation stays as it is."""
-    mark, table, cpu = simulation.mark(), simulation.table, simulation.column((FREE, "cpu"))[node]
-    outcomes = [
-        Outcome(d, n, n) for d, n in unplaced.items() if n and d.pod.footprint.request("cpu") <= cpu
-    ]
-    Scheduler(simulation).place_all(outcomes, without(only(node), table.down | table.leaving))
-    simulation.undo(mark)
-    return {outcome.demand: outcome.placed for outcome in outcomes if outcome.placed}
+
+def _could_hold(simulation: Simulation, demand: Demand) -> Mask:
+    placer = placer_for(demand.question(simulation), simulation.usable)
+    return placer.fitting.offering(placer.verdicts().passing_for_good(placer.among), enough=True)
 
 
 def _being_vacated(simulation: Simulation, short: list[Outcome]) -> Iterator[tuple[int, Keep]]:

@@ -25,7 +25,7 @@ from kubeqty.cluster._questions._shrinking._keeps import (
     is_safe_to_evict,
     needed_by,
 )
-from kubeqty.cluster._questions._shrinking._pending import Pending, taken_by_emptied
+from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._nodes import counts_in_pool
 from kubeqty.cluster._scheduling._budgets import count_out
@@ -93,9 +93,9 @@ class Removals:
         self._wasted = Counter[str]()  # By kind
         self._needed: dict[str, Keep] = {}  # The kinds that are no longer tried
 
-    def try_each(self, nodes: list[int]) -> None:
+    def try_each(self, nodes: list[int], batch: int = 1) -> None:
         """The pending pods are checked after a batch of removals, which grows while they pass."""
-        index, batch = 0, 1
+        index = 0
         while index < len(nodes):
             start, first, work = index, len(self.done), self.work
             end = min(start + MOST_IN_A_BATCH, len(nodes))
@@ -204,7 +204,7 @@ class Removals:
 
     def _wanted_empty(self, node: int) -> Keep | None:
         """Once drained, it would take pods that a plan would otherwise buy for."""
-        taken = taken_by_emptied(self.simulation, node, self._unplaced) if self._unplaced else {}
+        taken = self._pending.taken_by_emptied(self.simulation, node, self._unplaced)
         for demand, count in taken.items():
             self._unplaced[demand] -= count
             self._final[node] = needed_by(demand.pod.key)
