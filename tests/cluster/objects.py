@@ -1,6 +1,7 @@
 """Small pods and nodes, and the captured cluster."""
 
 import json
+import time
 
 import kubeqty
 from kubeqty.cluster import ClusterState
@@ -73,6 +74,13 @@ def ready_node(name, zone=None, *, labels=None, spec=None, **allocatable):
     made = node(name, labels=own, spec=spec, **allocatable)
     made["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
     return made
+
+
+def born(item, seconds):
+    item["metadata"]["creationTimestamp"] = time.strftime(
+        "%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)
+    )
+    return item
 
 
 def labelled(item, owner=None, **labels):
