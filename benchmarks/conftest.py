@@ -23,6 +23,7 @@ SECTIONS = [
     "loop",
     "devices",
     "shrink",
+    "days",
     "growth",
     "packing",
 ]

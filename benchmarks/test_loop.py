@@ -1,5 +1,7 @@
 """5,000 nodes and 150,000 pods, after each 100 pod events and 3 node events."""
 
+import itertools
+import time
 from functools import partial
 
 import msgspec
@@ -9,7 +11,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from benchmarks import generate, peers
 from benchmarks.generate import APP, POOL, pending_pod, rules
 from benchmarks.loop import Loop
-from kubeqty.cluster import ClusterState, read_workloads
+from kubeqty.cluster import ClusterState, Scaler, read_workloads
 from kubeqty.integrations.prometheus import Collector
 from tests.cluster import storage
 from tests.cluster.objects import apart, spread, workload
@@ -83,6 +85,12 @@ def test_plan(race, loop):
     added = sum(loop.now.plan(types).add.values())
     title = f"`plan` for 1,000 pending pods, adding {added} nodes"
     race(title, loop.asking(lambda now: now.plan(types).add), rounds=5)
+
+
+def test_scaler(race, loop):
+    scaler = Scaler(f"label:{POOL}", delete_emptydir_data=True, assume=["volumes"])
+    clock = itertools.count(time.time(), 240)
+    race("`Scaler.step`", loop.asking(lambda now: scaler.step(now, next(clock))), rounds=5)
 
 
 def drain(now, assume=()):

@@ -3,6 +3,8 @@
 import gzip
 import statistics
 
+import pytest
+
 from benchmarks import generate
 from kubeqty.cluster import ClusterState
 from tests.cluster.objects import NO_BUDGETS, read_json
@@ -11,27 +13,36 @@ from tests.support import DATA
 
 def test_saving(figure):
     """The baseline takes nodes in cluster-autoscaler's manner."""
-    ours, theirs = [], []
+    ours, rehearsed, theirs = [], [], []
     for instance in read_json(DATA / "shrink" / "index.json"):
         paths = [DATA / "shrink" / f"{instance['name']}.{k}.json.gz" for k in ("nodes", "pods")]
         state = ClusterState.load(
             NO_BUDGETS, *[gzip.decompress(path.read_bytes()) for path in paths]
         )
-        found = state.shrink(f"label:{instance['pool_label']}", cost=instance["prices"])
-        ours.append(float(found.saving) / instance["best_known_saving"])
+        for shares, assume in (ours, ["tight"]), (rehearsed, []):
+            found = state.shrink(
+                f"label:{instance['pool_label']}", cost=instance["prices"], assume=assume
+            )
+            shares.append(float(found.saving) / instance["best_known_saving"])
         theirs.append(instance["baseline_saving"] / instance["best_known_saving"])
-    work = f"Share of the best known saving, over {len(ours)} clusters"
+    work = f"Share of the best known saving, over {len(ours)} clusters, unrehearsed"
     own, other = statistics.mean(ours), statistics.mean(theirs)
     figure(work, f"{own:.1%}", "cluster-autoscaler's manner", f"{other:.1%}", own / other)
+    figure("The same, rehearsed", f"{statistics.mean(rehearsed):.1%}")
 
 
-def test_speed(race, usual, huge_state):
+@pytest.mark.parametrize("assume", [["tight"], []], ids=["unrehearsed", "rehearsed"])
+def test_speed(race, usual, huge_state, assume):
     def shrink(state):
-        found = state.shrink(f"label:{generate.POOL}", delete_emptydir_data=True, assume="volumes")
+        found = state.shrink(
+            f"label:{generate.POOL}",
+            delete_emptydir_data=True,
+            assume=["volumes", "disruptionBudgets", *assume],
+        )
         assert found
         return found
 
     for state in ClusterState.load(usual / "nodes.pb", usual / "pods.pb"), huge_state:
-        gone = len(shrink(state).remove)
-        title = f"`shrink` of {len(state.nodes):,} nodes, of which {gone:,} go"
+        gone, how = len(shrink(state).remove), "unrehearsed" if assume else "rehearsed"
+        title = f"`shrink` of {len(state.nodes):,} nodes, {how}, listing {gone:,}"
         race(title, lambda state=state: shrink(state), rounds=1)
