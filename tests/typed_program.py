@@ -22,6 +22,7 @@ from kubeqty.cluster import (
     ClusterState,
     NodeState,
     PodState,
+    Scaler,
     Watcher,
     pod_requests,
     read_node_types,
@@ -80,6 +81,11 @@ def questions() -> None:
     types.append(NodeType("small", {"cpu": 4, "memory": "16Gi"}, cost=0.19))
     assert_type(state.plan(types).placement.state, ClusterState)
     assert_type(state.shrink("label:pool").saving, Decimal)
+    scaler = Scaler("label:pool", types=types, limits={"cpu": 64, "memory": "1Ti"})
+    for order in scaler.step(state, now=0).add:
+        assert_type(order.type, NodeType)
+        scaler.failed(order)
+    assert_type(Scaler("label:pool", saved=scaler.to_dict()).step(state).remove, list[str])
     assert_type(pack([({"cpu": 1}, 10)], types).cost, Decimal)
 
 
