@@ -78,7 +78,10 @@ def test_the_dearest_nodes_go_and_the_state_is_not_changed():
     found = state.shrink(BY, cost={"dear": "0.30", "cheap": 0.1})
     assert found and (found.remove, found.saving) == (["a1"], Decimal("0.30"))
     assert found.causes == {"a pod has nowhere to go": ["b1", "b2"]}
-    assert found.kept["b2"] == "the pod shop/x has nowhere to go: 1 with insufficient cpu"
+    assert found.kept["b2"] == (
+        "the pod shop/x, which comes to it when a1 is removed, has nowhere to go: "
+        "1 with insufficient cpu"
+    )
     assert found.placement and [each.nodes for each in found.placement.workloads] == [{"b2": 1}]
     assert sorted(found.placement.state.nodes) == ["b1", "b2"]
     assert found.placement.state.pods["shop/x"].node == "b2" and state.pods["shop/x"].node == "a1"

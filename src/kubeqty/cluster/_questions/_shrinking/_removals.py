@@ -29,9 +29,11 @@ from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._nodes import counts_in_pool
 from kubeqty.cluster._scheduling._budgets import count_out
+from kubeqty.cluster._scheduling._filter import HOSTNAME
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in, has, kernel
-from kubeqty.cluster._scheduling._refusals import worded
+from kubeqty.cluster._scheduling._refusals import Reason, worded
 from kubeqty.cluster._scheduling._simulation import Simulation
+from kubeqty.cluster._schema._pods import Spread
 from kubeqty.cluster._schema._records import Pod
 from kubeqty.cluster._store._store import Store
 
@@ -247,15 +249,15 @@ class Removals:
             drain = drain_nodes(self._scheduler, [node])
         except _Stuck as stuck:
             self._scheduler.work += simulation.table.pods[node].footprint.pods // 2  # Evictions
-            return self._homeless(stuck.args[0])
+            return self._homeless(stuck.args[0], node)
         for key, why in sorted(drain.blocked.items()):
-            return Keep(Cause.BUDGET, f"the pod {key} cannot be evicted: {why}")
+            return Keep(Cause.BUDGET, f"{self._named(key, node)} cannot be evicted: {why}")
         for each in drain.successors:
             if each.admission:
                 words = f"the pod {each.demand.pod.key} would not be made again: {each.admission}"
                 return Keep(Cause.QUOTA, words)
             if self._scheduler.needs_a_node(each):
-                return self._homeless(each)
+                return self._homeless(each, node)
             if down := simulation.table.down and simulation.table.down & kernel.mask_of(
                 each.counts
             ):
@@ -271,12 +273,30 @@ class Removals:
                 return in_doubt(f"the pod {each.demand.pod.key}", doubts)
         return self._keeps.of_volumes(node, simulation.staying) or drain
 
-    def _homeless(self, outcome: Outcome) -> Keep:
+    def _homeless(self, outcome: Outcome, node: int) -> Keep:
+        pod, names = outcome.demand.pod, self.simulation.table.names
         why = worded(outcome.refusals) or "there is no other node"
-        words = f"the pod {outcome.demand.pod.key} has nowhere to go: {why}"
+        if self.done and not outcome.refusals:
+            why += f" once {names[self.done[-1].node]} is removed"
+        is_spread = any(refusal.reason is Reason.SPREAD for refusal, _ in outcome.refusals)
+        if is_spread and any(map(_counts_cordoned_hosts, pod.constraints.value().spreads)):
+            why += "; its spread counts the drained node as empty, unless nodeTaintsPolicy: Honor"
+        words = f"{self._named(pod.key, node)} has nowhere to go: {why}"
         doubts = unchecked_of(self.simulation, outcome, self._keeps.asker.assume)
         aside = f"; that is in doubt: {', '.join(names_of(doubts))}" if doubts else ""
         return Keep(Cause.NO_ROOM, words + aside)
 
+    def _named(self, key: str, node: int) -> str:
+        """A pod that an earlier removal brings to this node is on another one now."""
+        pod = self.simulation.store.pods.get(key)
+        if pod is None or pod.node in ("", self.simulation.table.names[node]):
+            return f"the pod {key}"
+        return f"the pod {key}, which comes to it when {pod.node} is removed,"
+
     def _kind_of(self, node: int) -> NodeKind:
         return self._keeps.pools.of_node[self.simulation.table.names[node]]
+
+
+def _counts_cordoned_hosts(spread: Spread) -> bool:
+    is_hard = spread.when_unsatisfiable == "DoNotSchedule"
+    return is_hard and spread.topology_key == HOSTNAME and spread.taints_policy != "Honor"
