@@ -27,12 +27,28 @@ def text_column(heading: str, texts: Iterable[str]) -> Column:
 
 
 def narrowed(column: Column, width: int) -> Column:
-    """Long text loses its middle, since like names differ at their ends."""
-    head, tail = (width - 1) // 2, width // 2
-    cells = [
-        f"{each[:head]}…{each[-tail:]}" if len(each) > width else each for each in column.cells
-    ]
-    return column._replace(cells=cells)
+    """Long names lose the part that they share with the names that start like them."""
+    families: dict[str, list[str]] = {}
+    for cell in dict.fromkeys(column.cells):
+        if len(cell) > width:
+            families.setdefault(cell[:3], []).append(cell)
+    short: dict[str, str] = {}
+    for names in families.values():
+        short |= zip(names, _cut_alike(names, width - 1), strict=True)
+    return column._replace(cells=[short.get(cell, cell) for cell in column.cells])
+
+
+def _cut_alike(names: list[str], kept: int) -> list[str]:
+    """At the place that leaves most of them apart, and then that loses the least variety."""
+
+    def cut(head: int) -> list[str]:
+        return [f"{name[:head]}…{name[len(name) - kept + head :]}" for name in names]
+
+    def merit(head: int) -> tuple[int, int]:
+        lost = {name[head : len(name) - kept + head] for name in names}
+        return len(set(cut(head))), -len(lost)
+
+    return cut(max([kept // 2, kept, kept * 3 // 4, kept // 4, 0], key=merit))
 
 
 def width_of(columns: Sequence[Column]) -> int:
