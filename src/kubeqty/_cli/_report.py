@@ -22,6 +22,14 @@ from kubeqty._cli._watch import follow
     help="Total pods, or nodes by one of their labels.",
 )
 @click.option("-l", "--selector", metavar="SELECTOR", help="Only the nodes with these labels.")
+@click.option(
+    "-L",
+    "--label-columns",
+    "labels",
+    multiple=True,
+    metavar="KEY",
+    help="Add a column for this label of the nodes; may be repeated.",
+)
 @click.option("--sort", metavar="RESOURCE", help="The fullest first.")
 @_options.usage
 @click.option("--wide", is_flag=True, help="Add each node's provider id, addresses and conditions.")
@@ -33,6 +41,7 @@ def report(
     files: tuple[str, ...],
     by: str | None,
     selector: str | None,
+    labels: tuple[str, ...],
     sort: str | None,
     usage: bool,
     wide: bool,
@@ -47,9 +56,13 @@ def report(
     none, read the live cluster.
 
     \b
-    kubectl get nodes,pods -A -o json | kubeqty report -
+    kubeqty report -L topology.kubernetes.io/zone
+    kubeqty report nodes.json pods.json --by namespace
     """
-    wish = Wish(by, selector, sort, usage, wide or bool(annotations))
+    keys = tuple(dict.fromkeys(key for given in labels for key in given.split(",") if key))
+    wish = Wish(by, selector, sort, usage, wide or bool(annotations), keys)
+    if by and keys:
+        raise click.UsageError("-L adds a column to the rows of nodes, which --by replaces")
     if by not in (None, "namespace", "workload") and not wish.label:
         raise click.BadParameter("expected workload, namespace or label:KEY", param_hint="--by")
 
@@ -80,9 +93,9 @@ def report(
 
 def _csv_rows(view: View) -> Iterator[list[object]]:
     """One for each row and resource."""
-    columns = [*view.columns, *(["usage"] if view.has_usage else [])]
+    columns = [*view.columns, *(["usage"] if view.wish.usage else [])]
     columns.sort(key=lambda column: column == "pending")  # A column that is added goes last.
-    details = {name: _data.flattened(row, DETAILS) for name, row in view.rows.items()}
+    details = {name: _data.flattened(row, [*DETAILS, "labels"]) for name, row in view.rows.items()}
     more = list(dict.fromkeys(key for each in details.values() for key in each))
     yield [view.subject, "resource", "unit", *columns, *more]
     for name, row in view.rows.items():

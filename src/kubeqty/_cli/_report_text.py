@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -17,11 +17,21 @@ from kubeqty._cli._terminal import (
     counted,
     has_headers,
     headline_first,
+    is_tall,
+    listed,
     printable,
     screen_width,
     wrapped,
 )
-from kubeqty._cli._views import NO_LABEL, OF_NODES, View, states_of, with_devices
+from kubeqty._cli._views import (
+    NO_LABEL,
+    OF_NODES,
+    View,
+    name_of,
+    states_of,
+    troubles_of,
+    with_devices,
+)
 
 MOST_RESOURCES = 16
 MOST_PENDING, MOST_OTHERS = 10, 3
@@ -41,37 +51,55 @@ _LEAST_DETAIL = _Detail(False, False, False)
 
 
 def lines(view: View, height: int | None = None) -> list[str]:
-    """With a `height`, the rows give way to the totals."""
-    report, (rows, notes) = view.report, _rows(view)
+    """With a `height`, the rows give way to the trouble and the totals."""
+    report, troubles = view.report, _troubles(view)
+    if view.subject == "node" and not view.wish.sort and is_tall(len(view.rows) + 8):
+        first = [name for names in troubles.values() for name in names]
+        view = view._replace(rows=dict.fromkeys(first, Row()) | view.rows)
+    rows, notes = _rows(view, troubles)
     if not has_headers():
         return rows
     missing = [
         f"{name}: {amounts(each['requested'])}" for name, each in report["missing_nodes"].items()
     ]
+    trouble = [f"{len(names):,} {state}: {listed(names)}" for state, names in troubles.items()]
+    pending = [_pending(view, group) for group in report["pending"][: MOST_PENDING + 1]]
+    pending += [""] * (len(report["pending"]) - len(pending))
+    problems = [": ".join(each.values()) for each in report["problems"]]
     lists = [
         *_listed("PODS ON NODES THAT DO NOT EXIST", missing, MOST_OTHERS),
-        *_listed("PENDING PODS", list(map(_pending, report["pending"])), MOST_PENDING),
-        *_listed(
-            "PROBLEMS", [": ".join(each.values()) for each in report["problems"]], MOST_OTHERS
-        ),
+        *_listed("PENDING PODS", pending, MOST_PENDING),
+        *_listed("PROBLEMS", problems, MOST_OTHERS),
+        *_listed("NODES IN TROUBLE", trouble if is_tall(len(report["nodes"]) + 8) else [], 6),
     ]
     totals = ["", *_totals(report)]
     whole = rows + notes + lists + totals
     if height is None or len(whole) <= height:
         return whole
-    totals = totals[: max(height // 2, 1)]
-    rows = rows[: max(height - len(totals) - 1, 1)]
-    pending = counted(sum(group["count"] for group in report["pending"]), "pending pod")
-    hidden = f"and {len(view.rows) + 1 - len(rows):,} more rows (see --sort and -l); {pending}"
-    return [*rows, hidden, *totals][: max(height, 1)]
+
+    count = counted(sum(group["count"] for group in report["pending"]), "pending pod")
+    top = [*map(_cut, trouble[:3]), *map(_cut, pending[:2]), *notes[:1]][: height // 4]
+    totals = totals[: max(height // 3, 1)]
+    rows = rows[: max(height - len(top) - len(totals) - 1, 1)]
+    hidden = f"and {len(view.rows) + 1 - len(rows):,} more rows (see --sort and -l); {count}"
+    return [*rows, hidden, *top, *totals][: max(height, 1)]
 
 
-def _rows(view: View) -> tuple[list[str], list[str]]:
+def _troubles(view: View) -> dict[str, list[str]]:
+    """The nodes in each bad state, with the worst state first."""
+    found: dict[str, list[str]] = {"not ready": []}
+    for name, node in view.state.nodes.where(selector=view.wish.selector).items():
+        for state in troubles_of(node):
+            found.setdefault(state, []).append(name)
+    for state, key, bad in ("uncertain", "uncertain", True), ("cordoned", "schedulable", False):
+        found[state] = [name for name, row in view.report["nodes"].items() if row[key] is bad]
+    return {state: names for state, names in found.items() if names}
+
+
+def _rows(view: View, troubles: dict[str, list[str]]) -> tuple[list[str], list[str]]:
     """The table, and what must be said of it."""
-    rows, width = (
-        [with_devices(row, by_product=False) for row in view.rows.values()],
-        screen_width(),
-    )
+    rows = [with_devices(row, by_product=False) for row in view.rows.values()]
+    width = screen_width()
     nameless = "(empty)" if ":" in view.subject else NO_LABEL
     names = text_column(
         view.subject.upper() if ":" not in view.subject else view.subject,
@@ -90,10 +118,11 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
     def columns_of(resource: str, detail: _Detail) -> list[Column]:
         return list(_columns(view, rows, resource, headings[resource], detail))
 
-    states = [_marks(row) for row in rows] if view.subject == "node" else []
+    states, own = _states(view, troubles), list(_own_columns(view, troubles))
 
     def columns_for(detail: _Detail, count: int) -> list[Column]:
         columns = [each for name in shown(detail)[:count] for each in columns_of(name, detail)]
+        columns += own
         texts = [
             ", ".join(each) if detail.words else "".join(s[0] for s in each) for each in states
         ]
@@ -112,11 +141,7 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
         if _few_are_long(names, width - width_of(columns)):
             break
     notes = []
-    if (
-        not detail.words
-        and view.subject == "node"
-        and (marks := {mark for marks in states for mark in marks})
-    ):
+    if not detail.words and (marks := {mark for marks in states for mark in marks}):
         notes.append(", ".join(f"{mark[0]}: {mark}" for mark in sorted(marks)))
     if count < len(resources):
         notes += wrapped(f"A wider screen or -o csv shows {', '.join(shown(detail)[count:][:4])}")[
@@ -130,11 +155,32 @@ def _rows(view: View) -> tuple[list[str], list[str]]:
     return lines_of([names, *columns], room), notes
 
 
-def _marks(node: Row) -> list[str]:
-    """Kubernetes marks a node that is cordoned or not ready with taints too."""
-    states = states_of(node)
-    is_tainted = any(each["effect"] != "PreferNoSchedule" for each in node["taints"])
-    return [*states, "tainted"] if is_tainted and not {*states} - {"virtual"} else states
+def _states(view: View, troubles: dict[str, list[str]]) -> list[list[str]]:
+    """Of each node. Kubernetes marks one that is in trouble with taints too."""
+    if view.subject != "node":
+        return []
+    states = {name: states_of(row) for name, row in view.rows.items()}
+    for state, names in troubles.items():
+        for name in names:
+            if state not in states[name]:
+                states[name].append(state)
+    for name, row in view.rows.items():
+        is_tainted = any(taint["effect"] != "PreferNoSchedule" for taint in row["taints"])
+        if is_tainted and states[name] in ([], ["virtual"]):
+            states[name].append("tainted")
+    return list(states.values())
+
+
+def _own_columns(view: View, troubles: dict[str, list[str]]) -> Iterator[Column]:
+    """Those that stay, however narrow the screen is."""
+    for key in view.wish.labels:
+        values = [row["labels"][key] or "-" for row in view.rows.values()]
+        yield text_column(key.rpartition("/")[2].upper(), values)
+    if key := view.wish.label:
+        nodes = [view.state.nodes[name] for name in troubles.get("not ready", ())]
+        unready = Counter([node.labels.get(key, NO_LABEL) for node in nodes])
+        sizes = {pool: row["nodes"] for pool, row in view.rows.items()}
+        yield Column("READY", [f"{size - unready[pool]}/{size}" for pool, size in sizes.items()])
 
 
 def _few_are_long(names: Column, room: int) -> bool:
@@ -180,7 +226,7 @@ def _columns(
         yield Column(f"REQ {heading}", [_gauge(row, resource, False) for row in rows])
     else:
         yield Column(f"REQ {heading}", [_fraction(row, resource) for row in rows])
-    if is_main and view.has_usage:
+    if is_main and view.wish.usage:
         partial = [">" if row.get("unsampled") and row["usage"] else "" for row in rows]
         yield Column(
             "USED",
@@ -229,7 +275,8 @@ def _drawn(percent: int, is_used: bool, is_offered: bool, has_bar: bool) -> str:
 
 def _totals(report: Row) -> list[str]:
     totals, width = with_devices(report["totals"], by_product=True), screen_width()
-    every = sorted(totals["free"], key=headline_first)
+    in_play = [name for name in totals["free"] if any(totals[c].get(name) for c in OF_NODES)]
+    every = sorted(in_play or totals["free"], key=headline_first)
     resources = every[:MOST_RESOURCES]
     names = text_column(f"TOTAL, {counted(len(report['nodes']), 'node')}", resources)
     figures = [
@@ -249,18 +296,23 @@ def _totals(report: Row) -> list[str]:
     return table
 
 
-def _pending(group: Row) -> str:
+def _pending(view: View, group: Row) -> str:
     wishes = [f"{key}={value}" for key, value in group["node_selector"].items()]
     wishes += ["node affinity"] if group["node_affinity"] is not None else []
     where = f"; needs {', '.join(wishes)}" if wishes else ""
-    return f"{group['count']} {group['status']}: {amounts(group['requests'])}{where}"
+    names = list(dict.fromkeys(name_of(view.state.pods[key]) for key in group["examples"]))
+    owner = names[0] + (" and others" if names[1:] else "")
+    return f"{owner}, {group['count']} {group['status']}: {amounts(group['requests'])}{where}"
 
 
 def _listed(title: str, entries: list[str], most: int) -> Iterator[str]:
     if entries:
         yield from ("", click.style(title, bold=True))
-    width = screen_width()
-    for entry in map(printable, itertools.islice(entries, most)):
-        yield entry if len(entry) <= width else f"{entry[: width - 3]}..."
+    yield from map(_cut, entries[:most])
     if len(entries) > most:
         yield f"and {len(entries) - most:,} more, which -o json shows"
+
+
+def _cut(entry: str) -> str:
+    text, width = printable(entry), screen_width()
+    return text if len(text) <= width else f"{text[: width - 3]}..."

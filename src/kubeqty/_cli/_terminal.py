@@ -58,6 +58,11 @@ def screen_width() -> int:
     return max(shutil.get_terminal_size().columns, 80)
 
 
+def is_tall(rows: int) -> bool:
+    """Whether a reader would miss some of so many rows. A script gets them in the usual order."""
+    return has_headers() and rows > shutil.get_terminal_size().lines
+
+
 def wrapped(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(
         printable(text),

@@ -26,6 +26,7 @@ class Wish(NamedTuple):
     sort: str | None
     usage: bool
     details: bool = False
+    labels: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -37,7 +38,8 @@ class View(NamedTuple):
     report: dict[str, Any]
     subject: str  # "node", "label:KEY", "namespace" or "workload"
     rows: Rows
-    has_usage: bool
+    wish: Wish
+    state: ClusterState
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -56,6 +58,9 @@ def view_of(state: ClusterState, wish: Wish) -> View:
     for name, node in nodes.items() if wish.details else ():
         report["nodes"][name] |= {each: getattr(node, each) for each in DETAILS}
 
+    for name, node in nodes.items() if wish.labels else ():
+        report["nodes"][name]["labels"] = {key: node.labels.get(key) for key in wish.labels}
+
     key = {None: "nodes", "namespace": "namespaces"}.get(wish.by, "groups")
     if wish.by == "workload":
         report |= {"group_by": wish.by, key: _pod_rows(parts, wish.by)}
@@ -67,7 +72,7 @@ def view_of(state: ClusterState, wish: Wish) -> View:
         resource = resource_to_sort_by(wish.sort, report["units"])
         rows = report[key].items()
         report[key] = dict(sorted(rows, key=lambda row: _fullness(row[1], resource), reverse=True))
-    return View(report, wish.by or "node", report[key], wish.usage)
+    return View(report, wish.by or "node", report[key], wish, state)
 
 
 def _label_rows(entries: Rows, nodes: Nodes, wish: Wish) -> Rows:
@@ -124,6 +129,18 @@ def states_of(node: dict[str, Any]) -> list[str]:
     return [state for state, holds in flags.items() if holds]
 
 
+def troubles_of(node: NodeState) -> list[str]:
+    """What is wrong with a node. Its conditions and its taints each tell, and one may lag."""
+    keys = {taint["key"] for taint in node.taints}
+    pressures = [
+        f"{kind.lower()} pressure"
+        for kind in ("Disk", "Memory", "PID")
+        if node.conditions.get(f"{kind}Pressure") == "True"
+        or f"node.kubernetes.io/{kind.lower()}-pressure" in keys
+    ]
+    return pressures if node.ready else ["not ready"]
+
+
 def _pod_rows(parts: list[Pods], by: str) -> Rows:
     found: dict[str, list[dict[str, Any]]] = {}
     for part in parts:
@@ -157,3 +174,8 @@ def _fullness(row: dict[str, Any], resource: str) -> tuple[Fraction, int]:
         row.get("allocatable", {}).get(resource, 0),
     )
     return Fraction(requested, offered or 1), offered
+
+
+def name_of(pod: PodState) -> str:
+    """That of its workload, if it has one."""
+    return f"{pod.namespace}/{pod.workload or pod.name}"
