@@ -25,6 +25,7 @@ COMMANDS = {
     "why": "Say why pods are pending, and what would mend it.",
     "fit": "Say where a demand fits, and why not elsewhere.",
     "place": "Say whether workloads can be deployed together, or nodes drained.",
+    "drain": "Say whether nodes can be drained, and where their pods would go.",
     "plan": "Say which nodes to add for the pending pods, and for any manifests.",
     "shrink": "Say which nodes can go, and what keeps the others.",
 }

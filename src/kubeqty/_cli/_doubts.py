@@ -7,6 +7,8 @@ from typing import Any
 
 from kubeqty._cli._terminal import DOUBT, NO, YES, wrapped
 
+POLICIES_OF_A_DRAIN = {"budgets", "namespaces", "admission", "storage", "devices"}
+
 _READ = "Load {} with --state, or let the role list them."
 ADVICE = {
     "volumes": _READ.format("the claims, volumes, storage classes and CSI objects")

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import click
 
-from kubeqty._cli import _data, _doubts, _inputs, _options, _placement
-from kubeqty._cli._terminal import (
-    show,
-)
+from kubeqty._cli import _doubts, _inputs, _options, _placement
 from kubeqty.cluster import Placement
 
 
@@ -50,13 +46,12 @@ def place(
     _inputs.check_one_reads_standard_input(*manifests, *files)
     workloads = _inputs.workloads_in(manifests)
     policies = _doubts.policies_for(workloads) | {"budgets"}
-    policies |= {"namespaces", "admission", "storage", "devices"} if drain else set()
+    policies |= _doubts.POLICIES_OF_A_DRAIN if drain else set()
     state = _inputs.read_cluster(files, source, policies=policies)
-    steps = (
-        [state.drain(*drain, delete_emptydir_data=delete_emptydir_data, assume=assume)]
-        if drain
-        else []
-    )
+    steps, advice = [], list[str]()
+    if drain:
+        drained, advice = _placement.drained(state, drain, delete_emptydir_data, assume)
+        steps.append(drained)
     if workloads:
         before = steps[0].state if steps else state
         steps.append(
@@ -71,9 +66,4 @@ def place(
         steps[-1].refused,
     )
     _inputs.mention_unknown_resources(state, [each.requests for each in whole.workloads])
-    if output in _data.FORMS:
-        show([_data.text_of(_placement.as_data(whole, workloads) | {"notes": []}, output)])
-    else:
-        table, remarks = _placement.table(whole.workloads), _placement.remarks(whole, workloads)
-        show([*_placement.verdict(whole), *table, *remarks])
-    return _doubts.status(bool(replace(whole, unchecked=[])), whole.unchecked)
+    return _placement.answer(whole, workloads, output, advice)

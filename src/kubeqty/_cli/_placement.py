@@ -3,14 +3,50 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import click
 
-from kubeqty._cli import _doubts
+from kubeqty._cli import _data, _doubts
 from kubeqty._cli._table import Column, lines_of, text_column, width_of
-from kubeqty._cli._terminal import counted, listed, screen_width, wrapped
-from kubeqty.cluster import Placed, Placement, Workload
+from kubeqty._cli._terminal import counted, is_tall, listed, screen_width, show, wrapped
+from kubeqty.cluster import ClusterState, Placed, Placement, Workload
+
+
+def drained(
+    state: ClusterState, nodes: Sequence[str], deletes_data: bool, assume: Sequence[str]
+) -> tuple[Placement, list[str]]:
+    """With the next step for each thing that stands in the way."""
+    found, advice = state.drain(*nodes, delete_emptydir_data=deletes_data, assume=assume), []
+    by_budget = found.blocked
+    if found.blocked and not deletes_data:
+        by_budget = state.drain(*nodes, delete_emptydir_data=True, assume=["tight"]).blocked
+    if found.blocked.items() - by_budget.items():
+        advice.append("To delete that data, add --delete-emptydir-data")
+    if by_budget:
+        advice.append(
+            "A budget allows more once more of its pods are ready, or once it is relaxed."
+        )
+    if found.lost:
+        advice.append(
+            "Make the lost pods again elsewhere; kubectl drain deletes them with --force."
+        )
+    if any(placed.placed < placed.wanted for placed in found.workloads):
+        advice.append("Add nodes first, or drain fewer at once.")
+    return found, advice
+
+
+def answer(found: Placement, workloads: list[Workload], output: str, advice: list[str]) -> int:
+    """Show it, with what is wrong before the workloads that are fine. Returns the exit status."""
+    if output in _data.FORMS:
+        show([_data.text_of(as_data(found, workloads) | {"notes": []}, output)])
+    elif is_tall(len(found.workloads) + 8):
+        rows = sorted(found.workloads, key=lambda placed: placed.placed == placed.wanted)
+        show([*verdict(found), *remarks(found, workloads), *advice, *table(rows)])
+    else:
+        show([*verdict(found), *table(found.workloads), *remarks(found, workloads), *advice])
+    return _doubts.status(bool(replace(found, unchecked=[])), found.unchecked)
 
 
 def verdict(placement: Placement) -> Iterator[str]:
@@ -70,8 +106,6 @@ def remarks(placement: Placement, workloads: list[Workload]) -> Iterator[str]:
         by_cause.setdefault(cause, []).append(pod)
     for cause, pods in by_cause.items():
         yield from wrapped(f"Blocked: {listed(pods)}, since {cause}")
-    if any("emptyDir" in cause for cause in by_cause):
-        yield "To delete that data, add --delete-emptydir-data"
     for claim, cause in placement.refused.items():
         yield from wrapped(f"Refused: {claim}: {cause}")
     if tight := [each.name for each in placement.workloads if "tight" in each.unchecked]:
