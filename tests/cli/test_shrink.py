@@ -20,7 +20,9 @@ def test_it_prints_the_saving_the_nodes_and_what_keeps_the_others(kubeqty):
     assert kubeqty("shrink", *BY, "--cost", "main=0.38", stdin=SMALL) == (
         0,
         "Remove 2 of 3 nodes, which saves 0.76. 1 pod would move. In order:\n"
-        "  n3, n2\n\n"
+        "  NODE  POOL  SAVES\n"
+        "  n3    main   0.38\n"
+        "  n2    main   0.38\n\n"
         "What keeps 1 node:\n"
         "  1: a pod has no controller\n"
         "      n1: the pod shop/p has no controller\n",

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import click
 
 from kubeqty._cli import _data, _doubts, _inputs, _options, _placement
+from kubeqty._cli._table import Column, lines_of, text_column
 from kubeqty._cli._terminal import counted, listed, printable, show, wrapped
 from kubeqty.cluster import Shrink, read_node_types
 
-MOST_NAMED = 12
-MOST_REASONS = 10
+MOST_NAMED = 6
+MOST_REASONS = 3
 
 
 def _least_sizes(_: object, __: object, given: tuple[str, ...]) -> dict[str, int]:
@@ -66,14 +69,16 @@ def shrink(
     workloads = _inputs.workloads_in(manifests)
     saved = [] if types is None else read_node_types(_inputs.source_of(types))
     is_priced = bool(costs) or any(not known.cost_is_size for known in saved)
-    policies = {"budgets", "namespaces", "storage", "devices", "admission"}
-    state = _inputs.read_cluster(files, source, policies=policies)
+    state = _inputs.read_cluster(files, source, policies=_doubts.POLICIES_OF_A_DRAIN)
     # Here a name that matches nothing is a typo, which would leave unguarded what was meant.
     for name in sorted(set(keep) - state.nodes.keys()):
         raise ValueError(f"--keep: the state has no node {name!r}")
-    if by.startswith("label:"):
-        pools = {node.labels.get(by.removeprefix("label:")) for node in state.nodes.values()}
-        for name in sorted({pool for pool, least in min_nodes.items() if least} - pools):
+    key = by.removeprefix("label:")
+    pools = {name: node.labels[key] for name, node in state.nodes.items() if key in node.labels}
+    if key != by:
+        for name in sorted(
+            {pool for pool, least in min_nodes.items() if least} - {*pools.values()}
+        ):
             raise ValueError(f"--min-nodes: no node is in the pool {name!r}")
     found = state.shrink(
         by,
@@ -95,10 +100,12 @@ def shrink(
     elif output == "name":
         show(map(printable, found.remove))
     else:
+        prices = {known.pool or known.name: known.cost for known in saved}
+        prices |= {pool: Decimal(price) for pool, price in costs.items() if pool in pools.values()}
         notes = [] if is_priced else [_options.BY_SIZE]
         show(
             [
-                *_removals(found, is_priced),
+                *_removals(found, pools, prices if is_priced else None),
                 *_reasons(found),
                 *_doubts.lines(found.doubts),
                 *(line for note in notes if found for line in wrapped(note)),
@@ -107,17 +114,26 @@ def shrink(
     return _doubts.status(bool(found or found.doubts), not found)
 
 
-def _removals(found: Shrink, is_priced: bool) -> Iterator[str]:
+def _removals(
+    found: Shrink, pools: dict[str, str], prices: dict[str, Decimal] | None
+) -> Iterator[str]:
+    """`pools` are by node, and `prices` by pool."""
     if not found:
         yield "No node can go."
         return
     nodes = f"{len(found.remove):,} of {counted(len(found.remove) + len(found.kept), 'node')}"
-    saving = f", which saves {found.saving:,f}" if is_priced else ""
+    saving = "" if prices is None else f", which saves {found.saving:,f}"
     moved = sum(each.placed for each in found.placement.workloads)
     yield from wrapped(f"Remove {nodes}{saving}. {counted(moved, 'pod')} would move. In order:")
-    yield from wrapped(listed(found.remove, MOST_NAMED), "  ")
-    if len(found.remove) > MOST_NAMED:
-        yield "  -o name lists them all."
+    names = found.remove[:MOST_NAMED]
+    columns = [text_column("NODE", names), text_column("POOL", [pools[name] for name in names])]
+    # The types of one pool may differ in price.
+    if prices and sum([prices.get(pools[name], 0) for name in found.remove]) == found.saving:
+        columns.append(Column("SAVES", [f"{prices[pools[name]]:,f}" for name in names]))
+    yield from (f"  {line}" for line in lines_of(columns))
+    if more := Counter([pools[name] for name in found.remove[MOST_NAMED:]]):
+        by_pool = listed([f"{count:,} of {pool}" for pool, count in more.most_common()], 4)
+        yield from wrapped(f"and {by_pool}; -o name lists them all.", "  ")
 
 
 def _reasons(found: Shrink) -> Iterator[str]:
