@@ -60,10 +60,8 @@ def rivals_on(pods):
 
 @pytest.mark.parametrize("suffix", ENCODINGS)
 def test_load(race, cluster, suffix):
-    ours, rivals = (
-        partial(load, *contents(cluster, suffix)),
-        rivals_on(contents(cluster, "json")[1]),
-    )
+    ours = partial(load, *contents(cluster, suffix))
+    rivals = rivals_on(contents(cluster, "json")[1])
     race(f"{ENCODINGS[suffix]}, load and report", ours, rivals, rounds=20, chart=SCRIPT)
 
 

@@ -60,10 +60,8 @@ def random_workload(dice, name, pools, others):
     asks = container(cpu=f"{cpu}m", memory=f"{cpu * dice.choice([1, 2, 2, 4, 4, 4, 8])}Mi")
     if dice.random() < 0.05:
         asks["ports"] = [{"containerPort": 80, "hostPort": dice.choice([80, 443])}]
-    kind, replicas = (
-        dice.choice(["Deployment"] * 4 + ["StatefulSet"]),
-        dice.choice([1, 2, 2, 3, 3, 4, 5, 6, 8]),
-    )
+    kind = dice.choice(["Deployment"] * 4 + ["StatefulSet"])
+    replicas = dice.choice([1, 2, 2, 3, 3, 4, 5, 6, 8])
     made = workload(
         name, replicas, kind=kind, namespace="shop", containers=[asks], affinity=affinity, **spec
     )

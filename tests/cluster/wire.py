@@ -5,13 +5,11 @@ import zlib
 
 from tests.support import time_of
 
-QUANTITIES, LABELS, TIME, QUANTITY, INT_OR_STRING = (
-    "quantities",
-    "labels",
-    "time",
-    "quantity",
-    "either",
-)
+QUANTITIES = "quantities"
+LABELS = "labels"
+TIME = "time"
+QUANTITY = "quantity"
+INT_OR_STRING = "either"
 MAP = "<map>"  # In a map's schema, it has that of the values.
 INLINE = "<inline>"  # It has the number and the schema of a message that JSON leaves out.
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

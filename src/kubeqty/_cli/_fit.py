@@ -12,14 +12,7 @@ import click
 
 from kubeqty import Resources
 from kubeqty._cli import _data, _doubts, _inputs, _options
-from kubeqty._cli._terminal import (
-    amount,
-    counted,
-    listed,
-    printable,
-    show,
-    wrapped,
-)
+from kubeqty._cli._terminal import amount, counted, listed, printable, show, wrapped
 from kubeqty.cluster import ClusterFit, ClusterState, Preemption, Workload, pod_requests
 
 MOST_NODES_LISTED = 20

@@ -169,10 +169,8 @@ def _sum(amounts: Iterable[dict[str, int]]) -> dict[str, int]:
 
 def _fullness(row: dict[str, Any], resource: str) -> tuple[Fraction, int]:
     """Rows of pods have no allocatable, and go by their requests alone."""
-    requested, offered = (
-        row["requested"].get(resource, 0),
-        row.get("allocatable", {}).get(resource, 0),
-    )
+    requested = row["requested"].get(resource, 0)
+    offered = row.get("allocatable", {}).get(resource, 0)
     return Fraction(requested, offered or 1), offered
 
 

@@ -2,12 +2,7 @@
 
 from bisect import bisect_right
 
-from kubeqty._parsing._units import (
-    BINARY_CAP,
-    BINARY_SI,
-    NANOS_PER_SUFFIX,
-    SUFFIXES,
-)
+from kubeqty._parsing._units import BINARY_CAP, BINARY_SI, NANOS_PER_SUFFIX, SUFFIXES
 
 # All run from the smallest unit up.
 BINARY = [suffix for suffix in SUFFIXES if suffix.endswith("i")]

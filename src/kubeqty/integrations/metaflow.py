@@ -38,11 +38,9 @@ def batch_resource_requirements(
     *, cpu: Amount, memory: Amount, gpu: Amount = 0
 ) -> list[dict[str, str]]:
     """Return a job's `resourceRequirements`. A bare `memory` is in MiB."""
-    cores, mib, gpus = (
-        read_field("cpu", cpu),
-        _whole_units("memory", memory, "Mi"),
-        read_field("gpu", gpu),
-    )
+    cores = read_field("cpu", cpu)
+    mib = _whole_units("memory", memory, "Mi")
+    gpus = read_field("gpu", gpu)
     if not cores:
         raise ValueError(f"cpu: AWS Batch needs more than 0, not {quote(cpu)}")
     if mib < _BATCH_LEAST_MIB:

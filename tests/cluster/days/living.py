@@ -5,13 +5,7 @@ import time
 
 from kubeqty import cluster
 from tests.cluster.days.figures import Figures, measure
-from tests.cluster.days.model import (
-    EPOCH,
-    GPU,
-    POOL,
-    STEP,
-    Scenario,
-)
+from tests.cluster.days.model import EPOCH, GPU, POOL, STEP, Scenario
 from tests.cluster.days.world import World
 
 

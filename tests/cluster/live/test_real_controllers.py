@@ -10,16 +10,7 @@ from kubeqty.cluster import Watcher, snapshot
 from kubeqty.packing import NodeType
 from tests.cluster.live.roles import documented
 from tests.cluster.objects import ZONE, apart, spread, workload
-from tests.cluster.storage import (
-    budget,
-    claim,
-    made,
-    quota,
-    stateful,
-    storage_class,
-    using,
-    volume,
-)
+from tests.cluster.storage import budget, claim, made, quota, stateful, storage_class, using, volume
 
 pytest.importorskip("kubernetes")
 from tests.cluster.live.control_plane import wait_for

@@ -28,10 +28,8 @@ from tests.support import needs_cel
 
 pytestmark = needs_cel
 
-CLAIMS, BY_CLASS = (
-    "count/resourceclaims.resource.k8s.io",
-    f"deviceclass.resource.kubernetes.io/{DRIVER}",
-)
+CLAIMS = "count/resourceclaims.resource.k8s.io"
+BY_CLASS = f"deviceclass.resource.kubernetes.io/{DRIVER}"
 CLUSTER = [ready_node("n1"), offer("n1", 40), device_class(resource=GPU), template()]
 EIGHT = NodeType("eight", {"cpu": 4}, devices=[{"driver": DRIVER, "count": 8}])
 

@@ -176,10 +176,8 @@ def test_an_update_takes_the_room_and_the_quota_of_its_old_pods():
 @pytest.mark.parametrize("spec", [{"cpu": "3"}, {"affinity": apart("web")}], ids=["room", "apart"])
 def test_a_rollout_that_lets_no_pod_go_needs_room_for_one_more(strategy, stalls, spec):
     state = state_of(*NODES, *deployed(2, **spec))
-    placement, plan = (
-        state.place(update(2, strategy, **spec)),
-        state.plan([SMALL], update(2, strategy, **spec)),
-    )
+    placement = state.place(update(2, strategy, **spec))
+    plan = state.plan([SMALL], update(2, strategy, **spec))
     assert bool(placement) != stalls and ("stalls" in placement.workloads[0].reason) == stalls
     assert plan and plan.add == ({"small": 1} if stalls else {})
     assert (placement.state.pods.keys() == state.pods.keys()) == stalls

@@ -139,10 +139,8 @@ def test_a_better_order_is_pointed_out_after_a_quotas_refusal():
 
 def test_a_class_that_only_the_manifests_lack_is_refused_and_in_doubt():
     other, asked = policy("PriorityClass", "other", value=1), workload(priorityClassName="high")
-    of_manifests, of_state = (
-        state_of(*NODES).place(other, asked),
-        state_of(*NODES, other).place(asked),
-    )
+    of_manifests = state_of(*NODES).place(other, asked)
+    of_state = state_of(*NODES, other).place(asked)
     assert not of_manifests and of_manifests.unchecked == ["priorityClassName"]
     assert not of_state and of_state.unchecked == []
 

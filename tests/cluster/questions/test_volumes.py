@@ -117,10 +117,8 @@ def test_with_no_default_class_a_claim_stays_unbound():
 
 
 def test_read_write_once_on_several_nodes_is_a_doubt_of_that_workload():
-    state, spread = (
-        state_of(*NODES, *bound("data"), *bound("many", mode="ReadWriteMany")),
-        apart("web"),
-    )
+    state = state_of(*NODES, *bound("data"), *bound("many", mode="ReadWriteMany"))
+    spread = apart("web")
     placement = state.place(app(2, volumes=using("data"), affinity=spread), workload("other"))
     assert [each.unchecked for each in placement.workloads] == [["readWriteOnce"], []]
     assert not placement and state.fit(app(volumes=using("data"))).replicas == 8

@@ -68,10 +68,8 @@ def test_an_order_is_made_once_and_is_matched_to_its_nodes():
 
 def test_a_node_whose_zone_comes_late_is_not_bought_again():
     types = [replace(CHEAP, name=zone, labels={ZONE: zone}) for zone in "ab"]
-    step, pods = (
-        Driver(types=types),
-        [*waiting(1, "a", nodeSelector={ZONE: "a"}), *waiting(1, "b", nodeSelector={ZONE: "b"})],
-    )
+    step = Driver(types=types)
+    pods = [*waiting(1, "a", nodeSelector={ZONE: "a"}), *waiting(1, "b", nodeSelector={ZONE: "b"})]
     assert step(0, *pods) == [("a", 1), ("b", 1)]
     assert step(30, *pods, pooled("x", "cheap", 20)) == []
     assert step(60, *pods, pooled("x", "cheap", 20, labels={ZONE: "b"})) == []
@@ -179,10 +177,8 @@ def test_headroom_is_bought_and_kept_beside_a_workload_of_its_name():
 
 
 def test_a_dear_node_is_replaced_once_the_cheaper_one_is_ready():
-    step, nodes = (
-        Driver(types=[CHEAP], cost={"cheap": 1, "big": 9}),
-        [pooled("big", "big", cpu="32"), running("x", "big")],
-    )
+    step = Driver(types=[CHEAP], cost={"cheap": 1, "big": 9})
+    nodes = [pooled("big", "big", cpu="32"), running("x", "big")]
     assert step(0, *nodes) == [] and step(600, *nodes) == [("cheap", 1)]
     assert step(660, *nodes, unready(pooled("new", "cheap", 650))) == []
     assert step(690, *nodes, pooled("new", "cheap", 650)) == ["big"]

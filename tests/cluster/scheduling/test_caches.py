@@ -171,10 +171,8 @@ def test_what_is_patched_equals_what_is_built(seed):
             state.ingest(more := [event(kind, item) for item in random_objects(rng)])
             events = events + more
         versions.append((state.copy(), events))
-        (version, history), dice = (
-            rng.choice([versions[-1], versions[-1], rng.choice(versions)]),
-            rng.random(),
-        )
+        (version, history) = rng.choice([versions[-1], versions[-1], rng.choice(versions)])
+        dice = rng.random()
         answers, store = ask_everything(version, random.Random(dice)), version._store.frozen()
 
         assert answers == ask_everything(ClusterState.load(*LISTS, history), random.Random(dice))

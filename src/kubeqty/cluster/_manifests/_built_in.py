@@ -82,10 +82,8 @@ def _rollout(spec: TrackedMapping, of: str, key: str, unavailable: str, surge: s
     """The last two are the defaults of the strategy under `key`."""
     strategy = TrackedMapping(spec.value.get(key), spec.path_of(key))
     rolling = strategy["rollingUpdate"]
-    unavailable, partition = (
-        rolling.share("maxUnavailable", unavailable),
-        rolling.count("partition", 0),
-    )
+    unavailable = rolling.share("maxUnavailable", unavailable)
+    partition = rolling.count("partition", 0)
     return {
         "of": of,
         "unavailable": "100%" if strategy.text("type") == "Recreate" else unavailable,

@@ -32,13 +32,7 @@ from kubeqty.cluster._schema._kinds import (
     RUNTIME_CLASS,
 )
 from kubeqty.cluster._schema._pods import Claims, Labels, PodSections, PodStatus, PodTerm
-from kubeqty.cluster._schema._records import (
-    DEFAULT_NAMESPACE,
-    Footprint,
-    Pod,
-    lazy_of,
-    pod_of,
-)
+from kubeqty.cluster._schema._records import DEFAULT_NAMESPACE, Footprint, Pod, lazy_of, pod_of
 from kubeqty.cluster._store._coverage import coverage
 from kubeqty.cluster._store._groups import in_namespace
 from kubeqty.cluster._store._store import Store

@@ -131,10 +131,8 @@ def _for_final_state(
     setting: Setting, updates: list[Update], asker: Asker[Any]
 ) -> tuple[Trial, list[list[Outcome]]]:
     setting = setting._replace(store=without_old_pods(setting.store, updates))
-    simulation, parts = (
-        Simulation(setting.store),
-        [part for update in updates for part in update.parts],
-    )
+    simulation = Simulation(setting.store)
+    parts = [part for update in updates for part in update.parts]
     given = {demand.stands_for for demand in parts}
     pods = [pod for pod in pods_needing_nodes(setting.store) if pod not in given]
     pending = demands_of(pods, label_keys_read(simulation, pods + [part.pod for part in parts]))

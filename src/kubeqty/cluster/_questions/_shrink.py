@@ -46,10 +46,8 @@ def shrink(
     deletes_emptydirs: bool,
 ) -> Shrink[State]:
     known, min_nodes = distinct(types), read_counts("min_nodes", min_nodes)
-    pools, keep = (
-        Pools(store, by, cost, known, asker),
-        {keep} if isinstance(keep, str) else set(keep),
-    )
+    pools = Pools(store, by, cost, known, asker)
+    keep = {keep} if isinstance(keep, str) else set(keep)
     _warn_of_typos(store, pools, min_nodes, keep)
 
     def plan_for(store: Store) -> Planned:

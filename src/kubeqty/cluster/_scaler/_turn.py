@@ -86,10 +86,8 @@ class Turn:
         for name in sorted(memory.unmatched, key=lambda name: -len(nodes[name].labels)):
             node, is_ours = nodes[name], name in market.starting or name in market.pools.of_node
             for order in memory.orders:
-                template, may_be = (
-                    market.templates[order.type],
-                    order.since <= memory.unmatched[name],
-                )
+                template = market.templates[order.type]
+                may_be = order.since <= memory.unmatched[name]
                 if is_ours and may_be and missing[id(order)] and could_be(node, template):
                     missing[id(order)] -= 1
                     if template.labels.keys() <= node.labels.keys():

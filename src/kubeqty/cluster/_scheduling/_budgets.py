@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections import deque
 
 from kubeqty.cluster._rules._budgets import Disruptions, has_current_status, worked_out
-from kubeqty.cluster._rules._selectors import (
-    Label,
-    labels_and_none,
-    matches,
-    telling_labels,
-)
+from kubeqty.cluster._rules._selectors import Label, labels_and_none, matches, telling_labels
 from kubeqty.cluster._rules._status import controller_of, is_ready
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget

@@ -54,10 +54,8 @@ def admit_successor(simulation: Simulation, pod: Pod) -> str:
 
 def charge_extended(simulation: Simulation, pod: Pod, node: int, count: int) -> None:
     """For the claim that the scheduler makes, where a class serves a request of the pod."""
-    served, offered = (
-        SERVED_RESOURCES.of(simulation.store),
-        simulation.table.nodes[node].allocatable,
-    )
+    served = SERVED_RESOURCES.of(simulation.store)
+    offered = simulation.table.nodes[node].allocatable
     asked = served.keys() & (pod.footprint.other_requests or ())
     if resources := [name for name in asked if not offered.get(name)]:
         charge_claims(simulation, pod.namespace, extended_charges(pod, resources, served), count)

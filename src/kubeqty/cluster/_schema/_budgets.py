@@ -4,18 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._schema._common import (
-    Condition,
-    Selector,
-)
-from kubeqty.cluster._schema._rows import (
-    INT_OR_STRING,
-    INTEGER,
-    MAP_KEY,
-    TEXT,
-    message,
-    row,
-)
+from kubeqty.cluster._schema._common import Condition, Selector
+from kubeqty.cluster._schema._rows import INT_OR_STRING, INTEGER, MAP_KEY, TEXT, message, row
 
 
 @message

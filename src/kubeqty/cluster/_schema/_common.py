@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._schema._rows import (
-    PAIRS,
-    SCALAR,
-    TEXT,
-    message,
-    row,
-)
+from kubeqty.cluster._schema._rows import PAIRS, SCALAR, TEXT, message, row
 
 Amounts = dict[str, int]
 Pairs = tuple[tuple[str, str], ...]

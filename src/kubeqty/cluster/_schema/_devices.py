@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._schema._common import (
-    Amounts,
-    NodeSelector,
-    Taint,
-    Toleration,
-)
+from kubeqty.cluster._schema._common import Amounts, NodeSelector, Taint, Toleration
 from kubeqty.cluster._schema._rows import (
     AMOUNTS,
     FLAG,

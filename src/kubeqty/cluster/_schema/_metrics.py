@@ -4,14 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._schema._common import (
-    Amounts,
-)
-from kubeqty.cluster._schema._rows import (
-    AMOUNTS,
-    message,
-    row,
-)
+from kubeqty.cluster._schema._common import Amounts
+from kubeqty.cluster._schema._rows import AMOUNTS, message, row
 
 
 @message

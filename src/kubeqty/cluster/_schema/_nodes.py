@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._schema._common import (
-    Amounts,
-    Taint,
-)
+from kubeqty.cluster._schema._common import Amounts, Taint
 from kubeqty.cluster._schema._rows import (
     AMOUNTS,
     ASKED,

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kubeqty.cluster._schema._common import (
-    Amounts,
-    Pairs,
-    Toleration,
-)
+from kubeqty.cluster._schema._common import Amounts, Pairs, Toleration
 from kubeqty.cluster._schema._rows import (
     AMOUNTS,
     FLAG,

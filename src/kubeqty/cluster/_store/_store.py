@@ -9,13 +9,7 @@ from kubeqty._backend import answer_signals
 from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._schema._changes import ApiObject, Change, UnreadFile
 from kubeqty.cluster._schema._kinds import KINDS, NODE, POD, Content, Kind
-from kubeqty.cluster._schema._records import (
-    MOST_PODS,
-    Footprint,
-    Node,
-    Pod,
-    Problem,
-)
+from kubeqty.cluster._schema._records import MOST_PODS, Footprint, Node, Pod, Problem
 from kubeqty.cluster._store._pages import Pages
 from kubeqty.cluster._store._reading import Reading
 from kubeqty.cluster._store._transaction import SAMPLE_KINDS, PodsByKey, Transaction, keyed
@@ -198,11 +192,9 @@ class Store:
 
     def _without_pods(self) -> Store:
         twin = Store(self.reading)
-        twin.nodes, twin.objects, twin.last_derived = (
-            self.nodes,
-            self.objects.copy(),
-            self.last_derived,
-        )
+        twin.nodes = self.nodes
+        twin.objects = self.objects.copy()
+        twin.last_derived = self.last_derived
         twin.stray_problems, twin.skipped = self.stray_problems, self.skipped
         twin.unserved = self.unserved
         twin.partial, twin.had_bad_objects = self.partial, self.had_bad_objects

@@ -11,11 +11,7 @@ from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
 from kubeqty._values._scheduler_units import SchedulerUnits, let_yaml_dump
 from kubeqty.cluster._rules._selector_text import label_key_of, read_selector
-from kubeqty.cluster._rules._status import (
-    PENDING_STATUSES,
-    STATUSES,
-    workload_of,
-)
+from kubeqty.cluster._rules._status import PENDING_STATUSES, STATUSES, workload_of
 from kubeqty.cluster._schema._pods import Labels
 from kubeqty.cluster._schema._records import Footprint, Lazy, Pod
 from kubeqty.cluster._store import _selection

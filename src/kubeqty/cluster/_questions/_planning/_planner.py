@@ -254,10 +254,8 @@ class _Planner:
         elif not self._templates:
             outcome.reason += "; there is no node type to add"
         else:
-            outcome.refusals, outcome.reason = (
-                refusals,
-                f"no node type takes it: {worded(refusals)}",
-            )
+            outcome.refusals = refusals
+            outcome.reason = f"no node type takes it: {worded(refusals)}"
             if unlisted:
                 outcome.reason += (
                     f"; if new nodes have {unlisted[0]}, add it to their type's resources"

@@ -31,10 +31,8 @@ def listed_devices(store: Store, node: str, own_pods: list[Pod]) -> list[dict[st
     """Less those of its `own_pods`. An id that only one device has is not promised of a new one."""
     inventory, held, listed = INVENTORY.of(store), _held_by(store, own_pods), []
     for group, _, _ in inventory.stocks.get(node, ()):
-        driver, uses = (
-            group.pool[0],
-            Counter(a for device in group.devices for a in device.attributes),
-        )
+        driver = group.pool[0]
+        uses = Counter(a for device in group.devices for a in device.attributes)
         free = [device for device in group.devices if (*group.pool, device.name) not in held]
         alike = Counter(
             (

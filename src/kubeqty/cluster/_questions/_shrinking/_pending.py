@@ -78,10 +78,8 @@ class Pending:
         self, simulation: Simulation, node: int, left: dict[Demand, int]
     ) -> dict[Demand, int]:
         """How many of those that are left a drained node takes. The simulation stays as it is."""
-        mark, able = (
-            simulation.mark(),
-            [d for d in left if left[d] and has(self._could_hold[d], node)],
-        )
+        mark = simulation.mark()
+        able = [d for d in left if left[d] and has(self._could_hold[d], node)]
         outcomes = [Outcome(demand, left[demand], left[demand]) for demand in able]
         Scheduler(simulation).place_all(outcomes, only(node))
         simulation.undo(mark)

@@ -41,10 +41,8 @@ class ResourcesFit(Fitting, Rationed):
             self._served = SERVED_RESOURCES.of(simulation.store).keys() & requests
         for name in self._served:  # Where a node has none, the filter of devices decides.
             index = list(requests).index(name)
-            (free, amount), offered = (
-                self.needs[index],
-                simulation.table.column((ALLOCATABLE, name)),
-            )
+            (free, amount) = self.needs[index]
+            offered = simulation.table.column((ALLOCATABLE, name))
             self.needs[index] = _endless_where_none(free, offered), amount
 
     def refusals(self, among: Mask) -> Refusals:

@@ -78,10 +78,8 @@ class TopologySpread(ByTopology, InBulk, Rationed):
             self._eligible = without(self._eligible, simulation.draining)
 
         self._domains = simulation.table.domains(self._key)
-        self._domain_count, least_domains = (
-            self._domains.count(self._eligible),
-            spread.min_domains or 1,
-        )
+        self._domain_count = self._domains.count(self._eligible)
+        least_domains = spread.min_domains or 1
         self._has_floor = self._domain_count >= least_domains
         self._domains_lacking = least_domains - self._domain_count
         self._stands_alone = not self._domain_count and least_domains == 1

@@ -134,10 +134,8 @@ class FreeStorage(Tracker):
             self._volumes[shape].change(offer, reach, is_added=is_added)
 
     def _count_capacity(self, key: str, report: CSIStorageCapacity, is_added: bool) -> None:
-        offer, reach = (
-            (largest_volume(report), key),
-            matched_by(self.simulation.table, report.topology),
-        )
+        offer = (largest_volume(report), key)
+        reach = matched_by(self.simulation.table, report.topology)
         self._capacities[report.class_name].change(offer, reach, is_added=is_added)
 
 
