@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from benchmarks import generate, peers
 from benchmarks.generate import APP, POOL, pending_pod, rules
-from benchmarks.loop import Loop
+from benchmarks.loop import Loop, pod_events
 from kubeqty.cluster import ClusterState, Scaler, read_workloads
 from kubeqty.integrations.prometheus import Collector
 from tests.cluster import storage
@@ -134,8 +134,9 @@ def claims_and_budgets(state):
 
 
 def test_with_claims_and_budgets(race, loop, huge):
-    whole = Loop(ClusterState.load(huge / "nodes.pb", huge / "pods.pb"))
-    whole.state.ingest(list(claims_and_budgets(whole.state)))
+    state = ClusterState.load(huge / "nodes.pb", huge / "pods.pb")
+    state.ingest(list(claims_and_budgets(state)))
+    whole = Loop(state)
     whole.turn()
     claims = whole.state.kinds["PersistentVolumeClaim"]
     beside, without = f"{round(claims, -3):,} claims and 5,000 budgets", "The same without them"
@@ -153,7 +154,9 @@ def test_with_claims_and_budgets(race, loop, huge):
     ours = whole.asking(lambda now: now.fit(scratch).replicas)
     race("`fit` of a pod with a new volume, with those", ours, rounds=9)
 
+    # No node joins here, since the pod would fit on an empty one.
+    full = Loop(state, pod_events(len(state.nodes)))
     urgent = pending_pod("urgent", 0, "62", "1Gi", priority=1000)
-    assert whole.now.fit(urgent).preemption
-    ours = whole.asking(lambda now: now.fit(urgent).preemption)
+    assert full.now.fit(urgent).preemption
+    ours = full.asking(lambda now: now.fit(urgent).preemption)
     race("`fit` that must preempt, with those", ours, rounds=9)

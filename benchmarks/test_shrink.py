@@ -31,8 +31,18 @@ def test_saving(figure):
     figure("The same, rehearsed", f"{statistics.mean(rehearsed):.1%}")
 
 
+@pytest.fixture(scope="module")
+def movable(usual, huge):
+    """Both clusters with ReplicaSets for Jobs, since a Job's pod would keep every node."""
+    owners = b'"batch/v1","kind":"Job"', b'"apps/v1","kind":"ReplicaSet"'
+    return [
+        ClusterState.load(folder / "nodes.pb", (folder / "pods.json").read_bytes().replace(*owners))
+        for folder in (usual, huge)
+    ]
+
+
 @pytest.mark.parametrize("assume", [["tight"], []], ids=["unrehearsed", "rehearsed"])
-def test_speed(race, usual, huge_state, assume):
+def test_speed(race, movable, assume):
     def shrink(state):
         found = state.shrink(
             f"label:{generate.POOL}",
@@ -42,7 +52,7 @@ def test_speed(race, usual, huge_state, assume):
         assert found
         return found
 
-    for state in ClusterState.load(usual / "nodes.pb", usual / "pods.pb"), huge_state:
+    for state in movable:
         gone, how = len(shrink(state).remove), "unrehearsed" if assume else "rehearsed"
         title = f"`shrink` of {len(state.nodes):,} nodes, {how}, listing {gone:,}"
         race(title, lambda state=state: shrink(state), rounds=1)
