@@ -86,7 +86,7 @@ def race(figure):
     A contestant is a function, or a pair of them. The first of a pair prepares each round, untimed.
     """
 
-    def run(title, ours, peers=None, *, per=1, rounds=40, clock=time.process_time, chart=None):
+    def run(title, ours, peers=None, *, per=1, rounds=40, clock=time.process_time, chart=()):
         contestants = {**(peers or {}), "kubeqty": ours}
         times = {name: [] for name in contestants}
         gc.collect()
@@ -99,7 +99,7 @@ def race(figure):
         best = {name: min(seconds) / per for name, seconds in times.items()}
         own = best.pop("kubeqty")
         for name, seconds in best.items():
-            figure(title, duration(own), name, duration(seconds), seconds / own, name == chart)
+            figure(title, duration(own), name, duration(seconds), seconds / own, name in chart)
         if not best:
             figure(title, duration(own))
 

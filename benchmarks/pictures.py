@@ -37,15 +37,16 @@ def bar(x, y, width, colour):
 
 
 def chart(figures):
-    shapes = [words(16, 26, "Times as fast as the peer (logarithmic)")]
+    """A win grows to the right of 1x, and a loss to the left."""
+    shapes = [words(16, 26, "Times as fast as the peer, on the native backend (logarithmic)")]
     rows = sorted((row for row in figures if row.is_charted), key=lambda row: -row.ratio)
     for index, row in enumerate(rows):
         y, work, peer = 60 + 40 * index, row.work.replace("`", ""), row.peer.replace("`", "")
-        width = max(round(290 * math.log(row.ratio) / math.log(rows[0].ratio)), 1)
+        width = round(250 * math.log(row.ratio) / math.log(rows[0].ratio)) or 1
         shapes += [words(16, y, work), words(16, y + 16, f"vs {peer[0].lower()}{peer[1:]}", GREY)]
-        shapes += [bar(310, y + 6, width, COLOURS[2])]
-        shapes += [words(318 + width, y + 6, f"{rounded(row.ratio)}x")]
-    return svg(672, 56 + 40 * len(rows), shapes)
+        shapes += [bar(400 + min(width, 0), y + 6, abs(width), COLOURS[2 if width > 0 else 1])]
+        shapes += [words(408 + max(width, 0), y + 6, f"{rounded(row.ratio)}x")]
+    return svg(712, 56 + 40 * len(rows), shapes)
 
 
 def report():

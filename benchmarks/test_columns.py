@@ -47,7 +47,7 @@ def test_arrow(race, texts):
     assert frame.collect().to_series().to_list() == expected.to_pylist()
     name = "pyarrow's cast of plain digits"
     peers = {name: lambda: digits.cast(pa.int64()), "A Polars expression, in floats": frame.collect}
-    race("Arrow column", lambda: parse_bytes_column(column), peers, per=COUNT, chart=name)
+    race("Arrow column", lambda: parse_bytes_column(column), peers, per=COUNT, chart=[name])
 
 
 def test_list(race, texts):

@@ -62,7 +62,7 @@ def rivals_on(pods):
 def test_load(race, cluster, suffix):
     ours = partial(load, *contents(cluster, suffix))
     rivals = rivals_on(contents(cluster, "json")[1])
-    race(f"{ENCODINGS[suffix]}, load and report", ours, rivals, rounds=20, chart=SCRIPT)
+    race(f"{ENCODINGS[suffix]}, load and report", ours, rivals, rounds=20, chart=rivals)
 
 
 def test_indented(race, cluster):
@@ -99,7 +99,7 @@ def dicts(cluster):
 
 def test_dicts(race, dicts):
     rivals = {LOOP: partial(peers.dicts_by_node, dicts)}
-    race("Dicts, load", partial(ClusterState.load, dicts), rivals, rounds=15, chart=LOOP)
+    race("Dicts, load", partial(ClusterState.load, dicts), rivals, rounds=15, chart=[LOOP])
     rivals = {LOOP: lambda: [peers.of_dict(each, {}) for each in dicts]}
     title = "`pod_requests` of one dict"
     race(title, lambda: list(map(pod_requests, dicts)), rivals, per=len(dicts), rounds=9)
@@ -108,7 +108,13 @@ def test_dicts(race, dicts):
 def test_models(race, dicts):
     pods = list(map(client.V1Pod.from_dict, dicts[:3000]))
     rivals = {LOOP: partial(peers.models_by_node, pods)}
-    race("3,000 of the client's models, load", partial(ClusterState.load, pods), rivals, rounds=15)
+    race(
+        "3,000 of the client's models, load",
+        partial(ClusterState.load, pods),
+        rivals,
+        rounds=15,
+        chart=rivals,
+    )
 
 
 def test_yaml(race, dicts):

@@ -1,6 +1,8 @@
 """A live snapshot of 170 nodes and 5,000 pods."""
 
 import json
+import os
+import subprocess
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +14,7 @@ from kubernetes import client, config
 from benchmarks import generate, peers
 from benchmarks.shape_cached import requested_by_node
 from kubeqty.cluster import Watcher, snapshot
-from tests.cluster.live.control_plane import ControlPlane
+from tests.cluster.live.control_plane import ControlPlane, find_programs
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(1200)]
 
@@ -21,7 +23,7 @@ IDLE_SECONDS = 20
 
 
 @pytest.fixture(scope="module")
-def api_client(tmp_path_factory):
+def plane(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
 
         def create(encodings):
@@ -41,7 +43,26 @@ def api_client(tmp_path_factory):
             plane.call("POST", "nodes", generate.node(number))
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(create, pods))
-        yield config.new_client_from_config(str(plane.kubeconfig))
+        yield plane
+
+
+@pytest.fixture(scope="module")
+def api_client(plane):
+    return config.new_client_from_config(str(plane.kubeconfig))
+
+
+def test_kubectl(race, plane, api_client):
+    """kubectl's time is that of its process, and leaves out reading what it prints."""
+    kubectl = [find_programs()["kubectl"], "--kubeconfig", plane.kubeconfig]
+    command = [*kubectl, "get", "nodes,pods", "-A", "-o", "json", "--cache-dir", plane.folder]
+    peers = {
+        "`kubectl get -o json`": lambda: subprocess.run(command, capture_output=True, check=True)
+    }
+
+    def clock():
+        return time.process_time() + os.times().children_user + os.times().children_system
+
+    race("CPU time", lambda: snapshot(api_client).report(), peers, rounds=5, clock=clock)
 
 
 def test_snapshot(race, figure, api_client, monkeypatch):

@@ -39,19 +39,19 @@ def test_parse_quantity_repeated(race):
         "That under `lru_cache`": calling(functools.lru_cache(4096)(client_parse), REPEATED),
     }
     ours = calling(parse_quantity, REPEATED)
-    race("`parse_quantity`, repeated", ours, peers, per=COUNT, rounds=15, chart=CLIENT)
+    race("`parse_quantity`, repeated", ours, peers, per=COUNT, rounds=15, chart=[CLIENT])
 
 
 def test_parse_quantity_distinct(race):
     ours, peers = calling(parse_quantity, DISTINCT), {CLIENT: calling(client_parse, DISTINCT)}
-    race("`parse_quantity`, distinct", ours, peers, per=COUNT, rounds=15, chart=CLIENT)
+    race("`parse_quantity`, distinct", ours, peers, per=COUNT, rounds=15, chart=[CLIENT])
 
 
 def test_parse_bytes_distinct(race):
     name = "`int()` of the client's parser"
     peers = {name: lambda: deque(map(int, map(client_parse, DISTINCT_BYTES)), 0)}
     ours = calling(parse_bytes, DISTINCT_BYTES)
-    race("`parse_bytes`, distinct", ours, peers, per=COUNT, rounds=15, chart=name)
+    race("`parse_bytes`, distinct", ours, peers, per=COUNT, rounds=15, chart=[name])
 
 
 def test_import(race):
