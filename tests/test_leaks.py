@@ -74,6 +74,7 @@ def test_columns(errors, last):
 
 
 @pytest.mark.parametrize(("cpu", "cut"), [("{}m", None), ("{}x", None), ("{}m", -30)])
+@pytest.mark.slow
 def test_a_state_under_churn(cpu, cut):
     state = ClusterState()
 

@@ -240,6 +240,7 @@ assert state(template()).plan([full], trainer(200)).add == {"a": 2}
     ],
     ids=["storage and budgets", "devices"],
 )
+@pytest.mark.slow
 def test_huge_input_that_no_limit_refuses(code):
     result = run_python(PRELUDE + code)
     assert result.returncode == 0, result.stderr

@@ -14,6 +14,7 @@ nanoarrow = pytest.importorskip("nanoarrow")
 from kubeqty.columns import parse_bytes_column
 
 
+@pytest.mark.slow
 def test_two_dask_workers_agree_with_one_process(tmp_path):
     pytest.importorskip("distributed")
     pd = pytest.importorskip("pandas")

@@ -7,6 +7,7 @@ from tests.cluster.days.scenarios import SCENARIOS
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
+@pytest.mark.slow
 def test_a_day(scenario):
     figures = run(scenario, 0)
     assert figures.money and figures.misses(scenario) == [], figures

@@ -144,6 +144,7 @@ def test_what_is_not_rehearsed_would_hold_in_every_rehearsal(seed, monkeypatch):
     assert [ask() for ask in questions] == answers
 
 
+@pytest.mark.slow
 def test_the_recorded_yeses():
     yeses, savings = Counter(), Counter()
     for line in lzma.decompress((DATA / "rehearsals.jsonl.xz").read_bytes()).splitlines():

@@ -255,6 +255,7 @@ def random_cluster(rng):
 
 
 @pytest.mark.filterwarnings("ignore:the pool .* has no healthy node")
+@pytest.mark.slow
 def test_each_removal_is_a_true_drain_and_no_plan_undoes_it():
     removed = 0
     for seed in SEEDS:
@@ -271,6 +272,7 @@ def test_each_removal_is_a_true_drain_and_no_plan_undoes_it():
     assert removed > len(SEEDS)
 
 
+@pytest.mark.slow
 def test_the_saving_is_near_the_best_known():
     shares = []
     for instance in INSTANCES[:3]:

@@ -73,6 +73,7 @@ def test_every_fleet(suffix):
         )
 
 
+@pytest.mark.slow
 def test_the_replicas_that_fit_counts_can_be_reached_one_by_one():
     state = load("json")
     for probe in VERDICTS["probes"][::4]:
