@@ -10,6 +10,7 @@ import sysconfig
 import pytest
 
 from kubeqty import integrations
+from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._schema._kinds import KINDS
 from tests.cluster.live import roles
 from tests.support import ROOT
@@ -100,3 +101,8 @@ def test_the_documented_role_grants_just_what_the_registry_of_kinds_needs():
         for kind in KINDS.values()
         for verb in (["list"] if kind.family == "usage" else ["list", "watch"])
     }
+
+
+def test_every_doubt_has_a_row():
+    rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs" / "doubts.md").read_text("utf-8"), re.M)
+    assert set(re.findall(r"`(\w+)`", " ".join(rows))) == {doubt.value for doubt in Doubt}
