@@ -125,10 +125,9 @@ class DemandMaker:
     def _admitted(self, workload: Workload, sections: PodSections, lenient: bool) -> Demand:
         origin = workload._origin | {"has_random_name": not sections.own.name}
         name = sections.own.name or dig(workload.pod, "metadata", "generateName") or "pod"
-        sections = tolerating(sections, self._tolerations)._replace(
-            own=sections.own._replace(name=name.removesuffix("-")),
-            labels=self._with_revision(sections.labels),
-        )
+        own, labels = sections.own._replace(name=name.removesuffix("-")), sections.labels
+        sections = sections._replace(own=own, labels=self._with_revision(labels))
+        sections = tolerating(sections, self._tolerations)
         sections = sections._replace(claims=_with_templates(sections.claims, workload._origin))
         store, namespace = self.store, sections.status.namespace
         if topology := dig(workload.pod, "metadata", "annotations", _REQUIRED_TOPOLOGY):

@@ -74,12 +74,8 @@ class _Answer:
         self._counted: Counts | None = None if self._feasible else {}
 
     def replicas(self) -> int:
-        if (
-            self._feasible
-            and self._allowed is None
-            and not self._parts[1:]
-            and self._placer.is_plain()
-        ):
+        has_no_other_limit = self._allowed is None and not self._parts[1:]
+        if self._feasible and has_no_other_limit and self._placer.is_plain():
             return self._placer.plain_room()
         return sum(self._counts().values())
 
@@ -152,9 +148,7 @@ class _Answer:
 
     def nearest(self) -> tuple[str, Resources] | None:
         """Nearness is the missing share of each of the pod's requests, summed."""
-        short = refused_by(
-            (refusal, nodes) for refusal, nodes in self._refusals if refusal.resource
-        )
+        short = refused_by([(why, nodes) for why, nodes in self._refusals if why.resource])
         placer = self._new_placer(short)
         resources = placer.fitting
         others = [check for check in placer.filters if check is not resources]

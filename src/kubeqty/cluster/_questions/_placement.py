@@ -54,9 +54,8 @@ def _placed(simulation: Simulation, outcomes: list[Outcome], assume: frozenset[D
         doubts += unchecked_of(simulation, outcome, assume)
         for node, count in outcome.counts.items():
             add_count(nodes, simulation.table.names[node], count)
-    short = sorted(
-        left_over(outcomes), key=lambda outcome: bool(outcome.reason or outcome.admission)
-    )
+    short = left_over(outcomes)
+    short.sort(key=lambda outcome: bool(outcome.reason or outcome.admission))
     return Placed(
         outcomes[0].demand.name,
         sum([outcome.wanted for outcome in outcomes]),

@@ -138,17 +138,13 @@ def _for_final_state(
     pending = demands_of(pods, label_keys_read(simulation, pods + [part.pod for part in parts]))
 
     running = without(simulation.usable, simulation.table.mask_of(setting.starting))
-    unworthy = {
-        d: why for d in pending + parts if (why := why_not_buy(simulation, d, running, asker))
-    }
+    verdicts = {d: why_not_buy(simulation, d, running, asker) for d in pending + parts}
+    unworthy = {demand: why for demand, why in verdicts.items() if why}
     while True:  # Some doubts arise only on a new node.
         gangs = {demand.gang: words for demand, (_, words) in unworthy.items() if demand.gang}
         others = [demand for demand in pending + parts if demand not in unworthy]
-        outcomes = {
-            d: unserved(d, f"of one pod, {gangs[d.gang]}")
-            for d in others
-            if gangs and d.gang in gangs
-        }
+        stranded = [demand for demand in others if gangs and demand.gang in gangs]
+        outcomes = {d: unserved(d, f"of one pod, {gangs[d.gang]}") for d in stranded}
         worthy = [demand for demand in others if demand not in outcomes]
         trial, served = plan_with_gangs(setting, partial(planned, setting), worthy)
         if not (doubted := _doubted(trial, served, asker)):
@@ -156,9 +152,8 @@ def _for_final_state(
         unworthy |= doubted
 
     outcomes |= served | {demand: admit(trial.simulation, demand) for demand in unworthy}
-    Scheduler(trial.simulation).place_all(
-        [outcomes[demand] for demand in unworthy], trial.simulation.usable
-    )
+    on_free_room = [outcomes[demand] for demand in unworthy]
+    Scheduler(trial.simulation).place_all(on_free_room, trial.simulation.usable)
     for demand, (cause, words) in unworthy.items():
         outcome = outcomes[demand]
         outcome.may_be_placed = bool(outcome.admitted) or demand.is_stalled
@@ -201,16 +196,13 @@ def _for_rollouts(
                 demand.doubts += outcome.doubts
             if controller.is_stalled():
                 stalled.append((demand, reason))
-                if outcome.missing and not (
-                    demand.is_daemon or why_not_buy(simulation, demand, 0, asker)
-                ):
+                needs_a_node = outcome.missing and not demand.is_daemon
+                if needs_a_node and not why_not_buy(simulation, demand, 0, asker):
                     stuck.append(replace(demand, wanted=1))  # It shares the list of doubts.
     if not stuck:
         return stalled, {}
 
-    outcomes = [
-        outcome for controller in controllers for outcome in controller.copies + controller.outcomes
-    ]
+    outcomes = [outcome for each in controllers for outcome in each.copies + each.outcomes]
     trial = planned(setting._replace(store=store_after(simulation, outcomes)), stuck)
     is_doubted = _doubted(trial, dict(zip(stuck, trial.outcomes, strict=True)), asker)
     return stalled, {} if is_doubted else trial.bought

@@ -87,9 +87,8 @@ class Rehearsal(Scheduler):
         if self._choice is Choice.EMPTIEST or (count > 1 and self._choice is Choice.APART):
             return super()._placed_up_to(demand, count, among)
         placer = placer_for(demand.question(self.simulation), among)
-        choose = partial(
-            self._choose, demand.pod, placer.fitting.needs, score_terms(placer.question)
-        )
+        needs, terms = placer.fitting.needs, score_terms(placer.question)
+        choose = partial(self._choose, demand.pod, needs, terms)
         placer.place_in(ByChoice(choose), count)
         return placer
 
@@ -115,9 +114,8 @@ class Rehearsal(Scheduler):
         labels = pod.labels.value().labels.items()
         shared = tuple([label for label in labels if not label[0].endswith(_OWN_LABELS)])
         for key in HOSTNAME, ZONE:
-            selection = Selection(
-                frozenset([pod.namespace]), Selector(shared) if shared else None, key
-            )
+            selector = Selector(shared) if shared else None
+            selection = Selection(frozenset([pod.namespace]), selector, key)
             counts = simulation.tracker(Residents).counts(selection)
             fewest_first = [nodes for _, nodes in sorted(counts.nodes_by_count.items())]
             for nodes in without(among, counts.held), *fewest_first:

@@ -16,7 +16,7 @@ from kubeqty.cluster._rules._controllers import is_unready
 from kubeqty.cluster._scheduling._budgets import outdate_budgets
 from kubeqty.cluster._scheduling._cycle import delete
 from kubeqty.cluster._scheduling._filters._of_the_node import wanted_nodes
-from kubeqty.cluster._scheduling._nodes._kernel import has, kernel, without
+from kubeqty.cluster._scheduling._nodes._kernel import kernel, without
 from kubeqty.cluster._scheduling._quotas import charge_pods
 from kubeqty.cluster._schema._kinds import POD
 from kubeqty.cluster._schema._records import Pod
@@ -75,9 +75,8 @@ class Controller:
     def __init__(self, scheduler: Scheduler, update: Update) -> None:
         self._scheduler, self._simulation = scheduler, scheduler.simulation
         self.demand, self.old = update.demand, update.old.copy()
-        self.outcomes = [
-            Outcome(part, wanted_by(self._simulation, part), 0) for part in update.parts
-        ]
+        wanted = partial(wanted_by, self._simulation)
+        self.outcomes = [Outcome(part, wanted(part), admitted=0) for part in update.parts]
         self.copies: list[Outcome] = []  # More pods of the old template
 
     def sync(self) -> int:
@@ -202,9 +201,8 @@ class _StatefulSet(Controller):
             self._started = [self._by_index[index(self.old[-1])]]
             changes += self._delete([self.old.pop()])
             self._has_replaced = True
-        return changes + sum(
-            [outcome.admit(simulation, outcome.wanted) for outcome in self._started]
-        )
+        made = [outcome.admit(simulation, outcome.wanted) for outcome in self._started]
+        return changes + sum(made)
 
     def explain(self) -> None:
         """If only its count may have changed, the pods that run are placed while new ones wait."""
@@ -223,17 +221,13 @@ class _DaemonSet(Controller):
 
     def sync(self) -> int:
         rollout, simulation, new = self.demand.origin["rollout"], self._simulation, self.outcomes[0]
-        unavailable, surge = (
-            share_of(share, 100) for share in (rollout["unavailable"], rollout["surge"])
-        )
+        unavailable, surge = share_of(rollout["unavailable"], 100), share_of(rollout["surge"], 100)
         waiting = 0
         if surge and not unavailable:
             wanted = wanted_nodes(self.demand.question(simulation))
             waiting = without(wanted, kernel.mask_of(new.counts))
         live = [pod for pod in self.old if not pod.status.terminating]
-        staying = [
-            pod for pod in live if any(has(waiting, node) for node in simulation.places(pod))
-        ]
+        staying = [pod for pod in live if waiting & kernel.mask_of(simulation.places(pod))]
         return self._keep_only(staying) + super().sync()
 
 

@@ -54,9 +54,7 @@ class Scheduler:
     def place_all(self, outcomes: list[Outcome], among: Mask) -> int:
         """A refused pod is tried again, since it may have waited for one that came later."""
         total = 0
-        while placed := sum(
-            [self.place(outcome, among) for outcome in outcomes if outcome.missing]
-        ):
+        while placed := sum([self.place(each, among) for each in outcomes if each.missing]):
             outcomes = [outcome for outcome in outcomes if outcome.may_fit_later]
             total += placed
         return total
@@ -119,9 +117,8 @@ class Scheduler:
         simulation, demand = self.simulation, outcome.demand
         preemptor = Preemptor(simulation)
         while outcome.missing and simulation.with_pods_below(demand.pod.priority):
-            found = preemptor.choose(
-                placer_for(demand.question(simulation), self._open_to(outcome, among))
-            )
+            nodes = self._open_to(outcome, among)
+            found = preemptor.choose(placer_for(demand.question(simulation), nodes))
             if found is None:
                 return
             for pod in found.victims:
@@ -147,9 +144,8 @@ class Scheduler:
                 outcome.placed, outcome.evicted = outcome.placed - 1, outcome.evicted + 1
                 add_count(outcome.counts, node, -1)
                 if pod is demand.pod and not demand.pods:
-                    self.evicted.append(
-                        named(demand, outcome.placed, self.evicted.__contains__).key
-                    )
+                    replica = named(demand, outcome.placed, self.evicted.__contains__)
+                    self.evicted.append(replica.key)
                 else:
                     self.evicted.append(pod.key)
 
@@ -161,9 +157,8 @@ def domain_with_room(simulation: Simulation, demands: list[Demand], key: str, am
     roomy = placer.fitting.passing(placer.roughly_passing(among))
     for nodes in [domains.mask(value) & among for value in sorted(domains.members)]:
         if nodes & roomy:
-            outcomes = [
-                Outcome(replace(d, required_topology=""), d.wanted, d.wanted) for d in demands
-            ]
+            untied = [replace(demand, required_topology="") for demand in demands]
+            outcomes = [Outcome(demand, demand.wanted, demand.wanted) for demand in untied]
             Scheduler(simulation).place_all(outcomes, nodes)
             simulation.undo(mark)
             if not left_over(outcomes):

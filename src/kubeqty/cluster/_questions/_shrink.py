@@ -87,9 +87,8 @@ def _best_removals(
     """Only one order is rehearsed. The best of several would be the luckiest."""
     rehearses, every = Doubt.TIGHT not in keeps.asker.assume, orders(TABLE.of(store), kinds)
     tried: list[tuple[Removals, list[int]]] = []
-    for order in islice(
-        every, 0 if rehearses and len(store.pods) > MOST_WORK // 2 else MOST_ORDERS
-    ):
+    is_too_large_to_compare = rehearses and len(store.pods) > MOST_WORK // 2
+    for order in islice(every, 0 if is_too_large_to_compare else MOST_ORDERS):
         removals = Removals(store, keeps, pending, rehearses=False)
         removals.try_each(order)
         tried.append((removals, order))

@@ -14,6 +14,7 @@ from kubeqty.cluster._rules._affinity import affinity_of, anti_affinity_of
 from kubeqty.cluster._rules._devices import device_keys
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._rules._volumes import claim_keys, uses_claims
+from kubeqty.cluster._scheduling._alike import shape_of
 from kubeqty.cluster._scheduling._filter import Coupling, Reserving
 from kubeqty.cluster._scheduling._filters import placer_for
 from kubeqty.cluster._scheduling._filters._host_ports import ports_of
@@ -32,12 +33,11 @@ MOST_DOMAINS = 16
 
 
 def has_spare_room(simulation: Simulation, demands: list[Demand], among: Mask) -> bool:
-    """It is asked before any of them is placed."""
+    """Whether their pods all fit, in any order. It is asked before any of them is placed."""
     rivals, proved = _Rivals(simulation, demands), set[Hashable]()
     for demand in demands:
-        pod, claims = demand.pod, demand.pod.claims.value()
-        sections = pod.labels, pod.footprint, pod.constraints, pod.anti_affinity
-        shape = pod.namespace, pod.priority, sections, claims.devices, *claim_keys(pod)
+        pod = demand.pod
+        shape = shape_of(pod), pod.claims.value().devices, *claim_keys(pod)
         if shape not in proved:
             placer = placer_for(demand.question(simulation), among)
             if not (rivals.is_alone(demand, placer) or rivals.leave_room(demand, placer)):
@@ -74,14 +74,12 @@ class _Rivals:
             return False
         spreads = [check for check in placer.filters if isinstance(check, TopologySpread)]
         placer.filters = [check for check in placer.filters if check not in spreads]
-        closed = self._repelling(question) + sum(
-            [self._sockets[p.socket] - 1 for p in ports_of(pod)]
-        )
+        closed = self._repelling(question)
+        closed += sum([self._sockets[port.socket] - 1 for port in ports_of(pod)])
         if demand.is_daemon:  # It needs each of its nodes, and its own pods close no other.
             own = wanted_nodes(question) & placer.among
-            is_unrivalled = (
-                not (spreads or uses_claims(pod)) and closed <= len(ports_of(pod)) * own.bit_count()
-            )
+            by_its_own = len(ports_of(pod)) * own.bit_count()
+            is_unrivalled = not (spreads or uses_claims(pod)) and closed <= by_its_own
             return is_unrivalled and own == self._sturdy(placer, placer.verdicts().passing(own))
 
         # The emptiest domain of a spread always takes a pod, as does a node that has none.
@@ -100,28 +98,24 @@ class _Rivals:
             self._requests[name] += amount * count
         for port in ports_of(pod):
             self._sockets[port.socket] += count
-        if uses_claims(pod) or SERVED_RESOURCES.of(simulation.store).keys() & (
-            pod.footprint.other_requests or ()
-        ):
+        served = SERVED_RESOURCES.of(simulation.store).keys()
+        if uses_claims(pod) or served & (pod.footprint.other_requests or ()):
             claims, extended = pod.claims.value(), repr(pod.footprint.other_requests)
-            self._with_claims[pod.namespace, claims.devices, len(claim_keys(pod)), extended] += (
-                count
-            )
+            shape = pod.namespace, claims.devices, len(claim_keys(pod)), extended
+            self._with_claims[shape] += count
             for key in claim_keys(pod) + device_keys(pod):
                 self._claims[key] += count
         self._by_namespace.setdefault(pod.namespace, []).append((pod, count))
         for term in anti_affinity_of(pod):
             looks_far = term.namespaces or term.namespace_selector is not None
-            self._terms.setdefault("" if looks_far else pod.namespace, []).append(
-                (term, pod, count)
-            )
+            scope = "" if looks_far else pod.namespace
+            self._terms.setdefault(scope, []).append((term, pod, count))
 
     def _depend_on_each_other(self, placer: Placer) -> bool:
         """Whether where one of them lands decides where the pod may go."""
         question = placer.question
-        if any(
-            self._matching(question.namespaces_of(t), t.selector) for t in affinity_of(question.pod)
-        ):
+        terms = affinity_of(question.pod)
+        if any(self._matching(question.namespaces_of(term), term.selector) for term in terms):
             return True
         keys = claim_keys(question.pod) + device_keys(question.pod)
         is_sharing = any(self._claims[key] > 1 for key in keys)
@@ -138,9 +132,8 @@ class _Rivals:
         own = anti_affinity_of(pod)
         for term in own:
             namespaces = {pod.namespace, *question.namespaces_of(term)}
-            matching = self._matching(
-                self._by_namespace if term.namespace_selector else namespaces, term.selector
-            )
+            searched = self._by_namespace if term.namespace_selector else namespaces
+            matching = self._matching(searched, term.selector)
             by_key[term.topology_key] += matching - question.is_matched(term, pod.namespace, pod)
         for term, other, count in self._terms.get(pod.namespace, []) + self._terms.get("", []):
             is_counted = term in own and question.is_matched(term, pod.namespace, other)
@@ -153,13 +146,11 @@ class _Rivals:
         nodes = placer.fitting.passing(nodes)
         if self._outlast(placer, nodes, closed + self._count):
             return True
-        has_claims = uses_claims(placer.question.pod) or any(
-            isinstance(check, Reserving) for check in placer.filters
-        )
+        pod, needs = placer.question.pod, placer.fitting.needs
+        reserves = any(isinstance(check, Reserving) for check in placer.filters)
+        has_claims = reserves or uses_claims(pod)
         claimants = sum(self._with_claims.values()) if has_claims else 0
-        for (free, amount), name in zip(
-            placer.fitting.needs, placer.question.pod.footprint.requests(), strict=True
-        ):
+        for (free, amount), name in zip(needs, pod.footprint.requests(), strict=True):
             ways = []
             for power in range(nodes.bit_count().bit_length()):
                 low = kernel.below(free, amount - (-self._requests[name] >> power), nodes)
@@ -171,9 +162,8 @@ class _Rivals:
 
         if len(self._with_claims) != 1 or not has_claims or placer.verdicts().nominated:
             return False
-        rooms = placer.rooms(
-            [check for check in placer.filters if check is not placer.fitting], nodes
-        )
+        others = [check for check in placer.filters if check is not placer.fitting]
+        rooms = placer.rooms(others, nodes)
         return sum(sorted(rooms.values(), reverse=True)[closed:]) >= claimants
 
     def _outlast(self, placer: Placer, nodes: Mask, count: int) -> bool:
@@ -189,7 +179,6 @@ class _Rivals:
         """Those that would take the pod even if all the others came there first."""
         footprint, count = placer.question.pod.footprint, nodes.bit_count()
         for (free, amount), name in zip(placer.fitting.needs, footprint.requests(), strict=True):
-            nodes = without(
-                nodes, kernel.below(free, self._requests[name] - (count - 1) * amount, nodes)
-            )
+            needed = self._requests[name] - (count - 1) * amount
+            nodes = without(nodes, kernel.below(free, needed, nodes))
         return nodes

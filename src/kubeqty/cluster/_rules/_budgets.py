@@ -73,9 +73,8 @@ class Disruptions:
     def take(self, is_healthy: bool) -> bool:
         """Whether one more pod may be evicted before the controller counts again."""
         budget = self.budget
-        if not is_healthy and (
-            budget.unhealthy_policy == "AlwaysAllow" or budget.healthy >= budget.desired > 0
-        ):
+        is_met = budget.healthy >= budget.desired > 0
+        if not is_healthy and (is_met or budget.unhealthy_policy == "AlwaysAllow"):
             return True
         self._left -= 1
         return self._left >= 0

@@ -27,9 +27,8 @@ def fate_of(pod: Pod) -> Fate:
     if kind:
         return Fate.REPLACED
     runs_to_completion = pod.constraints.value().restart_policy in ("Never", "OnFailure")
-    return (
-        Fate.UNKNOWN if controller_of(pod.labels.value()) and not runs_to_completion else Fate.LOST
-    )
+    has_controller = controller_of(pod.labels.value())
+    return Fate.UNKNOWN if has_controller and not runs_to_completion else Fate.LOST
 
 
 def built_in_controller(pod: Pod) -> str:
@@ -37,10 +36,8 @@ def built_in_controller(pod: Pod) -> str:
     owner = controller_of(pod.labels.value())
     if owner is None or owner.kind not in _REMAKING:
         return ""
-    if (
-        owner.kind in _HAVE_NAMESAKES
-        and owner.api_version.rpartition("/")[0] not in _BUILT_IN_GROUPS
-    ):
+    group = owner.api_version.rpartition("/")[0]
+    if owner.kind in _HAVE_NAMESAKES and group not in _BUILT_IN_GROUPS:
         return ""
     return owner.kind
 

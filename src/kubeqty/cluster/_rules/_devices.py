@@ -107,9 +107,8 @@ def extended_keys(pod: Pod) -> list[str]:
 def classes_by_resource(classes: dict[str, DeviceClass]) -> dict[str, str]:
     """The newest class wins a name."""
     served = {BY_CLASS + name: name for name in classes}
-    for name, each in sorted(
-        classes.items(), key=lambda item: (-(item[1].created or 2**63), item[0])
-    ):
+    newest_first = sorted(classes.items(), key=lambda item: (-(item[1].created or 2**63), item[0]))
+    for name, each in newest_first:
         if each.extended_resource:
             served.setdefault(each.extended_resource, name)
     return served

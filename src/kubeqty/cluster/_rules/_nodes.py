@@ -27,9 +27,8 @@ def is_control_plane(node: Node) -> bool:
 
 def counts_in_pool(node: Node) -> bool:
     """Towards a pool's minimum and maximum. A node that is unreachable may well be gone."""
-    is_unreachable = node.conditions.get("Ready") == "Unknown" or any(
-        taint.key == "node.kubernetes.io/unreachable" for taint in node.taints
-    )
+    is_tainted = any(taint.key == "node.kubernetes.io/unreachable" for taint in node.taints)
+    is_unreachable = is_tainted or node.conditions.get("Ready") == "Unknown"
     return not (is_unreachable or is_leaving(node) or is_control_plane(node))
 
 

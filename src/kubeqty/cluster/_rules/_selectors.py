@@ -45,11 +45,9 @@ def holds(expression: Expression, value: str | None) -> bool:
         return not values and (value is None) == (operator == "DoesNotExist")
     if len(values) != 1:
         return False
-    return (
-        is_below(values[0], value)
-        if operator == "Gt"
-        else operator == "Lt" and is_below(value, values[0])
-    )
+    if operator == "Gt":
+        return is_below(values[0], value)
+    return operator == "Lt" and is_below(value, values[0])
 
 
 def is_below(low: str | None, high: str | None) -> bool:

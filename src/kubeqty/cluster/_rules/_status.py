@@ -77,7 +77,6 @@ def settled(homes: Iterable[tuple[Pod, str]]) -> Iterator[Pod]:
             conditions = (Condition("Ready", "True"),) if node else ()
             shared[alike] = lazy_of(pod.resources.value()._replace(conditions=conditions))
         twin.node, twin.binding, twin.resources = node, None, shared[alike]
-        twin.set_status(
-            pod.status._replace(phase="Running" if node else "Pending", nominated_node="")
-        )
+        phase = "Running" if node else "Pending"
+        twin.set_status(pod.status._replace(phase=phase, nominated_node=""))
         yield twin

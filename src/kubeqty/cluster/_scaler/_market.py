@@ -27,31 +27,25 @@ def learn(pools: Pools, known: dict[str, NodeType]) -> dict[str, NodeType]:
     """What was copied from the nodes takes the place of the type that they were ordered as."""
     learned: dict[str, NodeType] = {}
     for kind, copied in pools.copied.items():
-        alike = [
-            own
-            for own in known.values()
-            if own.name not in learned and _is_alike(pools.key, own, copied)
-        ]
-        old = max(
-            alike, key=lambda own: len(own.labels.items() & copied.labels.items()), default=None
-        )
+        unlearned = [own for own in known.values() if own.name not in learned]
+        alike = [own for own in unlearned if _is_alike(pools.key, own, copied)]
+        labels = copied.labels.items()
+        old = max(alike, key=lambda own: len(own.labels.items() & labels), default=None)
         if old is None:
             names = (f"{kind.name}/{number}" if number > 1 else kind.name for number in count(1))
             name = next(name for name in names if name not in known and name not in learned)
             learned[name] = replace(copied, name=name)
         elif _devices_of(old) <= _devices_of(copied):  # A pool's only node may have lost its GPUs.
             size = max(old.group_size, copied.group_size)
-            learned[old.name] = replace(
-                copied, name=old.name, group_size=size, max_nodes=old.max_nodes
-            )
+            copied = replace(copied, group_size=size, max_nodes=old.max_nodes)
+            learned[old.name] = replace(copied, name=old.name)
     return learned
 
 
 def _is_alike(key: str, known: NodeType, copied: NodeType) -> bool:
     labels = known.labels.items()
-    if pool_of(key, known) != copied.pool or any(
-        copied.labels.get(k, v) != v for k, v in labels if tells_kinds_apart(k)
-    ):
+    differing = [key for key, value in labels if copied.labels.get(key, value) != value]
+    if pool_of(key, known) != copied.pool or any(map(tells_kinds_apart, differing)):
         return False
     sizes = [(known.resources.get(name, 0), copied.resources.get(name, 0)) for name in SIZE]
     return all(not old or abs(old - new) * 4 <= old for old, new in sizes)
@@ -85,28 +79,24 @@ class Market:
     def sizes(self) -> Counter[str]:
         """Of the pools. A starting node may lack the label that names its own."""
         nodes = self.pools.of_node.keys() - {name for name, own in self.starting.items() if own}
-        sizes = Counter(
-            self.pools.of_node[n].pool for n in nodes if counts_in_pool(self._store.nodes[n])
-        )
+        counted = [name for name in nodes if counts_in_pool(self._store.nodes[name])]
+        sizes = Counter([self.pools.of_node[name].pool for name in counted])
         for template, coming in self._coming().items():
             sizes[self.pool_of(template)] += coming
         return sizes
 
     def set_caps(self) -> None:
         sizes, options = self.sizes(), self._options
-        limits = [
-            Cap("limit", name, most - self._total(name)) for name, most in options.limits.items()
-        ]
+        left = {name: most - self._total(name) for name, most in options.limits.items()}
         for template in self.templates.values():
             pool = self.pool_of(template)
             template.caps = {}
             if (most := template.type.max_nodes) is not None:
-                template.caps[
-                    Cap("max_nodes", template.type.name, most - self._coming()[template])
-                ] = 1
-            template.caps |= {
-                cap: n for cap in limits if (n := self._allocatable(template, cap.name))
-            }
+                coming = self._coming()[template]
+                template.caps[Cap("max_nodes", template.type.name, most - coming)] = 1
+            for name in left:
+                if amount := self._allocatable(template, name):
+                    template.caps[Cap("limit", name, left[name])] = amount
             if pool in options.max_nodes:
                 template.caps[Cap("max_nodes", pool, options.max_nodes[pool] - sizes[pool])] = 1
             if pool in self.closed:
@@ -117,15 +107,13 @@ class Market:
         self.set_caps()
         added, sizes = Counter[NodeTemplate](), self.sizes()
         for pool, least in sorted(self._options.min_nodes.items()):
-            own = [
-                template for template in self.templates.values() if self.pool_of(template) == pool
-            ]
-            while sizes[pool] < least and (
-                able := [t for t in own if t.allowance(spent_on(added.elements()))[0]]
-            ):
-                template = min(
-                    able, key=lambda template: (template.cost, added[template], template.type.name)
-                )
+            templates = [own for own in self.templates.values() if self.pool_of(own) == pool]
+            while sizes[pool] < least:
+                spent = spent_on(added.elements())
+                able = [own for own in templates if own.allowance(spent)[0]]
+                if not able:
+                    break
+                template = min(able, key=lambda own: (own.cost, added[own], own.type.name))
                 added[template] += template.type.group_size
                 sizes[pool] += template.type.group_size
         return added
@@ -149,20 +137,17 @@ class Market:
         return self.ordered + Counter(filter(None, self.starting.values()))
 
     def _total(self, resource: str) -> int:
-        nodes = [
-            self._store.nodes[name] for name in self.pools.of_node if not self.starting.get(name)
-        ]
+        started = [name for name in self.pools.of_node if not self.starting.get(name)]
+        nodes = [self._store.nodes[name] for name in started]
         present = sum([node.allocatable.get(resource, 0) for node in nodes if counts_in_pool(node)])
-        return present + sum(
-            [n * self._allocatable(own, resource) for own, n in self._coming().items()]
-        )
+        coming = [count * self._allocatable(own, resource) for own, count in self._coming().items()]
+        return present + sum(coming)
 
     def _allocatable(self, template: NodeTemplate, resource: str) -> int:
         """A type's room is net of the daemons. The largest of any node stand for them."""
         room = template.room.get(resource, 0)
-        return room and room + max(
-            [daemons.request(resource) for daemons in self._daemons], default=0
-        )
+        requests = [daemons.request(resource) for daemons in self._daemons] if room else []
+        return room + max(requests, default=0)
 
     @cached_property
     def _daemons(self) -> list[Footprint]:

@@ -85,25 +85,13 @@ class Memory:
         known, self.last_step = self.nodes, now
         new = dict.fromkeys(sorted(store.nodes.keys() - known.keys()), now)
         self.unmatched = self.unmatched | new if self.orders else {}
-        self.nodes = {
-            name: node.ready or known.get(name, False) for name, node in store.nodes.items()
-        }
-        for times in (
-            self.unmatched,
-            self.unneeded,
-            self.needed,
-            self.weighed,
-            self.replaced,
-            self.leaving,
-        ):
+        self.nodes = {name: known.get(name) or node.ready for name, node in store.nodes.items()}
+        of_removals = self.unneeded, self.needed, self.weighed, self.replaced, self.leaving
+        for times in self.unmatched, *of_removals:
             for name in times.keys() - store.nodes.keys():
                 del times[name]
-        self.leaving = {
-            name: then for name, then in self.leaving.items() if now - then < startup_seconds
-        }
-        self.replaced = {
-            n: then for n, then in self.replaced.items() if now - then < 2 * startup_seconds
-        }
+        self.leaving = _recent(self.leaving, now, startup_seconds)
+        self.replaced = _recent(self.replaced, now, 2 * startup_seconds)
 
     def _check(self) -> None:
         numbers = [self.last_step, *(order.since for order in self.orders)]
@@ -114,3 +102,7 @@ class Memory:
                 raise ValueError(f"{quote(number)} is no number")
         for order in self.orders:
             read_count(f"the order for {self.types[order.type].name}", order.count)
+
+
+def _recent(times: Times, now: float, seconds: float) -> Times:
+    return {name: then for name, then in times.items() if now - then < seconds}

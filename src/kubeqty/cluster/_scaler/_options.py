@@ -41,9 +41,8 @@ class Options:
     def priced(self, node_type: NodeType) -> NodeType:
         """With its pool, that pool's label, and today's price."""
         key, pool = pool_key(self.by), pool_of(pool_key(self.by), node_type)
-        node_type = replace(
-            node_type, pool=node_type.pool or pool, labels=node_type.labels | {key: pool}
-        )
+        labels = node_type.labels | {key: pool}
+        node_type = replace(node_type, pool=node_type.pool or pool, labels=labels)
         if self.prices is None:
             return node_type
         if (price := self.prices.get(node_type.name, self.prices.get(pool))) is None:

@@ -35,9 +35,8 @@ _AFTER_A_DRAIN = (
 def duds(store: Store, pools: Pools, memory: Memory) -> list[str]:
     """The nodes that have had their time to start, never got ready, and run no work."""
     found: list[str] = []
-    for name in sorted(
-        pools.of_node.keys() - {name for name, ready in memory.nodes.items() if ready}
-    ):
+    once_ready = {name for name, ready in memory.nodes.items() if ready}
+    for name in sorted(pools.of_node.keys() - once_ready):
         node, pool = store.nodes[name], pools.of_node[name].pool
         if node.created is not None and is_down(node) and not pools.asker.is_young(node):
             names = pools.members(pool) if pool in pools.atomic else [name]
@@ -58,11 +57,8 @@ def removable(store: Store, keeps: Keeps, pending: Pending, memory: Memory) -> R
     def turn(node: int) -> tuple[bool, float, float]:
         name = table.names[node]
         needed = memory.needed.get(name, 0) if takes_turns else 0
-        return (
-            name not in memory.replaced,
-            memory.unneeded.get(name, inf),
-            needed and (0 if runs_only_daemons(store, name) else needed),
-        )
+        last_tried = 0 if needed and runs_only_daemons(store, name) else needed
+        return name not in memory.replaced, memory.unneeded.get(name, inf), last_tried
 
     most_refusals = max(FEWEST_REFUSALS, len(kinds) // 25)
     takes_turns = len(kinds) > most_refusals

@@ -72,9 +72,8 @@ class Scaler:
         )
         if not read_seconds("startup_seconds", startup_seconds):
             raise ValueError("startup_seconds must be more than 0")
-        self._asker = Asker(
-            assumed(assume), ClusterState._of, 0, index(min_priority), startup_seconds
-        )
+        harmless, lowest = assumed(assume), index(min_priority)
+        self._asker = Asker(harmless, ClusterState._of, 0, lowest, startup_seconds)
         self._memory = Memory() if saved is None else Memory.from_dict(saved)
 
     def step(self, source: ClusterState | Watcher, now: float | None = None) -> Step:
@@ -90,9 +89,8 @@ class Scaler:
 
         memory = self._memory.copy()  # An error leaves no half of a step behind.
         with one_budget():
-            step = Turn(
-                self._options, memory, source._whole(), replace(self._asker, now=now)
-            ).take()
+            asker = replace(self._asker, now=now)
+            step = Turn(self._options, memory, source._whole(), asker).take()
         self._memory = memory
         return step
 

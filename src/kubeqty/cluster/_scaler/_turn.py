@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache, partial
@@ -52,12 +53,10 @@ class Turn:
         self._settle_orders(market)
         hopeless = self._buy(market)
 
-        options, pools = self._options, market.pools
+        pools = market.pools
         ordering = {market.pool_of(market.templates[order.type]) for order in self._memory.orders}
         staying = {name for pool in ordering for name in pools.members(pool)}
-        keeps = Keeps(
-            self._store, pools, self._asker, options.min_nodes, options.deletes_emptydirs, staying
-        )
+        keeps = self._keeps(self._store, pools, staying)
         pending = Pending(self._store, self._headroom, hopeless, self._asker)
         pending.unplaced = {}  # It has bought for those already.
         found = _removing.removable(self._store, keeps, pending, self._memory)
@@ -119,27 +118,19 @@ class Turn:
 
         found = self._plan(market, self._store)
         for template, count in Counter(found.bought.values()).items():
-            names = found.on_new_nodes(
-                [name for name in found.bought if found.bought[name] is template]
-            )
+            nodes = [name for name, own in found.bought.items() if own is template]
+            names = found.on_new_nodes(nodes)
             more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-            self._order(
-                market,
-                template,
-                count,
-                f"for {max(names, key=names.__getitem__, default='a spread')}{more}",
-            )
+            largest = max(names, key=names.__getitem__, default="a spread")
+            self._order(market, template, count, f"for {largest}{more}")
         short = [group for group in found.grouped if left_over(group)]
         self._step.waiting.extend(placement_of(found.simulation, short, self._asker).workloads)
         return found.hopeless_gangs()
 
     def _remove_ripe_nodes(self, market: Market, keeps: Keeps, pending: Pending) -> None:
         memory, latest = self._memory, self._asker.now - self._options.unneeded_seconds
-        ripe = [
-            name
-            for name, since in memory.unneeded.items()
-            if since <= latest or name in memory.replaced
-        ]
+        idle = memory.unneeded.items()
+        ripe = [name for name, since in idle if since <= latest or name in memory.replaced]
         removals = _removing.rehearsed(self._store, keeps, pending, ripe)
         names = removals.simulation.table.names
         lost = Counter([market.pools.of_node[names[removal.node]] for removal in removals.done])
@@ -155,11 +146,8 @@ class Turn:
     def _replace_one(self, market: Market, keeps: Keeps, found: Removals) -> None:
         """Of the nodes that stay only for lack of room elsewhere, the dearest whose turn it is."""
         memory, now, wait = self._memory, self._asker.now, self._options.unneeded_seconds
-        names = [
-            found.simulation.table.names[node]
-            for node, why in found.kept.items()
-            if why.cause is Cause.NO_ROOM
-        ]
+        full = [node for node, why in found.kept.items() if why.cause is Cause.NO_ROOM]
+        names = [found.simulation.table.names[node] for node in full]
         names = [name for name in names if market.may_cost_less(name, MOST_PRICE)]
         due = [name for name in names if now - memory.weighed.setdefault(name, now) >= wait]
         if not due:
@@ -173,19 +161,16 @@ class Turn:
         if not bought or sum([template.cost for template in bought.values()]) > price * MOST_PRICE:
             return
         store = with_nodes(self._store, bought)
-        keeps = Keeps(
-            store,
-            market.pools,
-            self._asker,
-            self._options.min_nodes,
-            self._options.deletes_emptydirs,
-        )
-        if _removing.rehearsed(
-            store, keeps, Pending(store, self._headroom, (), self._asker), [name]
-        ).done:
+        keeps = self._keeps(store, market.pools)
+        pending = Pending(store, self._headroom, (), self._asker)
+        if _removing.rehearsed(store, keeps, pending, [name]).done:
             memory.replaced[name] = now
             for template, count in Counter(bought.values()).items():
                 self._order(market, template, count, f"to replace {name}")
+
+    def _keeps(self, store: Store, pools: Pools, staying: Collection[str] = ()) -> Keeps:
+        min_nodes, deletes_emptydirs = self._options.min_nodes, self._options.deletes_emptydirs
+        return Keeps(store, pools, self._asker, min_nodes, deletes_emptydirs, staying)
 
     def _plan(self, market: Market, store: Store) -> Planned:
         return planned_for(market.setting(store), self._headroom, self._asker)
@@ -199,7 +184,6 @@ class Turn:
     def _remove(self, names: list[str], pools: Pools) -> None:
         self._step.remove.extend(names)
         for name in names:
-            self._memory.leaving[name] = self._memory.shrunk[pools.of_node[name].pool] = (
-                self._asker.now
-            )
+            self._memory.leaving[name] = self._asker.now
+            self._memory.shrunk[pools.of_node[name].pool] = self._asker.now
             self._memory.unneeded.pop(name, None)

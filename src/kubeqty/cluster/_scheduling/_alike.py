@@ -63,6 +63,12 @@ def alike(pods: list[Pod], keys: set[str], *, by_workload: bool = False) -> list
     return sorted(groups.values(), key=lambda group: -len(group))
 
 
+def shape_of(pod: Pod) -> Hashable:
+    """All that the filters read of a pod but its claims. It decodes no section."""
+    sections = pod.labels, pod.constraints, pod.anti_affinity
+    return pod.namespace, pod.priority, pod.footprint, *sections
+
+
 def _amounts_and_ports(pod: Pod) -> Hashable:
     return *pod.footprint.requests().items(), *ports_of(pod)
 

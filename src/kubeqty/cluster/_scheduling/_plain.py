@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from kubeqty.cluster._rules._volumes import uses_claims
+from kubeqty.cluster._scheduling._alike import shape_of
 from kubeqty.cluster._scheduling._filters import placer_for
 from kubeqty.cluster._scheduling._nodes._kernel import EVERY, Mask, Need, Term
 from kubeqty.cluster._scheduling._question import Question
@@ -33,14 +34,7 @@ class PlainPods(Tracker):
     def of(self, pod: Pod) -> Plain | None:
         if uses_claims(pod) or pod.footprint.has_host_ports:
             return None
-        key = (
-            pod.namespace,
-            pod.priority,
-            pod.labels,
-            pod.footprint,
-            pod.constraints,
-            pod.anti_affinity,
-        )
+        key = shape_of(pod)
         if key not in self._known:
             self._known[key] = self._judged(pod)
         return self._known[key]

@@ -106,9 +106,7 @@ class Preemptor:
         if not among:
             return 0
         refusals = placer.verdicts().refusals(placer.among)
-        mendable = refused_by(
-            (refusal, nodes) for refusal, nodes in refusals if refusal.is_mendable
-        )
+        mendable = refused_by([(why, nodes) for why, nodes in refusals if why.is_mendable])
         mendable = placer.fitting.offering(mendable, enough=True)
         nominated = simulation.table.mask_of([question.pod.status.nominated_node]) & mendable
         if nominated and self._awaits_victims(question.pod, first_in(nominated)):

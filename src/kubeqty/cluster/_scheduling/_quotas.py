@@ -105,15 +105,12 @@ class Quotas:
                 self._claims = [claim for claim in volume_claims(question) if not claim.exists]
                 self._own = _charges_of_unmade(question)
         for wanted in self._claims:
-            (self._own if wanted.is_own else self._shared).update(
-                _quota.volume_charges(wanted.claim)
-            )
+            charges = self._own if wanted.is_own else self._shared
+            charges.update(_quota.volume_charges(wanted.claim))
 
     def allowance(self) -> _quota.Allowance:
         simulation, quotas = self._simulation, self._quotas
-        refusals = [
-            _quota.refusal_of_object(quotas, counted_as) for _, counted_as, _ in self._objects
-        ]
+        refusals = [_quota.refusal_of_object(quotas, key) for _, key, _ in self._objects]
         if self._claims:
             ranges = policies_in(simulation, LIMIT_RANGE, self._pod.namespace)
             for wanted in self._claims:

@@ -84,9 +84,8 @@ class ByScore(Tiers):
         self, terms: list[Term], among: Mask, counts: dict[int, int], *, evens_out: bool
     ) -> None:
         fresh = without(among, kernel.mask_of(counts))
-        super().__init__(
-            {(-score, 0): nodes for score, nodes in kernel.by_score(terms, fresh).items()}
-        )
+        by_score = kernel.by_score(terms, fresh)
+        super().__init__({(-score, 0): nodes for score, nodes in by_score.items()})
         self._terms, self._evens_out = terms, evens_out
         for node, replicas in counts.items():
             self._put(node, _rank(terms, node, replicas, evens_out))

@@ -100,6 +100,10 @@ class Simulation:
         """Those of them where a pod would start."""
         return without(self.staying, self.table.down)
 
+    def unready_nodes(self, counts: Counts) -> Mask:
+        """Those of these nodes where a pod would not start."""
+        return self.table.down and self.table.down & kernel.mask_of(counts)
+
     def column(self, name: ColumnName) -> Column:
         """It holds until the next change, and must not be changed."""
         column = self._columns.get(name)
@@ -161,9 +165,9 @@ class Simulation:
     def groups_among(self, index: PodGroups[Group], groups: Iterable[Group]) -> list[Group]:
         """Those that have a pod."""
         stored, new = index.of(self.store), self._new_pods_by(index)
-        return (
-            [group for group in groups if group in stored or group in new] if stored or new else []
-        )
+        if not (stored or new):
+            return []
+        return [group for group in groups if group in stored or group in new]
 
     def selected(self, namespace: str, selector: Selector) -> list[Pod]:
         """As `pods_in`, for the pods that a selector matches."""

@@ -74,16 +74,16 @@ def free_room_of_old_daemons(
             nodes &= wanted_nodes(demand.question(simulation))
             for probe, template in zip(probes, templates, strict=True):
                 if has(nodes, probe):
+                    freed = old[0].footprint
                     template.room = {
-                        n: r + old[0].footprint.request(n) for n, r in template.room.items()
+                        r: room + freed.request(r) for r, room in template.room.items()
                     }
 
 
 def _selectors_of(pod: Pod) -> Iterable[Selector | None]:
     constraints = pod.constraints.value()
-    yield from (
-        each.selector for each in constraints.pod_affinity + pod.anti_affinity.value().terms
-    )
+    terms = constraints.pod_affinity + pod.anti_affinity.value().terms
+    yield from (term.selector for term in terms)
     yield from (each.selector for each in constraints.spreads)
 
 

@@ -32,9 +32,8 @@ class Capacity(NamedTuple):
 
 def wide_filters(placer: Placer) -> list[ByTopology]:
     """Those whose domains span nodes. The packer knows only of what one node holds."""
-    return [
-        check for check in placer.filters if isinstance(check, ByTopology) and check.spans_nodes
-    ]
+    by_topology = [check for check in placer.filters if isinstance(check, ByTopology)]
+    return [check for check in by_topology if check.spans_nodes]
 
 
 class Division:

@@ -31,9 +31,7 @@ class Group(NamedTuple):
     def likeness(self) -> Hashable:
         """Where one group could not be served, neither can a later one that is like it."""
         pods = [(demand.pod, demand.wanted) for demand in self.demands]
-        return tuple(
-            (n, pod.namespace, pod.footprint, pod.constraints, pod.claims) for pod, n in pods
-        )
+        return tuple((n, p.namespace, p.footprint, p.constraints, p.claims) for p, n in pods)
 
 
 def plan_with_gangs(
@@ -111,9 +109,7 @@ def _ways(
     key = next(filter(None, [_shared_key(Simulation(setting.store), demand) for demand in own]), "")
     if not key:
         return [own]
-    values = sorted(
-        {template.labels[key] for template in setting.templates if key in template.labels}
-    )
+    values = sorted({own.labels[key] for own in setting.templates if key in own.labels})
     ranked = [(planning(way).rank(), way) for way in (_tied(own, key, value) for value in values)]
     ways = [way for _, way in sorted(ranked, key=lambda pair: pair[0])]
 

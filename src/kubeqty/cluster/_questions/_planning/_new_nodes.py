@@ -56,19 +56,16 @@ class NodeTemplate:
     def node(self, name: str) -> Node:
         labels = lazy_of(NodeLabels(self.labels_of({HOSTNAME: name})))
         standing = Standing(self.taints, conditions={"Ready": "True"})
-        return Node(
-            name, lazy_of(NodeFields()), {}, dict(sorted(self.room.items())), labels, standing
-        )
+        allocatable = dict(sorted(self.room.items()))
+        return Node(name, lazy_of(NodeFields()), {}, allocatable, labels, standing)
 
     def labels_of(self, own: dict[str, str]) -> dict[str, str]:
         return {"kubernetes.io/os": "linux"} | self.labels | own
 
     def equip(self, simulation: Simulation, name: str) -> None:
         """Give a node of this type what it reports some time after it has started."""
-        if (
-            self.type.volume_limits
-            and not (simulation.content(CSI_NODE, name) or CSINode()).drivers
-        ):
+        installed = simulation.content(CSI_NODE, name) or CSINode()
+        if self.type.volume_limits and not installed.drivers:
             drivers = [NodeDriver(key, (), limit) for key, limit in self.type.volume_limits.items()]
             simulation.put(CSI_NODE, name, CSINode(tuple(drivers)))
         for part in self.slices_lacking(simulation.store, name):
@@ -113,11 +110,8 @@ def add_nodes(simulation: Simulation, new: dict[str, NodeTemplate]) -> list[int]
     held = simulation.store.nodes
     for name, template in new.items():
         template.equip(simulation, name)
-    return (
-        simulation.add_nodes([held.get(name) or new[name].node(name) for name in new])
-        if new
-        else []
-    )
+    nodes = [held.get(name) or new[name].node(name) for name in new]
+    return simulation.add_nodes(nodes) if nodes else []
 
 
 def with_nodes(store: Store, new: dict[str, NodeTemplate]) -> Store:

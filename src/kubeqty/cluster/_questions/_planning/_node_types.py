@@ -143,11 +143,8 @@ def _type_of(store: Store, kind: NodeKind, key: str) -> NodeType:
     # A node that has yet to be initialized may not have been given its pool's taints.
     given = {node.taints for node in kind.like_machines if node.ready}
     others = [each for each in given if not any(map(is_startup, each))]
-    taints = [
-        each._asdict()
-        for each in sorted(first.taints)
-        if not is_passing(each) and all(each in t for t in others)
-    ]
+    lasting = [taint for taint in sorted(first.taints) if not is_passing(taint)]
+    taints = [taint._asdict() for taint in lasting if all(taint in held for held in others)]
     return NodeType(
         kind.name,
         from_counts(_room(store, kind.healthy, kind.devices)),
@@ -196,9 +193,10 @@ def _storage(store: Store, nodes: list[Node]) -> dict[str, Quantity]:
             roomiest = max(own, key=left.__getitem__)
             volumes = [v for v in store.contents(VOLUME).values() if class_of(v) == class_name]
             alone = simulation.table.mask_of([roomiest])
-            used = sum(
-                [capacity_of(v) for v in volumes if simulation.reached_by(v.affinity) == alone]
-            )
+            local = [
+                volume for volume in volumes if simulation.reached_by(volume.affinity) == alone
+            ]
+            used = sum(map(capacity_of, local))
             storage[class_name] = amount_of("storage", left[roomiest] + used)
     return storage
 

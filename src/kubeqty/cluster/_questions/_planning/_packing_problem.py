@@ -9,6 +9,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable
 from fractions import Fraction
+from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from kubeqty.cluster._questions._outcome import Outcome
@@ -24,6 +26,7 @@ from kubeqty.cluster._scheduling._nodes._kernel import Mask, has, kernel, only, 
 from kubeqty.cluster._scheduling._placer import Placer
 from kubeqty.cluster._scheduling._refusals import Refusals, refused_by
 from kubeqty.cluster._scheduling._simulation import Counts, Simulation
+from kubeqty.cluster._schema._records import Pod
 from kubeqty.packing import NodeType, Packing, pack
 
 Shares = dict[Hashable, int]
@@ -44,6 +47,10 @@ class Purchase(NamedTuple):
     template: NodeTemplate
     nodes: int
     held: list[tuple[Outcome, int]]  # By each of those
+
+    def urgency(self) -> list[float]:
+        """The one with the most important pods sorts first."""
+        return sorted([-outcome.demand.pod.priority for outcome, _ in self.held]) or [inf]
 
 
 class _Part(NamedTuple):
@@ -91,22 +98,17 @@ class PackingProblem:
         # So that the filters know which of them repel each other
         self._simulation.announce([outcome.demand.pod for outcome in short])
         whole = [self._whole(each, is_cautious) for each in short]
-        parts = [
-            part
-            for each in whole
-            if each[0].probes
-            for part in self._divided(*each, usable, is_cautious)
-        ]
+        parts: list[_Part] = []
+        for part, capacities in whole:
+            if part.probes:
+                parts += self._divided(part, capacities, usable, is_cautious)
         parts = self._with_followers(parts, short)
         parts = _by_priority(self, self._without_ample_shares(parts))
-        return [
-            Purchase(
-                self.offers[int(name)].template,
-                nodes,
-                [(parts[i].outcome, n) for i, n in held.items()],
-            )
-            for name, held, nodes in self.pack(parts)._runs
-        ]
+        purchases = []
+        for name, held, nodes in self.pack(parts)._runs:
+            pods = [(parts[index].outcome, count) for index, count in held.items()]
+            purchases.append(Purchase(self.offers[int(name)].template, nodes, pods))
+        return purchases
 
     def pack(self, parts: list[_Part]) -> Packing:
         # Only the types that a part may go to have its permit.
@@ -121,15 +123,8 @@ class PackingProblem:
         for probe, (_, most, group_size, cost) in self.offers.items():
             room = self._capacities[probe] | {each: PLENTY for each in permits if has(each, probe)}
             resources = {names[name]: amount for name, amount in room.items() if name in names}
-            types.append(
-                NodeType(
-                    str(probe),
-                    resources,
-                    _decimal(cost),
-                    min(most, PLENTY * group_size),
-                    group_size=group_size,
-                )
-            )
+            price, most = _decimal(cost), min(most, PLENTY * group_size)
+            types.append(NodeType(str(probe), resources, price, most, group_size=group_size))
         if not parts or self._packed[0] != parts:
             self._packed = parts, pack(demands, types)
         return self._packed[1]
@@ -193,36 +188,31 @@ class PackingProblem:
     def _with_followers(self, parts: list[_Part], short: list[Outcome]) -> list[_Part]:
         """A pod that must share a node with another is packed as a part of that one."""
         for follower in short:
-            terms = [t for t in affinity_of(follower.demand.pod) if t.topology_key == HOSTNAME]
-            question, pod = follower.demand.question(self._simulation), follower.demand.pod
-            leads = [
-                index
-                for index, part in enumerate(parts if terms else ())
-                if question.is_matched(terms[0], pod.namespace, part.outcome.demand.pod)
-            ]
-            for index in leads:
-                part, requests = parts[index], pod.footprint.requests()
-                is_own = part.outcome is follower
-                count = (
-                    part.pods - 1
-                    if is_own
-                    else -(-follower.missing // sum(parts[n].pods for n in leads))
-                )
-                rooms = [
-                    min(
-                        (self._capacities[probe].get(r, 0) - part.shares.get(r, 0)) // n
-                        for r, n in requests.items()
-                    )
-                    for probe in kernel.nodes_in(part.probes)
-                ]
-                more = {
-                    r: part.shares.get(r, 0) + n * max(min(count, max(rooms)), 0)
-                    for r, n in requests.items()
-                }
-                parts[index] = part._replace(
-                    pods=1 if is_own else part.pods, shares=part.shares | more
-                )
+            pod, question = follower.demand.pod, follower.demand.question(self._simulation)
+            terms = [term for term in affinity_of(pod) if term.topology_key == HOSTNAME]
+            if not terms:
+                continue
+            follows = partial(question.is_matched, terms[0], pod.namespace)
+            leads = {n: part for n, part in enumerate(parts) if follows(part.outcome.demand.pod)}
+            for index, lead in leads.items():
+                if lead.outcome is follower:
+                    parts[index] = self._joined_by(lead._replace(pods=1), pod, lead.pods - 1)
+                else:
+                    share = -(-follower.missing // sum([parts[n].pods for n in leads]))
+                    parts[index] = self._joined_by(lead, pod, share)
         return parts
+
+    def _joined_by(self, lead: _Part, follower: Pod, count: int) -> _Part:
+        """With so many followers for each of its pods, or as many as the roomiest type takes."""
+        requests, shares, most = follower.footprint.requests(), Counter(lead.shares), 0
+        for probe in kernel.nodes_in(lead.probes):
+            held = self._capacities[probe]
+            rooms = [(held.get(name, 0) - shares[name]) // requests[name] for name in requests]
+            most = max(most, min(rooms))
+        shares.update(
+            {name: amount * min(max(count, 0), most) for name, amount in requests.items()}
+        )
+        return lead._replace(shares=dict(shares))
 
     def _without_ample_shares(self, parts: list[_Part]) -> list[_Part]:
         """Of what one node has enough for all pods, the packer need not know."""

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from itertools import islice
-from math import inf
 
 from kubeqty.cluster._questions._demand import Demand
 from kubeqty.cluster._questions._outcome import Outcome
@@ -18,7 +17,7 @@ from kubeqty.cluster._questions._planning._new_nodes import (
     names_in_use,
     spent_on,
 )
-from kubeqty.cluster._questions._planning._packing_problem import Offer, PackingProblem
+from kubeqty.cluster._questions._planning._packing_problem import Offer, PackingProblem, Purchase
 from kubeqty.cluster._questions._planning._trial import Setting, Task, Trial, try_nodes
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._devices import device_keys
@@ -32,6 +31,7 @@ MOST_NODES = 100_000
 MOST_ROUNDS = 50
 MOST_TRIMS = 6
 MOST_SETBACKS = 4  # Rounds in a row that place no more. A new node may first unseat spread pods.
+_TOO_MANY_NODES = f"the plan needs more than the limit of {MOST_NODES:,} nodes"
 _REACHED = {
     "max_nodes": "max_nodes is reached for ",
     "limit": "the limit is reached for ",
@@ -63,9 +63,8 @@ class _Planner:
         again: list[Offers] = [self._offers] if self._idle else []
         if any(template.caps for template in self._idle.values()):
             again.append(partial(self._offers, counts_idle=True))
-        for cap in sorted(
-            {c for template in self._templates for c in template.caps if c.cause == "limit"}
-        ):
+        caps = {cap for template in self._templates for cap in template.caps}
+        for cap in sorted([cap for cap in caps if cap.cause == "limit"]):
             again.append(partial(self._offers, sparing=cap))
         for offers in again:
             if best.short or (best.bought and self._idle):
@@ -82,10 +81,8 @@ class _Planner:
     def _search(self, trial: Trial, offers: Offers) -> Trial:
         best, setbacks, is_cautious = trial, 0, False
         for _ in range(MOST_ROUNDS):
-            further = (
-                self._with_more_nodes(trial, offers(trial), is_cautious) if trial.short else None
-            )
-            if further is None:
+            further = trial.short and self._with_more_nodes(trial, offers(trial), is_cautious)
+            if not further:
                 break
             trial = further
             if trial.rank()[0] < best.rank()[0]:
@@ -117,9 +114,8 @@ class _Planner:
             group, cost = template.type.group_size, template.cost
             most = template.allowance(spent)[0] + len(unused[template]) // group * group
             if sparing:
-                cost += dearest * Fraction(
-                    10_000 * template.caps.get(sparing, 0), max(sparing.left, 1)
-                )
+                share = Fraction(template.caps.get(sparing, 0), max(sparing.left, 1))
+                cost += 10_000 * dearest * share
             if most:
                 offers.append(Offer(template, most, group, cost))
         return offers
@@ -154,17 +150,13 @@ class _Planner:
         new, allotment, unused = trial.new.copy(), trial.allotment(), self._unused(trial)
         used, spent = names_in_use(self._task.setting.store) | new.keys(), self._spent(trial)
         names = {template: template.names(used) for template in self._templates}
-        # Types may share a cap, which the packer does not know. The most important pods go first.
-        purchases.sort(
-            key=lambda purchase: sorted(-o.demand.pod.priority for o, _ in purchase.held) or [inf]
-        )
+        # Types may share a cap, which the packer does not know.
+        purchases.sort(key=Purchase.urgency)
         for template, nodes, held in purchases:
             for _ in range(nodes):
                 if not unused[template] and held and template.allowance(spent)[0]:
                     if len(new) + (group := template.type.group_size) > MOST_NODES:
-                        raise ValueError(
-                            f"the plan needs more than the limit of {MOST_NODES:,} nodes"
-                        )
+                        raise ValueError(_TOO_MANY_NODES)
                     unused[template] = list(islice(names[template], group))[::-1]
                     new |= dict.fromkeys(reversed(unused[template]), template)
                     spent.update({cap: group * amount for cap, amount in template.caps.items()})
@@ -194,9 +186,8 @@ class _Planner:
         if not dropped:
             return trial
         kept = {name: each for name, each in trial.new.items() if name not in dropped}
-        return min(
-            trial, try_nodes(self._task, kept, allotment), key=Trial.rank
-        )  # minDomains may need them.
+        fewer = try_nodes(self._task, kept, allotment)
+        return min(trial, fewer, key=Trial.rank)  # minDomains may need them.
 
     def _trimmed(self, trial: Trial) -> Trial:
         """After setbacks, a plan may have nodes that only make up for other nodes."""
@@ -218,9 +209,8 @@ class _Planner:
         if not trial.short:
             return
         spent = self._spent(trial)
-        with self._problem(
-            trial, [Offer(t, NO_LIMIT, 1, t.cost) for t in self._templates]
-        ) as problem:
+        offers = [Offer(template, NO_LIMIT, 1, template.cost) for template in self._templates]
+        with self._problem(trial, offers) as problem:
             for outcome in trial.short:
                 refusals, probes = problem.refusals(outcome)
                 able = [problem.offers[probe].template for probe in kernel.nodes_in(probes)]
@@ -241,12 +231,10 @@ class _Planner:
     ) -> None:
         """A starting node whose type is not known may yet report the devices that no type has."""
         pod, starting = outcome.demand.pod, self._task.setting.starting
-        unlisted = [
-            r for r in pod.footprint.requests() if not any(t.room.get(r) for t in self._templates)
-        ]
-        devices = ", ".join(filter(is_extended, unlisted)) or (
-            "devices" if device_keys(pod) else ""
-        )
+        listed = {name for own in self._templates for name, room in own.room.items() if room}
+        unlisted = [name for name in pod.footprint.requests() if name not in listed]
+        claimed = "devices" if device_keys(pod) else ""
+        devices = ", ".join(filter(is_extended, unlisted)) or claimed
         untyped = simulation.table.mask_of([name for name in starting if not starting[name]])
         if devices and (nodes := untyped & wanted_nodes(outcome.demand.question(simulation))):
             name = simulation.table.names[first_in(nodes)]
@@ -257,6 +245,5 @@ class _Planner:
             outcome.refusals = refusals
             outcome.reason = f"no node type takes it: {worded(refusals)}"
             if unlisted:
-                outcome.reason += (
-                    f"; if new nodes have {unlisted[0]}, add it to their type's resources"
-                )
+                advice = "add it to their type's resources"
+                outcome.reason += f"; if new nodes have {unlisted[0]}, {advice}"

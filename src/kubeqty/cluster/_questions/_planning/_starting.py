@@ -71,13 +71,8 @@ def runs_only_daemons(store: Store, node: str) -> bool:
 def _likeness(node: Node, template: NodeTemplate) -> tuple[object, ...]:
     shared = len(template.labels.items() & node.labels.items())
     size = [template.room.get(name, 0) for name in SIZE]
-    return (
-        shared,
-        shared - len(template.labels),
-        size,
-        not _lacks_devices(node, template),
-        template.type.name,
-    )
+    has_devices = not _lacks_devices(node, template)
+    return shared, shared - len(template.labels), size, has_devices, template.type.name
 
 
 def _lacks_something(store: Store, node: Node, template: NodeTemplate, is_idle: bool) -> bool:
@@ -98,9 +93,8 @@ def _lacks_devices(node: Node, template: NodeTemplate) -> bool:
 
 
 def _node_if_own(pod: Pod) -> list[str]:
-    return (
-        [pod.node] if not pod.status.terminating and pod.labels.derived(stays_on_its_node) else []
-    )
+    is_own = not pod.status.terminating and pod.labels.derived(stays_on_its_node)
+    return [pod.node] if is_own else []
 
 
 SIZE = ("cpu", "memory")

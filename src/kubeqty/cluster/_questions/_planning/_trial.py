@@ -49,29 +49,24 @@ class Setting(NamedTuple):
         starting: Starting,
         ordered: Mapping[NodeTemplate, int],
     ) -> Setting:
-        started = [
-            once_started(store, store.nodes[name], own) for name, own in starting.items() if own
-        ]
+        typed = {name: template for name, template in starting.items() if template}
+        started = [once_started(store, store.nodes[name], typed[name]) for name in typed]
         used = names_in_use(store) if ordered else set()
         coming = {
             name: own
             for own, count in ordered.items()
             for name in islice(own.names(used, "ordered"), count)
         }
-        store = (
-            store.after([*started, *(own.node(name) for name, own in coming.items())])
-            if started or coming
-            else store
-        )
+        if nodes := started + [template.node(name) for name, template in coming.items()]:
+            store = store.after([*nodes])
         simulation, starting = Simulation(store), starting | coming
         for name, template in starting.items():
             if template:
                 template.equip(simulation, name)
         store = simulation.store_after([]) if simulation.mark() else store
         # In an order of their own, so that the caller's changes nothing
-        return cls(
-            store, sorted(templates, key=lambda own: (own.cost, own.type.name)), starting, Counter()
-        )
+        cheapest_first = sorted(templates, key=lambda own: (own.cost, own.type.name))
+        return cls(store, cheapest_first, starting, Counter())
 
     def with_nodes(self, bought: dict[str, NodeTemplate]) -> Setting:
         spent = self.spent + spent_on(bought.values())
@@ -99,9 +94,8 @@ class Task:
         table = simulation.table
         settled = without(table.every, table.down | table.mask_of(setting.starting))
         self.daemons = Daemons(simulation, [demand.pod for demand in demands], settled)
-        offers = [node.allocatable for node in table.nodes] + [
-            own.room for own in setting.templates
-        ]
+        offers = [node.allocatable for node in table.nodes]
+        offers += [template.room for template in setting.templates]
         self.ordered = Sizes(offers).largest_first(demands)
 
 

@@ -46,9 +46,8 @@ def listed_devices(store: Store, node: str, own_pods: list[Pod]) -> list[dict[st
         )
         for (attributes, capacity, consumes), count in alike.items():
             entry = {"driver": driver, "count": count, "capacity": _texts(capacity)}
-            entry["attributes"] = {
-                each.name: _plain(each) for each in attributes if each[1:] != A_LIST
-            }
+            scalars = [attribute for attribute in attributes if attribute[1:] != A_LIST]
+            entry["attributes"] = {attribute.name: _plain(attribute) for attribute in scalars}
             listed.append(entry | {"consumes": {name: _texts(used) for name, used in consumes}})
 
         counters: dict[str, dict[str, str]] = {}
@@ -85,18 +84,13 @@ def slices_of(listed: list[dict[str, Any]]) -> list[ResourceSlice]:
     counters: dict[str, dict[str, CounterSet]] = {}
     for entry in listed:
         attributes = tuple(_attribute(*pair) for pair in entry["attributes"].items())
-        uses = [
-            Consumption(name, _amounts(used)) for name, used in entry.get("consumes", {}).items()
-        ]
+        consumes, shared = entry.get("consumes", {}), entry.get("counters", {})
+        uses = [Consumption(name, _amounts(used)) for name, used in consumes.items()]
         like = Device("", attributes, _amounts(entry["capacity"]), tuple(uses))
         own = devices.setdefault(entry["driver"], [])
-        own += [
-            like._replace(name=f"device-{len(own) + number}") for number in range(entry["count"])
-        ]
-        sets = {
-            name: CounterSet(name, _amounts(held))
-            for name, held in entry.get("counters", {}).items()
-        }
+        numbers = range(len(own), len(own) + entry["count"])
+        own += [like._replace(name=f"device-{number}") for number in numbers]
+        sets = {name: CounterSet(name, _amounts(held)) for name, held in shared.items()}
         counters.setdefault(entry["driver"], {}).update(sets)
     return [
         ResourceSlice(driver, devices=tuple(own), counter_sets=(*counters[driver].values(),))

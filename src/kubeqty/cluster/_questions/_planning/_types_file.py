@@ -26,9 +26,8 @@ _KEYS = [each.name for each in fields(NodeType)]
 def read_node_types(source: object) -> list[NodeType]:
     """Read a YAML or JSON list of `NodeType` fields from a path, bytes or a binary file."""
     documents = [each for each in read_documents(source) if each is not None]
-    entries = [
-        entry for each in documents for entry in (each if isinstance(each, list) else [each])
-    ]
+    lists = [document if isinstance(document, list) else [document] for document in documents]
+    entries = [entry for listed in lists for entry in listed]
     try:
         if not 0 < len(entries) <= MOST_TYPES:
             raise ValueError(f"must list between 1 and the limit of {MOST_TYPES:,} node types")

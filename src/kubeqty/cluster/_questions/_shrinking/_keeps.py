@@ -60,12 +60,10 @@ class Keeps:
     ) -> None:
         self._store, self.pools, self.asker = store, pools, asker
         self._min_nodes, self._deletes_emptydirs, self._keep = min_nodes, deletes_emptydirs, keep
-        self._sizes = Counter(
-            kind.pool
-            for kind in pools.kinds
-            if kind.pool in min_nodes
-            for _ in filter(counts_in_pool, kind.nodes)
-        )
+        self._sizes = Counter[str]()  # Of the pools that have a minimum
+        for kind in pools.kinds:
+            if kind.pool in min_nodes:
+                self._sizes[kind.pool] += sum(map(counts_in_pool, kind.nodes))
         self._volumes = BoundVolumes(store)
         self._nominees = {pod.status.nominated_node: pod for pod in NOMINEES.of(store)}
         self._of_nodes: dict[str, Keep | None] = {}

@@ -38,6 +38,5 @@ def orders(table: NodeTable, kinds: dict[int, NodeKind]) -> Iterator[list[int]]:
         rng, spread = random.Random(seed), (0.05, 0.3)[seed % 2]
         noise = {kind.pool: 0.0 for kind in kinds.values()}
         noise = {pool: rng.gauss(1, spread) for pool in noise}
-        yield sorted(
-            kinds, key=lambda n: (is_sound[n], -worth[n] * noise[kinds[n].pool], rng.random())
-        )
+        varied = {node: worth[node] * noise[kind.pool] for node, kind in kinds.items()}
+        yield sorted(kinds, key=lambda node: (is_sound[node], -varied[node], rng.random()))

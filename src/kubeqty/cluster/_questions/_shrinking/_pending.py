@@ -40,9 +40,8 @@ class Pending:
         new = [update for update in updates_of(simulation, asked, by_gangs=True) if not update.old]
         parts = [part for update in new for part in update.parts if not part.is_daemon]
         keys = label_keys_read(simulation, pods + [part.pod for part in parts])
-        demands = [
-            d for d in demands_of(pods, keys) + parts if not (hopeless and d.gang in hopeless)
-        ]
+        demands = demands_of(pods, keys) + parts
+        demands = [demand for demand in demands if not (hopeless and demand.gang in hopeless)]
         self.has_pods = bool(demands or asked)
 
         demands = Sizes(node.allocatable for node in simulation.table.nodes).largest_first(demands)

@@ -175,9 +175,8 @@ class Removals:
         for host in hosts:
             self._try_alone(host)
             if hosts[1:] and has(self.simulation.nodes, host):
-                why = Keep(
-                    Cause.SLICE, f"its pool goes whole or not at all, and {table.names[host]} stays"
-                )
+                words = f"its pool goes whole or not at all, and {table.names[host]} stays"
+                why = Keep(Cause.SLICE, words)
                 self.undo_from(first, why)
                 self.kept |= dict.fromkeys(set(hosts) - {host}, why)
                 self._tried_after |= dict.fromkeys(hosts, self._last)
@@ -216,9 +215,8 @@ class Removals:
         """Each rehearsal goes on from its own outcome of the earlier removals."""
         for rehearsal in self._rehearsals:
             if stuck := drain_nodes(rehearsal, [node]).stuck(self._keeps.asker.min_priority):
-                words = (
-                    f"the pod {min(stuck)} is in doubt: tight, since it may be left without a node"
-                )
+                danger = "it may be left without a node"
+                words = f"the pod {min(stuck)} is in doubt: tight, since {danger}"
                 self._final[node] = Keep(Cause.DOUBT, words, (Doubt.TIGHT.value,))
                 return self._final[node]
         return None
@@ -258,9 +256,7 @@ class Removals:
                 return Keep(Cause.QUOTA, words)
             if self._scheduler.needs_a_node(each):
                 return self._homeless(each, node)
-            if down := simulation.table.down and simulation.table.down & kernel.mask_of(
-                each.counts
-            ):
+            if down := simulation.unready_nodes(each.counts):
                 name = simulation.table.names[first_in(down)]
                 words = f"the pod {each.demand.pod.key} would go to {name}, which is not ready"
                 return Keep(Cause.NOT_READY, words)

@@ -88,13 +88,10 @@ class Admission:
     def _set_priority(self) -> None:
         constraints, status = self._pod.constraints, self._pod.status
         name = constraints.priority_class
-        classes = {
-            key: each.content for key, each in self._policies.get("PriorityClass", {}).items()
-        }
+        stored = self._policies.get("PriorityClass", {})
+        classes = {key: held.content for key, held in stored.items() if held.content}
         if not name:  # Of several defaults, the lowest wins.
-            defaults = [
-                (each.value, key) for key, each in classes.items() if each and each.is_default
-            ]
+            defaults = [(each.value, key) for key, each in classes.items() if each.is_default]
             name = min(defaults)[1] if defaults else ""
         found = _SYSTEM_CLASSES.get(name) or self._referred_to(PRIORITY_CLASS, name)
         if found is None and (name or "PriorityClass" not in self._policies):
@@ -108,10 +105,9 @@ class Admission:
         policy = found.preemption_policy or "PreemptLowerPriority"
         if constraints.preemption_policy not in ("", policy):
             raise Refused(f"preemptionPolicy must be {policy}, as it is for {source}")
-        self._pod = self._pod._replace(
-            status=status._replace(priority=found.value),
-            constraints=constraints._replace(priority_class=name, preemption_policy=policy),
-        )
+        status = status._replace(priority=found.value)
+        constraints = constraints._replace(priority_class=name, preemption_policy=policy)
+        self._pod = self._pod._replace(status=status, constraints=constraints)
 
     def _tolerate_outages(self) -> None:
         held = self._pod.constraints.tolerations
@@ -164,6 +160,5 @@ class Admission:
 
 def tolerating(pod: PodSections, added: tuple[Toleration, ...]) -> PodSections:
     constraints = pod.constraints
-    return pod._replace(
-        constraints=constraints._replace(tolerations=constraints.tolerations + added)
-    )
+    tolerations = constraints.tolerations + added
+    return pod._replace(constraints=constraints._replace(tolerations=tolerations))

@@ -67,9 +67,8 @@ def refusal_of_claim(requests: Amounts, ranges: Ranges, claim: str) -> str:
         for name, limit_range in ranges.items():
             for item in limit_range.limits:
                 if item.type == "PersistentVolumeClaim":
-                    _check(
-                        name, item._replace(max_ratio={}), f"the claim {claim}", requests, requests
-                    )
+                    bounds = item._replace(max_ratio={})
+                    _check(name, bounds, f"the claim {claim}", requests, requests)
     except Refused as refused:
         return str(refused).partition(" and a limit")[0]
     return ""

@@ -69,9 +69,8 @@ def check(pod: PodSections, release: Release) -> None:
     for together in pod.resources.containers, *zip(pod.resources.init_containers):
         _check_ports(together, constraints.host_network)
     _check_word("preemptionPolicy", constraints.preemption_policy, _PREEMPTION_POLICIES)
-    _need(
-        not (pod.binding.node and constraints.gated), "a pod with schedulingGates has no nodeName"
-    )
+    is_gated_and_bound = constraints.gated and pod.binding.node
+    _need(not is_gated_and_bound, "a pod with schedulingGates has no nodeName")
     deadline = constraints.deadline
     _need(deadline is None or 0 < deadline < 2**31, "activeDeadlineSeconds is out of range")
 
@@ -82,9 +81,8 @@ def _need(holds: object, rule: str) -> None:
 
 
 def _check_word(what: str, word: str, known: tuple[str, ...]) -> None:
-    _need(
-        word in known, f"{what} is {quote(word)}, which is none of {', '.join(filter(None, known))}"
-    )
+    choices = ", ".join(filter(None, known))
+    _need(word in known, f"{what} is {quote(word)}, which is none of {choices}")
 
 
 def _check_labels(where: str, labels: Iterable[tuple[str, str]]) -> None:
@@ -165,9 +163,8 @@ def _check_ports(containers: Iterable[Container], on_host_network: bool) -> None
         for port in container.ports:
             what = f"a port of {named(container)}"
             _check_word(f"the protocol of {what}", port.protocol, ("", "TCP", "UDP", "SCTP"))
-            in_range = all(
-                0 <= each <= _HIGHEST_PORT for each in (port.host_port, port.container_port)
-            )
+            numbers = port.host_port, port.container_port
+            in_range = min(numbers) >= 0 and max(numbers) <= _HIGHEST_PORT
             _need(in_range, f"{what} is not between 1 and {_HIGHEST_PORT:,}")
             if on_host_network:
                 is_same = port.host_port in (0, port.container_port)

@@ -76,9 +76,8 @@ def _least(found: list[Allowance | None]) -> Allowance:
 
 def with_claims(quota: ResourceQuota, charges: Amounts, count: int) -> ResourceQuota:
     keys = () if quota.scopes or quota.selector else charges.keys() & quota.used.keys()
-    return quota._replace(
-        used=quota.used | {key: quota.used[key] + count * charges[key] for key in keys}
-    )
+    charged = {key: quota.used[key] + count * charges[key] for key in keys}
+    return quota._replace(used=quota.used | charged)
 
 
 def volume_charges(claim: PersistentVolumeClaim) -> Amounts:
@@ -173,15 +172,12 @@ def _lack(key: str, quota: ResourceQuota, pod: PodResources) -> str:
     resource = _resource_of(key)
     if resource in ("cpu", "memory") and not (pod.requests or pod.limits):
         for container in pod.init_containers + pod.containers:
-            if resource not in (
-                container.limits if key.startswith("limits.") else container.requests
-            ):
+            stated = container.limits if key.startswith("limits.") else container.requests
+            if resource not in stated:
                 return f"each container must specify {key}, and {named(container)} does not"
-    return (
-        f"its status does not say how much {key} is used"
-        if _is_for_pods(key) and key not in quota.used
-        else ""
-    )
+    if _is_for_pods(key) and key not in quota.used:
+        return f"its status does not say how much {key} is used"
+    return ""
 
 
 def _applies(quota: ResourceQuota, pod: Pod) -> bool:
@@ -201,17 +197,12 @@ def _is_in_scope(scope: Scope, pod: Pod) -> bool:
             return holds(expression, constraints.priority_class or None)
         case "CrossNamespacePodAffinity":
             terms = constraints.pod_affinity + pod.anti_affinity.value().terms
-            return any(map(any, constraints.likes + constraints.dislikes)) or any(
-                term.namespaces or term.namespace_selector for term in terms
-            )
+            is_preferred = any(map(any, constraints.likes + constraints.dislikes))
+            return is_preferred or any(term.namespaces or term.namespace_selector for term in terms)
     return False
 
 
 def _is_best_effort(pod: PodResources) -> bool:
     holders = [pod] if pod.requests or pod.limits else pod.containers + pod.init_containers
-    return not any(
-        amounts.get(name)
-        for holder in holders
-        for amounts in (holder.requests, holder.limits)
-        for name in ("cpu", "memory")
-    )
+    stated = [amounts for holder in holders for amounts in (holder.requests, holder.limits)]
+    return not any(amounts.get("cpu") or amounts.get("memory") for amounts in stated)

@@ -238,9 +238,8 @@ class _Search:
             number = match.selected.bit_count() if ask.number is None else ask.number
             if number and held + number <= MOST_DEVICES:
                 open_ones = (match.selected & ~match.tainted | match.failing) & free
-                found = self._choose(
-                    place, [*picks, Pick(request.claim, ask, 0)], match, open_ones, number
-                )
+                started = [*picks, Pick(request.claim, ask, 0)]
+                found = self._choose(place, started, match, open_ones, number)
                 if found is not None:
                     return found
         return None
@@ -334,9 +333,8 @@ def _value(group: DeviceGroup, device: Device, name: str) -> object:
 
 
 def _has_capacity(driver: str, device: Device, ask: Ask) -> bool:
-    has = {
-        name.removeprefix(f"{driver}/"): value for name, value in device.capacity if ask.capacity
-    }
-    return all(
-        (has.get(name.removeprefix(f"{driver}/")) or -1) >= least for name, least in ask.capacity
-    )
+    if not ask.capacity:
+        return True
+    prefix = f"{driver}/"
+    has = {name.removeprefix(prefix): value for name, value in device.capacity}
+    return all((has.get(name.removeprefix(prefix)) or -1) >= least for name, least in ask.capacity)

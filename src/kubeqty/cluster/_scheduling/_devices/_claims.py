@@ -66,9 +66,8 @@ def device_claims(question: Question) -> list[Claim]:
     found: dict[str, Claim] = {}
     for entry in question.pod.claims.value().devices:
         claim = _claim(question, entry)
-        if claim is None or not (
-            claim.held.allocation or _is_understood(question.simulation, claim)
-        ):
+        is_known = claim and (claim.held.allocation or _is_understood(question.simulation, claim))
+        if claim is None or not is_known:
             question.doubts.append(Doubt.RESOURCE_CLAIMS)
         else:
             found[device_key(question.pod, entry)] = claim

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any, NamedTuple
 
 from kubeqty.cluster._rules._devices import MOST_USERS, device_keys
@@ -185,9 +186,8 @@ class Devices(Limiting, NodeByNode, Reserving, Rationed):
             if (picks := self._picks(offer)) is None:
                 return
             self._take(offer.after(picks))
-            given = [
-                (c, self._allocation(node, offer, picks, n)) for n, c in enumerate(offer.claims)
-            ]
+            allocation_of = partial(self._allocation, node, offer, picks)
+            given = [(claim, allocation_of(index)) for index, claim in enumerate(offer.claims)]
             self._chosen.setdefault(node, []).append(given)
             if shared := [(claim, allocation) for claim, allocation in given if not claim.is_own]:
                 # The other replicas find these allocated.
@@ -247,9 +247,8 @@ class Devices(Limiting, NodeByNode, Reserving, Rationed):
             start += len(group)
             left += tuple([(key, self._left.get(key, amount)) for key, amount in counters])
         groups = [stock.group for stock in stocks]
-        return _Offer(
-            claims, survey.allocator, groups, survey.allocator.view_of(groups), taken, left
-        )
+        view = survey.allocator.view_of(groups)
+        return _Offer(claims, survey.allocator, groups, view, taken, left)
 
     def _take(self, after: _Offer) -> None:
         taken = after.taken

@@ -73,9 +73,8 @@ class PodAntiAffinity(ByTopology, Limiting, Rationed):
         if not self._avoids_its_like:
             return most
         unlabelled = without(self._question.simulation.table.every, self._counts.domains.labelled)
-        return dict.fromkeys(most, 1) | {
-            n: most[n] for n in most.keys() & kernel.nodes_in(unlabelled)
-        }
+        unlimited = most.keys() & kernel.nodes_in(unlabelled)
+        return dict.fromkeys(most, 1) | {node: most[node] for node in unlimited}
 
     def shares(self, node: int) -> dict[Hashable, Share]:
         """It takes all of what each pod that it avoids needs a little of."""
@@ -119,9 +118,8 @@ class ExistingAntiAffinity(ByTopology, Rationed):
             return
         for term in dict.fromkeys(anti_affinity_of(pod)):
             repeller = pod.namespace, term
-            if repeller not in self._counts and question.is_matched(
-                term, pod.namespace, question.pod
-            ):
+            is_new = repeller not in self._counts
+            if is_new and question.is_matched(term, pod.namespace, question.pod):
                 domains = question.simulation.table.domains(term.topology_key)
                 self._counts[repeller] = DomainCounts(domains)
             if repeller in self._counts:
@@ -131,9 +129,7 @@ class ExistingAntiAffinity(ByTopology, Rationed):
         return Coupling.NEVER
 
     def shares(self, node: int) -> dict[Hashable, Share]:
-        by_host = [
-            (namespace, term) for namespace, term in self._counts if term.topology_key == HOSTNAME
-        ]
+        by_host = [(name, term) for name, term in self._counts if term.topology_key == HOSTNAME]
         return dict.fromkeys(by_host, Share(1, PLENTY))
 
 
@@ -170,10 +166,9 @@ class Repellers(Tracker):
             for own_place, term in _terms_by_place(pod):
                 if own_place == place:
                     holders.setdefault((pod.namespace, term), []).append(pod)
+        domains, nodes_of = simulation.table.domains, simulation.nodes_of
         return {
-            (namespace, term): DomainCounts(
-                simulation.table.domains(term.topology_key), simulation.nodes_of(pods)
-            )
+            (namespace, term): DomainCounts(domains(term.topology_key), nodes_of(pods))
             for (namespace, term), pods in holders.items()
         }
 

@@ -39,12 +39,10 @@ class Applicant(NamedTuple):
 
 def named_nodes(pod: Applicant, table: NodeTable) -> Refusals:
     """If every term names its nodes, the scheduler looks at no other, and so gives this reason."""
-    terms = [
-        NodeTerm(
-            (), tuple(f for f in term.fields if (f.key, f.operator) == ("metadata.name", "In"))
-        )
-        for term in (pod.node_affinity.terms if pod.node_affinity else ())
-    ]
+    terms = []
+    for term in pod.node_affinity.terms if pod.node_affinity else ():
+        names = [f for f in term.fields if f.key == "metadata.name" and f.operator == "In"]
+        terms.append(NodeTerm((), tuple(names)))
     if not terms or not all(term.fields for term in terms):
         return []
     return [(_AFFINITY, without(table.every, selected_by(table, NodeSelector(tuple(terms)))))]

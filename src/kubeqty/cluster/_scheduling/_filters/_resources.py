@@ -32,9 +32,7 @@ class ResourcesFit(Fitting, Rationed):
         self._simulation = simulation = question.simulation
         footprint = question.pod.footprint
         self._requests = requests = footprint.requests()
-        self.needs = [
-            (simulation.column((FREE, name)), amount) for name, amount in requests.items()
-        ]
+        self.needs = [(simulation.column((FREE, name)), requests[name]) for name in requests]
         self._is_own = False  # Until a pod is counted, the columns are the simulation's.
         self._served: Collection[str] = ()
         if footprint.other_requests and not question.skips_scheduler:
@@ -50,9 +48,8 @@ class ResourcesFit(Fitting, Rationed):
         for name, (free, amount) in zip(self._requests, self.needs, strict=True):
             if nodes := kernel.below(free, amount, among):
                 # The amounts are copied, since the column may change before the words are read.
-                short = (
-                    free[:] if nodes.bit_count() > 1 else {first_in(nodes): free[first_in(nodes)]}
-                )
+                first = first_in(nodes)
+                short = free[:] if nodes.bit_count() > 1 else {first: free[first]}
                 detail = partial(_shortfall, name, short, amount)
                 refusal = Refusal(Reason.INSUFFICIENT, f"insufficient {name}", True, name, detail)
                 refusals.append((refusal, nodes))
@@ -111,9 +108,8 @@ class ResourcesFit(Fitting, Rationed):
 def _endless_where_none(free: Column, offered: Column) -> Column:
     if not any(offered):
         return column_of([WORD_LIMIT] * len(free))
-    return column_of(
-        [left if some else WORD_LIMIT for left, some in zip(free, offered, strict=True)]
-    )
+    pairs = zip(free, offered, strict=True)
+    return column_of([left if some else WORD_LIMIT for left, some in pairs])
 
 
 def _shortfall(resource: str, free: Column | dict[int, int], amount: int, node: int) -> str:

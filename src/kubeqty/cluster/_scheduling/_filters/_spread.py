@@ -156,9 +156,9 @@ class TopologySpread(ByTopology, InBulk, Rationed):
     def total_room(self, nodes: Mask) -> int:
         """Once minDomains is met the nodes may take more, so a plan first buys only that many."""
         is_short = self._key == HOSTNAME and not (self._has_floor or self._stands_alone)
-        return (
-            self._domains_lacking * self._max_skew if is_short and self._counts_itself else NO_LIMIT
-        )
+        if is_short and self._counts_itself:
+            return self._domains_lacking * self._max_skew
+        return NO_LIMIT
 
     def empty_nodes(self) -> Mask:
         return without(self._domains.labelled, self._counts.held)
@@ -192,9 +192,8 @@ class TopologySpread(ByTopology, InBulk, Rationed):
         room = {domain: sum(map(rooms.get, members[domain], repeat(0))) for domain in members}
         reach = [room[name] + held.get(name, 0) for name in members if room[name] or name in held]
         has_empty = len(reach) < self._domain_count
-        ceiling = self._max_skew + (
-            min(reach, default=0) if self._has_floor and not has_empty else 0
-        )
+        floor = min(reach, default=0) if self._has_floor and not has_empty else 0
+        ceiling = floor + self._max_skew
 
         counts = rooms.copy()
         for domain, nodes in members.items():

@@ -37,9 +37,8 @@ def matched_by(table: NodeTable, selector: Selector | None) -> Mask:
 def _with_label(table: NodeTable, expression: Expression) -> Mask:
     domains = table.domains(expression.key)
     if expression.operator in ("Gt", "Lt"):
-        return _with_values(
-            domains, [value for value in domains.members if holds(expression, value)]
-        )
+        values = [value for value in domains.members if holds(expression, value)]
+        return _with_values(domains, values)
     named = _with_values(domains, expression.values)
     # Nodes with a value that it names fare alike, as do those with another, and those with none.
     found = named if named and holds(expression, expression.values[0]) else 0

@@ -179,9 +179,8 @@ class NodeTable:
                 if node:
                     column.insert(row, 0)
 
-            self._flagged = {
-                test: _spliced(mask, span, len(new)) for test, mask in self._flagged.items()
-            }
+            flagged = self._flagged.items()
+            self._flagged = {test: _spliced(mask, span, len(new)) for test, mask in flagged}
             tainted = {held: _spliced(mask, span, len(new)) for held, mask in self.tainted.items()}
             self.tainted = {held: mask for held, mask in tainted.items() if mask}
             self._flag(list(enumerate(new, row)))

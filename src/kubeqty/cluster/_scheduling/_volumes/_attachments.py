@@ -74,9 +74,8 @@ def attachments_on(objects: Objects, store: Store, node: str) -> dict[str, Volum
 
 def _disks_on(objects: Objects, store: Store, node: str, pods: dict[Pod, int]) -> NodeDisks:
     installed = objects.content(CSI_NODE, node) or CSINode()
-    free = {
-        name: min(limit, UNLIMITED) for name, _, limit in installed.drivers if limit is not None
-    }
+    drivers = installed.drivers
+    free = {name: min(limit, UNLIMITED) for name, _, limit in drivers if limit is not None}
     if not free:
         return NO_LIMITS
 
@@ -129,9 +128,9 @@ class StoredDisks:
             versions = changes.before(ATTACHMENT, key), store.content(ATTACHMENT, key)
             stale.update([attachment.node for attachment in versions if attachment])
         if keys := {*changes.keys(CLAIM), *changes.keys(VOLUME)}:
-            stale.update(
-                [n for n, disks in self.by_node.items() if not keys.isdisjoint(disks.keys)]
-            )
+            stale |= {
+                name for name, disks in self.by_node.items() if not keys.isdisjoint(disks.keys)
+            }
         if not stale:
             return self
 

@@ -104,9 +104,8 @@ def _claim(question: Question, source: Volume, key: str) -> VolumeClaim | None:
             return None  # A StatefulSet would reuse it.
         if not (source.claim or is_stored(pod.uid, pod.status.phase)):
             _check_name_is_free(question, source)
-        return VolumeClaim(
-            source, key, as_admitted(simulation.store, source.template), is_own, False
-        )
+        made = as_admitted(simulation.store, source.template)
+        return VolumeClaim(source, key, made, is_own, exists=False)
     if claim is None:
         if may_exist(simulation.store, CLAIM, key):
             return None

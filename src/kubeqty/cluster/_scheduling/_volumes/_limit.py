@@ -45,9 +45,8 @@ def volume_limit(question: Question, claims: list[VolumeClaim]) -> list[Filter]:
 
     simulation, store = question.simulation, question.simulation.store
     limited = [driver for driver in drivers if _has_a_limit(simulation, driver)]
-    if coverage(store, CSI_NODE).may_hide_some or (
-        limited and simulation.cached(_has_unknown_disks)
-    ):
+    may_be_fuller = bool(limited) and simulation.cached(_has_unknown_disks)
+    if may_be_fuller or coverage(store, CSI_NODE).may_hide_some:
         question.doubts.append(Doubt.VOLUMES)
     missing = [simulation.cached(_without_driver, driver) for driver in drivers]
     limits = [VolumeLimit(question, driver, own[driver], shared[driver]) for driver in limited]

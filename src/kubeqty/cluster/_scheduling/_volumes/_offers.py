@@ -95,9 +95,8 @@ class FreeStorage(Tracker):
     def volumes(self, claim: PersistentVolumeClaim) -> Offers:
         """The free ones that suit the claim, whatever their size."""
         name = class_of(claim) or ""
-        shape = _Shape(
-            name, claim.access_modes, claim.volume_mode, claim.attributes_class, claim.selector
-        )
+        modes = claim.access_modes, claim.volume_mode
+        shape = _Shape(name, *modes, claim.attributes_class, claim.selector)
         if shape not in self._volumes:
             self._volumes[shape] = Offers(self.simulation)
             for label in telling_labels(claim.selector) if claim.selector else [None]:

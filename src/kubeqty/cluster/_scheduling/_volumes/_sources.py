@@ -81,9 +81,8 @@ class VolumeSource:
         """Whether several nodes draw on something that can run out."""
         if self.capacities and self.capacities.shared_reaches(self.size):
             return True
-        return bool(
-            self.volumes.shared_reaches(self.size) and without(self.with_volumes, self.endless)
-        )
+        has_shared_volumes = bool(self.volumes.shared_reaches(self.size))
+        return has_shared_volumes and bool(without(self.with_volumes, self.endless))
 
     def reach_after(self, node: int, volume: str) -> Mask:
         """Where other pods can use the claim, once it has this volume or a new one on this node."""
@@ -213,9 +212,8 @@ def release_volumes(simulation: Simulation, pod: Pod, node: int) -> None:
                 simulation.put(ATTACHMENT, name, None)
         if source.template and not source.claim:
             _give_back_capacity(simulation, claim, node)
-            simulation.put(
-                CLAIM, key, owned_by(as_admitted(simulation.store, source.template), pod)
-            )
+            fresh = as_admitted(simulation.store, source.template)
+            simulation.put(CLAIM, key, owned_by(fresh, pod))
 
 
 def _give_back_capacity(simulation: Simulation, claim: PersistentVolumeClaim, node: int) -> None:

@@ -68,8 +68,7 @@ def _translated(affinity: NodeSelector, zone_key: str) -> NodeSelector:
 def _by_migration(simulation: Simulation, plugin: str) -> tuple[Mask, Mask]:
     """The nodes that have handed the plugin's disks to a driver, and those that have not."""
     known = simulation.store.contents(CSI_NODE)
-    names = [
-        name for name, node in known.items() if plugin in node.marks.get(MIGRATED, "").split(",")
-    ]
+    plugins = {name: node.marks.get(MIGRATED, "").split(",") for name, node in known.items()}
+    names = [name for name in known if plugin in plugins[name]]
     migrated = simulation.table.mask_of(names)
     return migrated, without(simulation.table.mask_of(known), migrated)
