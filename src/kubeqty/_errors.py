@@ -24,9 +24,8 @@ class PublicError(ValueError):
     @classmethod
     def _restore(cls, name: str, *arguments: object) -> PublicError:
         # Stored pickles call this by name, with these arguments.
-        return next((each for each in cls.__subclasses__() if each.__name__ == name), cls)(
-            *arguments
-        )
+        subclasses = {subclass.__name__: subclass for subclass in cls.__subclasses__()}
+        return subclasses.get(name, cls)(*arguments)
 
 
 class QuantityError(PublicError):

@@ -6,8 +6,5 @@ from importlib.util import find_spec
 def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
-            raise ModuleNotFoundError(
-                f"{module} is not installed: install kubeqty with its '{extra}' extra, "
-                f"kubeqty[{extra}]",
-                name=module,
-            )
+            advice = f"install kubeqty with its '{extra}' extra, kubeqty[{extra}]"
+            raise ModuleNotFoundError(f"{module} is not installed: {advice}", name=module)

@@ -9,9 +9,8 @@ def meant_by(written: str, keys: Iterable[str]) -> str | None:
     """The nearest key that differs only in case, or by a letter; or by two if it is long."""
     near = []
     for key in keys:
-        allowed = (
-            2 if len(key) > 5 else 1 if len(key) > 3 or written.lower() == key.lower() + "s" else 0
-        )
+        is_plural = written.lower() == key.lower() + "s"
+        allowed = 2 if len(key) > 5 else int(len(key) > 3 or is_plural)
         if abs(len(written) - len(key)) <= allowed:
             slips = _slips(written.lower(), key.lower(), allowed)
             if slips <= allowed:

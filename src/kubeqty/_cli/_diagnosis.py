@@ -67,10 +67,8 @@ class Diagnoses:
             doubts = ", ".join(found.unchecked)
             return Diagnosis(f"there may be room, but this is in doubt: {doubts}")
         remedy = f"there is room for {found.replicas:,} of them; {_ADD_NODES}"
-        return Diagnosis(
-            "there is now room, and the scheduler has yet to bind them",
-            remedy if found.replicas < len(pods) else "",
-        )
+        cause = "there is now room, and the scheduler has yet to bind them"
+        return Diagnosis(cause, remedy if found.replicas < len(pods) else "")
 
     def _by_node_filters(self, pod: PodState, found: ClusterFit) -> Diagnosis:
         """A selector that refuses other pools is no cause: what refuses the pod's own pool is."""

@@ -77,13 +77,11 @@ def policies_for(workloads: Iterable[Any]) -> set[str]:
     for workload in workloads:
         spec = workload.pod["spec"]
         families |= {"namespaces", "admission"}
-        if any(
-            each.keys() & {"persistentVolumeClaim", "ephemeral"} for each in spec.get("volumes", ())
-        ):
+        volumes = spec.get("volumes", ())
+        if any(volume.keys() & {"persistentVolumeClaim", "ephemeral"} for volume in volumes):
             families.add("storage")
         containers = [*spec["containers"], *spec.get("initContainers", ())]
-        if spec.get("resourceClaims") or any(
-            "/" in str(each.get("resources")) for each in containers
-        ):
+        asks_for_a_device = any("/" in str(each.get("resources")) for each in containers)
+        if spec.get("resourceClaims") or asks_for_a_device:
             families.add("devices")
     return families

@@ -32,6 +32,10 @@ class _Answer(NamedTuple):
     def fits(self) -> bool:
         return self.found.replicas >= max(self.wanted, 1)  # Scaled to zero, it asks if one would.
 
+    def as_data(self) -> dict[str, Any]:
+        entry = {"name": self.name, "fits": self.fits and bool(self.found)}
+        return entry | {"wanted": self.wanted, "notes": self.notes} | as_data(self.found)
+
 
 @click.command()
 @click.argument("amounts", metavar="[NAME=AMOUNT]...", nargs=-1)
@@ -80,22 +84,12 @@ def fit(
     answers = [_answer(state, each, replicas, how) for each in workloads]
     if amounts:
         found = state.fit(demand, **how)
-        answers = [
-            _Answer(" ".join(amounts), 1 if replicas is None else replicas, demand, found, [])
-        ]
+        wanted = 1 if replicas is None else replicas
+        answers = [_Answer(" ".join(amounts), wanted, demand, found, [])]
     _inputs.mention_unknown_resources(state, [each.requests for each in answers])
     is_yes, doubts = all(each.fits for each in answers), any(a.found.unchecked for a in answers)
     if output in _data.FORMS:
-        entries = [
-            {
-                "name": each.name,
-                "fits": each.fits and bool(each.found),
-                "wanted": each.wanted,
-                "notes": each.notes,
-            }
-            | as_data(each.found)
-            for each in answers
-        ]
+        entries = [answer.as_data() for answer in answers]
         show([_data.text_of({"fits": is_yes and not doubts, "workloads": entries}, output)])
     else:
         show([line for each in answers for line in ("", *_lines(each, all_nodes))][1:])

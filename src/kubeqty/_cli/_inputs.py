@@ -106,9 +106,8 @@ class _Metered:
 
 def workloads_in(names: Sequence[str]) -> list[cluster.Workload]:
     others: Counter[str] = Counter()
-    found = cluster.read_workloads(
-        *map(source_of, names), on_skip=lambda kind: others.update([kind])
-    )
+    sources = map(source_of, names)
+    found = cluster.read_workloads(*sources, on_skip=lambda kind: others.update([kind]))
     kinds = ", ".join(sorted(others))
     if names and not found:
         only = f", only {kinds}" if kinds else ""

@@ -54,9 +54,8 @@ def place(
         steps.append(drained)
     if workloads:
         before = steps[0].state if steps else state
-        steps.append(
-            before.place(*workloads, namespace=namespace, tolerate=tolerate, assume=assume)
-        )
+        placement = before.place(*workloads, namespace=namespace, tolerate=tolerate, assume=assume)
+        steps.append(placement)
     whole: Placement = Placement(
         [each for step in steps for each in step.workloads],
         list(dict.fromkeys(name for step in steps for name in step.unchecked)),

@@ -69,9 +69,8 @@ def verdict(placement: Placement) -> Iterator[str]:
         parts.append("the answer is in doubt")
     yield from wrapped(f"{'; '.join(parts)}.")
     if evicted := placement.evicted:
-        words = (
-            f"This would EVICT {counted(len(evicted), 'pod')} of lower priority: {listed(evicted)}"
-        )
+        victims = counted(len(evicted), "pod")
+        words = f"This would EVICT {victims} of lower priority: {listed(evicted)}"
         yield from (click.style(line, fg="red", bold=True) for line in wrapped(words))
 
 
@@ -96,9 +95,8 @@ def table(workloads: list[Placed]) -> list[str]:
 
 def remarks(placement: Placement, workloads: list[Workload]) -> Iterator[str]:
     if placement.lost:
-        yield from wrapped(
-            f"Lost, since nothing is known to make them again: {', '.join(placement.lost)}"
-        )
+        lost = ", ".join(placement.lost)
+        yield from wrapped(f"Lost, since nothing is known to make them again: {lost}")
     for each in workloads:
         yield from wrapped(f"Note: {each.name}: {each.note}") if each.note else ()
     by_cause: dict[str, list[str]] = {}

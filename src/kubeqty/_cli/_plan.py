@@ -102,9 +102,8 @@ def _node_types(
 ) -> list[NodeType]:
     """--cost overrides the file's prices. A type that the file lacks costs what its pool does."""
     known = {each.name: each for each in saved}
-    copied = (
-        [each for each in state.node_types(by) if each.name not in known] if by is not None else []
-    )
+    of_the_cluster = [] if by is None else state.node_types(by)
+    copied = [each for each in of_the_cluster if each.name not in known]
     types, unused = {each.name: each for each in copied} | known, set(costs)
     if not types:
         raise ValueError("there is no node type to add; a label's key includes its prefix")

@@ -147,12 +147,8 @@ def _table(entries: list[Entry], usage: bool) -> list[str]:
         if usage and name in ("cpu", "memory"):
             amounts.append(figures("USED", "usage", name))
     nodes = text_column("NODE", [*map(_place, entries), ""])
-    columns = [
-        pods,
-        *amounts,
-        nodes,
-        text_column("WORKLOAD", [*(e["workload"] for e in entries), ""]),
-    ]
+    workloads = text_column("WORKLOAD", [*(entry["workload"] for entry in entries), ""])
+    columns = [pods, *amounts, nodes, workloads]
     notes = []
     if width_of(columns) > screen_width():
         columns = _fitted(pods, amounts, nodes) if has_a_screen() else columns[:-1]

@@ -101,10 +101,9 @@ def _rows(view: View, troubles: dict[str, list[str]]) -> tuple[list[str], list[s
     rows = [with_devices(row, by_product=False) for row in view.rows.values()]
     width = screen_width()
     nameless = "(empty)" if ":" in view.subject else NO_LABEL
-    names = text_column(
-        view.subject.upper() if ":" not in view.subject else view.subject,
-        [f"{name or nameless}{_size(row)}" for name, row in view.rows.items()],
-    )
+    heading = view.subject if ":" in view.subject else view.subject.upper()
+    cells = [f"{name or nameless}{_size(row)}" for name, row in view.rows.items()]
+    names = text_column(heading, cells)
     resources = _resources_that_matter(rows)
     headings = headings_of(resources)
 
@@ -127,9 +126,8 @@ def _rows(view: View, troubles: dict[str, list[str]]) -> tuple[list[str], list[s
             ", ".join(each) if detail.words else "".join(s[0] for s in each) for each in states
         ]
         marks = [click.style(text, fg="yellow") if text else "" for text in texts]
-        return columns + (
-            [Column("STATE" if detail.words else "", marks, True)] if any(marks) else []
-        )
+        heading = "STATE" if detail.words else ""
+        return [*columns, Column(heading, marks, True)] if any(marks) else columns
 
     # Devices outlast the percentages, which outlast disk and huge pages.
     essential = sum(name in HEADLINE or "/" in name for name in resources)
@@ -144,9 +142,8 @@ def _rows(view: View, troubles: dict[str, list[str]]) -> tuple[list[str], list[s
     if not detail.words and (marks := {mark for marks in states for mark in marks}):
         notes.append(", ".join(f"{mark[0]}: {mark}" for mark in sorted(marks)))
     if count < len(resources):
-        notes += wrapped(f"A wider screen or -o csv shows {', '.join(shown(detail)[count:][:4])}")[
-            :2
-        ]
+        hidden = ", ".join(shown(detail)[count:][:4])
+        notes += wrapped(f"A wider screen or -o csv shows {hidden}")[:2]
     room = width - width_of(columns) - len(GAP)
     if rows and "provider_id" in rows[0]:  # As with kubectl, a wide table may pass the screen.
         addresses = [row["addresses"].get("InternalIP", "-") for row in rows]
@@ -186,9 +183,8 @@ def _own_columns(view: View, troubles: dict[str, list[str]]) -> Iterator[Column]
 def _few_are_long(names: Column, room: int) -> bool:
     """A few long names take lines of their own, rather than every other row's detail."""
     long = sum(len(name) + len(GAP) > room for name in names.cells)
-    return (
-        long <= min(MOST_OTHERS, len(names.cells) // 10) and len(names.heading) + len(GAP) <= room
-    )
+    are_few = long <= min(MOST_OTHERS, len(names.cells) // 10)
+    return are_few and len(names.heading) + len(GAP) <= room
 
 
 def _size(row: Row) -> str:
@@ -200,9 +196,8 @@ def _resources_that_matter(rows: list[Row]) -> list[str]:
     names = set(HEADLINE)
     for row in rows:
         names.update(name for name, count in row["requested"].items() if count)
-        names.update(
-            name for name, count in row.get("allocatable", {}).items() if count and "/" in name
-        )
+        offered = row.get("allocatable", {})
+        names.update(name for name, count in offered.items() if count and "/" in name)
     return sorted(names, key=headline_first)[:MOST_RESOURCES]
 
 
@@ -228,13 +223,8 @@ def _columns(
         yield Column(f"REQ {heading}", [_fraction(row, resource) for row in rows])
     if is_main and view.wish.usage:
         partial = [">" if row.get("unsampled") and row["usage"] else "" for row in rows]
-        yield Column(
-            "USED",
-            [
-                mark + _figure(row, "usage", resource)
-                for mark, row in zip(partial, rows, strict=True)
-            ],
-        )
+        used = [_figure(row, "usage", resource) for row in rows]
+        yield Column("USED", [mark + cell for mark, cell in zip(partial, used, strict=True)])
 
 
 def _figure(row: Row, column: str, resource: str) -> str:
@@ -249,11 +239,9 @@ def _held(row: Row, resource: str) -> str:
 
 def _fraction(row: Row, resource: str) -> str:
     requested, offered = row["requested"].get(resource, 0), row["allocatable"].get(resource, 0)
-    return (
-        f"{amount(resource, requested)}/{amount(resource, offered)}"
-        if requested or offered
-        else "-"
-    )
+    if not (requested or offered):
+        return "-"
+    return f"{amount(resource, requested)}/{amount(resource, offered)}"
 
 
 def _gauge(row: Row, resource: str, has_bar: bool) -> str:
@@ -284,10 +272,8 @@ def _totals(report: Row) -> list[str]:
         for column in ("requested", "allocatable", "free", "available", "limits")
     ]
     for count, has_bar in (5, True), (5, False), (4, False):
-        columns = [
-            Column("", [_gauge(totals, name, has_bar) for name in resources]),
-            *figures[:count],
-        ]
+        gauges = Column("", [_gauge(totals, name, has_bar) for name in resources])
+        columns = [gauges, *figures[:count]]
         if width_of([names, *columns]) <= width:
             break
     table = lines_of([names, *columns], width - width_of(columns) - len(GAP))

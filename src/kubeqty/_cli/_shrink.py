@@ -76,9 +76,8 @@ def shrink(
     key = by.removeprefix("label:")
     pools = {name: node.labels[key] for name, node in state.nodes.items() if key in node.labels}
     if key != by:
-        for name in sorted(
-            {pool for pool, least in min_nodes.items() if least} - {*pools.values()}
-        ):
+        with_a_minimum = {pool for pool, least in min_nodes.items() if least}
+        for name in sorted(with_a_minimum - {*pools.values()}):
             raise ValueError(f"--min-nodes: no node is in the pool {name!r}")
     found = state.shrink(
         by,

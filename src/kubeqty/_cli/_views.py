@@ -104,9 +104,8 @@ def _totals(nodes: Collection[dict[str, Any]]) -> dict[str, Any]:
     totals["available"] = {name: available.get(name, 0) for name in totals["free"]}
     devices: dict[tuple[str, str], Any] = {}
     for each in [each for node in nodes for each in node["devices"]]:
-        total = devices.setdefault(
-            (each["driver"], each["product"]), each | {"total": 0, "free": 0}
-        )
+        model = each["driver"], each["product"]
+        total = devices.setdefault(model, each | {"total": 0, "free": 0})
         total |= {key: total[key] + each[key] for key in ("total", "free")}
     return totals | {"devices": [devices[key] for key in sorted(devices)]}
 

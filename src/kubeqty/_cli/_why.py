@@ -52,9 +52,8 @@ def why(
     """
 
     def lines(state: ClusterState, _: object = None) -> list[str]:
-        nothing = (
-            "No pod is pending." if namespace is None else f"No pod is pending in {namespace}."
-        )
+        where = "" if namespace is None else f" in {namespace}"
+        nothing = f"No pod is pending{where}."
         if name is None:
             alike = state.pods.where(status="pending", namespace=namespace).alike()
         elif pods := _of_workload(state, name, namespace):

@@ -16,10 +16,8 @@ def wrong_type(value: object) -> TypeError:
 
 
 def syntax_error(text: str) -> QuantityError:
-    advice = (
-        _did_you_mean(_respellings(text))
-        or "expected a number and an optional suffix, as in 250m, 8G or 8Gi"
-    )
+    expected = "expected a number and an optional suffix, as in 250m, 8G or 8Gi"
+    advice = _did_you_mean(_respellings(text)) or expected
     return QuantityError(f"{quote(text)} is not a quantity: {advice}", text, "syntax")
 
 

@@ -61,9 +61,8 @@ class Int64Column:
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         buffers = [self._validity if self._null_count else None, self._data]
-        exported = nanoarrow().c_array_from_buffers(
-            nanoarrow().int64(), len(self), buffers, self._null_count
-        )
+        arrow = nanoarrow()
+        exported = arrow.c_array_from_buffers(arrow.int64(), len(self), buffers, self._null_count)
         capsules: tuple[object, object] = exported.__arrow_c_array__()
         return capsules
 
@@ -74,11 +73,9 @@ class Int64Column:
                 "use pyarrow.array(), polars.Series() or to_list()"
             )
         values = import_module("numpy").frombuffer(self._data, "int64")
-        return (
-            values
-            if dtype is None and not copy
-            else values.astype(dtype or "int64", copy=bool(copy))
-        )
+        if dtype is None and not copy:
+            return values
+        return values.astype(dtype or "int64", copy=bool(copy))
 
     def __reduce__(self) -> tuple[object, ...]:
         rest = bytes(self._validity), self._null_count, self._errors, self._saturated

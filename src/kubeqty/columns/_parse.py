@@ -45,9 +45,8 @@ def _parse(values: Any, options: Options) -> Int64Column:
     check_options(options.unit, options.rounding, options.overflow)
     check_choice("errors", options.errors, ("raise", "null"))
     if getattr(values, "ndim", 1) != 1:
-        raise TypeError(
-            f"expected one column, not a {type(values).__name__} of shape {values.shape}"
-        )
+        kind = type(values).__name__
+        raise TypeError(f"expected one column, not a {kind} of shape {values.shape}")
     if hasattr(values, "isna") and not _pandas_exports_arrow(values):
         missing = values.isna().tolist()
         values = [None if absent else value for value, absent in zip(values, missing, strict=True)]

@@ -176,14 +176,8 @@ def _by_shape(shapes: Shapes) -> list[dict[str, Any]]:
             at += 2
         if count := shapes[shape]:
             group, constraints = shape[at + 2] or None, list(shape[at + 3 :])
-            entries.append(
-                {
-                    "resources": resources,
-                    "count": count,
-                    "placement_group": group,
-                    "constraints": constraints,
-                }
-            )
+            entry = {"resources": resources, "count": count}
+            entries.append(entry | {"placement_group": group, "constraints": constraints})
     return entries
 
 

@@ -82,9 +82,8 @@ def group_resources(group_spec: Mapping[str, Any]) -> dict[str, int]:
         raise ValueError("no CPU: set resources.CPU, rayStartParams.num-cpus or a container's cpu")
 
     selector = _mapping(pod, "nodeSelector")
-    if "TPU" in resources and (
-        tpu := tpu_node_selectors_to_type(*map(selector.get, _TPU_SELECTORS))
-    ):
+    selected = map(selector.get, _TPU_SELECTORS)
+    if "TPU" in resources and (tpu := tpu_node_selectors_to_type(*selected)):
         resources.setdefault(f"TPU-{tpu}-head", 1)
     return resources
 

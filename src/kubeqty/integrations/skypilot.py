@@ -159,8 +159,7 @@ def _number(field: str, value: object, *, is_memory: bool = False) -> Fraction:
     except (QuantityError, TypeError) as error:
         raise in_field(field, value, error) from None
     # To SkyPilot, GB and Gi are both 1024**3. A kubeqty Quantity is in bytes.
-    suffix = (
-        f"{unit.upper()}i" if unit else "" if is_memory and isinstance(value, Quantity) else "Gi"
-    )
+    is_in_bytes = is_memory and isinstance(value, Quantity)
+    suffix = f"{unit.upper()}i" if unit else "" if is_in_bytes else "Gi"
     size = Fraction(NANOS_PER_SUFFIX[suffix], NANOS_PER_SUFFIX["Gi"])
     return coefficient * Fraction(10) ** exponent * size

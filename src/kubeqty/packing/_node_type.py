@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MOST_DEVICES = 4096  # Of one node
 MOST_COST_DIGITS = 50  # On each side of the decimal point
+_DEVICE_KEYS = {"driver", "count", "attributes", "capacity", "consumes", "counters"}
 
 
 @public
@@ -175,14 +176,7 @@ def read_devices(where: str, written: Any) -> list[dict[str, Any]]:
         form = "needs a driver, and may have a count, attributes, a capacity, consumes and counters"
         if not (isinstance(each, Mapping) and each.get("driver")):
             raise ValueError(f"{where}: {quote(each)} {form}")
-        for key in each.keys() - {
-            "driver",
-            "count",
-            "attributes",
-            "capacity",
-            "consumes",
-            "counters",
-        }:
+        for key in each.keys() - _DEVICE_KEYS:
             raise ValueError(f"{where}: {quote(key)} is no key; an entry {form}")
         attributes, capacity = each.get("attributes") or {}, each.get("capacity") or {}
         if not isinstance(attributes, Mapping):

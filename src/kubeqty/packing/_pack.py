@@ -147,9 +147,8 @@ def _by_demand(
 ) -> Iterator[tuple[dict[int, int], int]]:
     """Runs of nodes that hold the same demands. Those are taken out of `waiting`."""
     while nodes:
-        run = max(
-            min([nodes, *(waiting[shape][-1][1] // count for shape, count in pattern.items())]), 1
-        )
+        times = [waiting[shape][-1][1] // count for shape, count in pattern.items()]
+        run = max(min([nodes, *times]), 1)
         held = {}
         for shape, count in pattern.items():
             while count:

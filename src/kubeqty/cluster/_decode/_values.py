@@ -53,9 +53,8 @@ def dig(value: Any, *keys: str) -> Any:
 
 
 def expected(what: str, value: object) -> BadField:
-    return BadField(
-        "", f"expected `{what}`, got `{_JSON_TYPES.get(type(value), type(value).__name__)}`"
-    )
+    got = _JSON_TYPES.get(type(value), type(value).__name__)
+    return BadField("", f"expected `{what}`, got `{got}`")
 
 
 def as_text(value: object) -> str:

@@ -148,11 +148,9 @@ def _node(
         capacity, allocatable = resources.derived(_capacity_and_allocatable)
     except BadField as bad:
         problem = _problem("Node", name, bad)
-        return (
-            Node(name, fields, {}, {}, labels, Standing(schedulable=False), problem)
-            if name
-            else problem
-        )
+        if not name:
+            return problem
+        return Node(name, fields, {}, {}, labels, Standing(schedulable=False), problem)
     return Node(name, fields, capacity, allocatable, labels, readiness.derived(_standing))
 
 

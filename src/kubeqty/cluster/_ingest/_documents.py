@@ -134,9 +134,8 @@ class ListReader:
         kind = _written_kind(header).removesuffix("List") or self._item_kind
         changes = [each if _agrees(each, kind) else Skipped(kind) for each in self._guessed]
         changes += [self._reader.record(item, kind)[0] for item in self._unguessed]
-        if kind in KINDS and (
-            unread := unread_version(KINDS[kind], str(dig(header, "apiVersion") or ""))
-        ):
+        api_version = str(dig(header, "apiVersion") or "")
+        if kind in KINDS and (unread := unread_version(KINDS[kind], api_version)):
             changes = [unread]
         items, metadata = dig(header, "items"), dig(header, "metadata")
         field = "items"

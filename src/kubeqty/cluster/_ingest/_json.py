@@ -192,9 +192,8 @@ class _Text:
             return cut_off(window)
         at = window.at + offset
         near = window.data[max(at - 20, 0) : at + 20].decode(errors="replace")
-        return IngestError(
-            f"malformed JSON at byte {window.position + offset}: {cause}, in {near!r}"
-        )
+        position = window.position + offset
+        return IngestError(f"malformed JSON at byte {position}: {cause}, in {near!r}")
 
     def _see_more(self) -> bool:
         window = self.window

@@ -140,8 +140,9 @@ class Api:
 
         url = self._access.server + path
         patience = inf if "watch" in query else self.timeout or inf
+        without_login = re.sub("//[^/]*@", "//", url)
         with (
-            named_in_errors(re.sub("//[^/]*@", "//", url)),
+            named_in_errors(without_login),
             _network_errors_translated(min(READ_SECONDS, patience)),
         ):
             with self._renewing:
@@ -217,9 +218,8 @@ def _network_errors_translated(silent_for: float) -> Iterator[None]:
     except _INFLATE_ERROR as error:
         raise NetworkError(f"the answer is corrupt: {error}") from None
     except exceptions.HTTPError as error:
-        cause = re.sub(
-            r"^(<.*?>|\w+\(host=.*?\)): ", "", str(error.args[0] if error.args else error)
-        )
+        message = str(error.args[0] if error.args else error)
+        cause = re.sub(r"^(<.*?>|\w+\(host=.*?\)): ", "", message)
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             raise TlsError(cause) from None
         raise NetworkError(f"the connection failed: {cause}") from None

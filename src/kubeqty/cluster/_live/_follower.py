@@ -137,9 +137,8 @@ class Follower(threading.Thread):
                 milestone, reached_at = self._milestone
                 now = time.monotonic()
                 is_late = now > reached_at + LATE_SECONDS and _is_before(self._version, milestone)
-                if now > deadline or (
-                    is_late and any(type(each) is not Position for each in batch)
-                ):
+                has_late_events = is_late and any(type(each) is not Position for each in batch)
+                if now > deadline or has_late_events:
                     self._version = None
                     raise NetworkError(_BEHIND)
         except ApiError as error:  # An ERROR event. Only one of them leaves the version usable.
@@ -148,13 +147,8 @@ class Follower(threading.Thread):
             raise
 
     def _note_milestone(self, *, is_idle: bool) -> None:
-        latest = read_page(
-            self._api,
-            self._served,
-            CurrentStore(Store(self._store.reading)),
-            self._reader,
-            limit=1,
-        )
+        scratch = CurrentStore(Store(self._store.reading))
+        latest = read_page(self._api, self._served, scratch, self._reader, limit=1)
         self._milestone = latest.version, time.monotonic()
         # After etcd is restored from a backup, a watch from a later version is merely silent.
         if is_idle and _is_before(latest.version, self._version or ""):
@@ -189,9 +183,8 @@ class Follower(threading.Thread):
         silence = timedelta(seconds=error.silent_for if isinstance(error, NetworkError) else 0)
         ongoing = self.current_outage()
         reason = str(error) if isinstance(error, IngestError) else type(error).__name__
-        self._outage = Outage(
-            ongoing.since if ongoing else datetime.now(timezone.utc) - silence, reason
-        )
+        since = ongoing.since if ongoing else datetime.now(timezone.utc) - silence
+        self._outage = Outage(since, reason)
         self._due = None
 
         code = error.code if isinstance(error, ApiError) else None

@@ -76,9 +76,8 @@ def _first(files: dict[str, Any], kind: str, name: str) -> dict[str, Any]:
     for path, config in files.items():
         for entry in config.get(f"{kind}s") or ():
             if entry["name"] == name:
-                return _resolved(
-                    _set_in(entry.get(kind) or {}), os.path.dirname(os.path.abspath(path))
-                )
+                folder = os.path.dirname(os.path.abspath(path))
+                return _resolved(_set_in(entry.get(kind) or {}), folder)
     if kind == "user":  # As for kubectl proxy, which needs no credentials.
         return {}
     raise IngestError(f"has no {kind} {quote(name)}", os.pathsep.join(files))

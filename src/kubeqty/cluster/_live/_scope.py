@@ -21,8 +21,7 @@ def scope_of(namespace: str | None, selector: str | Mapping[str, str] | None) ->
     """None stands for the whole cluster."""
     if namespace is None and selector is None:
         return None
-    if namespace is not None and not (
-        isinstance(namespace, str) and _NAMESPACE.fullmatch(namespace)
-    ):
+    is_a_name = isinstance(namespace, str) and _NAMESPACE.fullmatch(namespace)
+    if namespace is not None and not is_a_name:
         raise ValueError(f"namespace must be the name of one, not {quote(namespace)}")
     return Scope(namespace or "", "" if selector is None else selector_text(selector))

@@ -85,9 +85,8 @@ def _groups(spec: TrackedMapping, cluster: str, beside_head: list[Any]) -> Itera
         autoscaler["resources"] = options.get("resources")
     head = spec["headGroupSpec"].allowing("resources", "replicas", "groupName")
     added = {"containers": [autoscaler, *beside_head] if scales else beside_head}
-    yield _group(head, cluster, "head", "headgroup", 1)._replace(
-        role="head", notes=notes, added=added
-    )
+    template = _group(head, cluster, "head", "headgroup", 1)
+    yield template._replace(role="head", notes=notes, added=added)
 
     for index, group in enumerate(spec.each("workerGroupSpecs")):
         group.allowing("resources", "priority")

@@ -93,9 +93,8 @@ def suspension(holder: TrackedMapping) -> tuple[str, ...]:
 def growth(count: int, most: int | None) -> tuple[str, ...]:
     if most is not None and most <= count:
         return ()
-    return (
-        f"can grow{'' if most is None else f' to {most:,}'}; counted as it starts, with {count:,}",
-    )
+    ceiling = "" if most is None else f" to {most:,}"
+    return (f"can grow{ceiling}; counted as it starts, with {count:,}",)
 
 
 def job_count(spec: TrackedMapping) -> int:

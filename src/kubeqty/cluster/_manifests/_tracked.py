@@ -69,9 +69,8 @@ class TrackedMapping:
         return self
 
     def metadata(self) -> TrackedMapping:
-        return self["metadata"].allowing(
-            "namespace", "labels", "resourceVersion", "deletionTimestamp"
-        )
+        metadata = self["metadata"]
+        return metadata.allowing("namespace", "labels", "resourceVersion", "deletionTimestamp")
 
     def annotations(self) -> dict[str, str]:
         return self.metadata().texts("annotations")

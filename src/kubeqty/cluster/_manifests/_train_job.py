@@ -30,9 +30,8 @@ def train_job(runtimes: Runtimes, root: TrackedMapping, name: str) -> Iterator[T
     _patch(made, spec)
     for entry in made["spec"].each("replicatedJobs"):
         _size(entry, policy, spec["trainer"])
-    doubts = (
-        ["schedulingGroup"] if runtime.get("podGroupPolicy") or runtime.get("scheduling") else []
-    )
+    is_a_gang = runtime.get("podGroupPolicy") or runtime.get("scheduling")
+    doubts = ["schedulingGroup"] if is_a_gang else []
     doubts += ["resourceClaims"] if spec["trainer"].get("resourceClaimsPerNode") else []
     port = _TRAINER_PORT if policy.value.keys() & {"torch", "jax"} else 0
     for template in job_set(made, name):

@@ -63,9 +63,8 @@ def pod_workload(document: dict[str, Any]) -> Workload:
             check_object(document, POD, _COUNTS)
         sections = _read_pod(document)
     document = document if sections.is_stored else as_kubectl_reads(document)
-    return _with_sections(
-        Workload(name, 1, {"apiVersion": "v1", "kind": "Pod"} | document), sections
-    )
+    workload = Workload(name, 1, {"apiVersion": "v1", "kind": "Pod"} | document)
+    return _with_sections(workload, sections)
 
 
 def workloads_of(document: dict[str, Any], kind: str, read: Read | str) -> list[Workload]:
@@ -162,9 +161,8 @@ def _with_additions(written: PodSections, pod: dict[str, Any], template: Templat
     keys.update(["containers"] if template.port else [], ["volumes"] if template.claims else [])
     spec = {key: value for key, value in pod["spec"].items() if key in keys}
     added = PodSections(*read_sections({"metadata": pod["metadata"], "spec": spec}, POD))
-    kept = written._replace(
-        own=added.own, labels=added.labels, status=PodStatus(priority=written.status.priority)
-    )
+    status = PodStatus(priority=written.status.priority)
+    kept = written._replace(own=added.own, labels=added.labels, status=status)
     return PodSections._make(map(_overlaid, kept, added))
 
 

@@ -78,11 +78,8 @@ class Pool:
         sets = [counters.name for part in current for counters in part.counter_sets]
         used = {use.counter_set for part in current for d in part.devices for use in d.consumes}
         # Later releases give no device of such a pool, and earlier ones may.
-        self.is_invalid = (
-            len({*names}) < len(names)
-            or len({*sets}) < len(sets)
-            or (self.is_complete and not used <= {*sets})
-        )
+        has_repeats = len({*names}) < len(names) or len({*sets}) < len(sets)
+        self.is_invalid = has_repeats or (self.is_complete and not used <= {*sets})
         by_reach: dict[tuple[str, NodeSelector | None], list[Device]] = {}
         for part in current:
             for device in part.devices:
@@ -122,9 +119,8 @@ class Pool:
                 physical_devices.append(PhysicalDevice(node, device, frozenset([device.name])))
         for _, members in sorted(parts.items()):
             largest = max(members, key=lambda each: _size(self.key, each[1]))
-            physical_devices.append(
-                PhysicalDevice(*largest, frozenset(device.name for _, device in members))
-            )
+            names = frozenset(device.name for _, device in members)
+            physical_devices.append(PhysicalDevice(*largest, names))
         return physical_devices
 
 
@@ -260,9 +256,9 @@ def _size(pool: PoolKey, device: Device) -> tuple[int, int]:
 
 
 def _bits(group: DeviceGroup, names: Counter[str]) -> int:
-    return (
-        sum([1 << n for n, each in enumerate(group.devices) if each.name in names]) if names else 0
-    )
+    if not names:
+        return 0
+    return sum([1 << n for n, device in enumerate(group.devices) if device.name in names])
 
 
 def _taken_by(claim: ResourceClaim | None) -> list[tuple[PoolKey, str]]:

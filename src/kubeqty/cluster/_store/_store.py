@@ -145,9 +145,8 @@ class Store:
         return twin
 
     def transaction(self, stored: Callable[[str, str], Any], collect: bool) -> Transaction:
-        return Transaction(
-            stored, not self.objects.keys().isdisjoint(SAMPLE_KINDS.values()), collect
-        )
+        has_samples = not self.objects.keys().isdisjoint(SAMPLE_KINDS.values())
+        return Transaction(stored, has_samples, collect)
 
     def with_kind(self, kind: str, listed: Store, is_unserved: bool) -> Store:
         """A copy with all objects of one kind from another store, or else with none."""

@@ -82,9 +82,8 @@ class Transaction:
         self.position: Position | Page | None = None
 
     def has_changes(self) -> bool:
-        return any(
-            (self.pods, self.others, self.deleted, self.stray_problems, self.skipped, self.pages)
-        )
+        changes = self.pods, self.others, self.deleted
+        return any((*changes, self.stray_problems, self.skipped, self.pages))
 
     def add(self, batch: list[Any]) -> None:
         for change in batch:
@@ -137,11 +136,9 @@ class Transaction:
 
     def _held(self, kind: str, key: str) -> Any:
         written = self.pods.get(key) if kind == "Pod" else self.others.get((kind, key))
-        return (
-            self._stored(kind, key)
-            if written is None and (kind, key) not in self.deleted
-            else written
-        )
+        if written is None and (kind, key) not in self.deleted:
+            return self._stored(kind, key)
+        return written
 
     def _tolerate(self, problem: Problem) -> None:
         if not self._collect:

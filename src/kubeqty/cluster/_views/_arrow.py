@@ -27,9 +27,8 @@ _ALWAYS = ("cpu", "memory")
 def of_pods(pods: list[Pod], store: Store) -> Any:
     workloads = {labels: workload_of(labels.value()) for labels in {pod.labels for pod in pods}}
     shapes = {pod.resources: pod for pod in pods}
-    amounts = {
-        each: (each.stated_requests(), each.limits()) for each in {pod.footprint for pod in pods}
-    }
+    footprints = {pod.footprint for pod in pods}
+    amounts = {each: (each.stated_requests(), each.limits()) for each in footprints}
     ready = {shape: is_ready(pod) for shape, pod in shapes.items()}
     owns, table = [pod.own() for pod in pods], _Table()
     table.add("namespace", "string", [pod.namespace for pod in pods])
@@ -76,12 +75,8 @@ def of_nodes(nodes: list[Node], store: Store) -> Any:
     table.add_texts("conditions", [node.conditions for node in nodes])
     table.add_texts("annotations", [own.annotations for own in owns], store.reading.annotations)
     devices, inner = [devices_on(store, node) for node in nodes], _Table()
-    for key, kind in (
-        ("driver", "string"),
-        ("product", "string"),
-        ("total", "int64"),
-        ("free", "int64"),
-    ):
+    kinds = {"driver": "string", "product": "string", "total": "int64", "free": "int64"}
+    for key, kind in kinds.items():
         inner.add(key, kind, [dict(each)[key] for counts in devices for each in counts])
     table.add_lists("devices", inner, list(map(len, devices)))
     return table.finished()
@@ -143,6 +138,5 @@ class _Table:
     def _struct(self) -> Any:
         arrow, children = self._arrow, list(self._columns.values())
         fields = {name: child.schema for name, child in self._columns.items()}
-        return arrow.c_array_from_buffers(
-            arrow.struct(fields, nullable=False), len(children[0]), [None], children=children
-        )
+        schema = arrow.struct(fields, nullable=False)
+        return arrow.c_array_from_buffers(schema, len(children[0]), [None], children=children)

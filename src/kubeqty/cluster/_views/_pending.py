@@ -100,9 +100,8 @@ def _scheduling_rules(constraints: Constraints) -> tuple[Any, ...]:
 
 
 def _term_entry(term: NodeTerm) -> dict[str, Any]:
-    return _without_empty(
-        {"matchExpressions": _entries(term.expressions), "matchFields": _entries(term.fields)}
-    )
+    expressions, fields = _entries(term.expressions), _entries(term.fields)
+    return _without_empty({"matchExpressions": expressions, "matchFields": fields})
 
 
 def _entries(expressions: tuple[Expression, ...]) -> list[dict[str, Any]]:
