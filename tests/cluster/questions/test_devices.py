@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from kubeqty.cluster import ClusterState
-from kubeqty.cluster._rules._cel import _budget, _functions
+from kubeqty.cluster._rules._cel import _allowance, _functions
 from kubeqty.cluster._scheduling._devices import _allocator
 from kubeqty.packing import NodeType
 from tests.cluster.devices import (
@@ -55,7 +55,7 @@ def fit_with(*expressions, devices=2):
 @pytest.fixture
 def without_cel(monkeypatch):
     monkeypatch.setitem(sys.modules, "cel_expr_python.cel", None)
-    for cached in _functions.environment, _budget._compiled, _allocator.allocator_for:
+    for cached in _functions.environment, _allowance._compiled, _allocator.allocator_for:
         cached.cache_clear()
 
 

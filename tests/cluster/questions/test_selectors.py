@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from kubeqty.cluster import ClusterState
-from kubeqty.cluster._rules._cel import _budget, _functions, _selector
+from kubeqty.cluster._rules._cel import _allowance, _functions, _selector
 from tests.cluster.devices import (
     DRIVER,
     device_class,
@@ -46,7 +46,7 @@ def answers(state, *expressions):
 @pytest.fixture
 def evaluations(monkeypatch):
     seen, evaluate = [], _selector.Selector._evaluate
-    _budget._compiled.cache_clear()
+    _allowance._compiled.cache_clear()
     monkeypatch.setattr(
         _selector.Selector, "_evaluate", lambda *of: seen.append(1) or evaluate(*of)
     )

@@ -11,7 +11,7 @@ from typing import Generic
 
 from kubeqty.cluster._questions._answers import STARTUP_SECONDS, State
 from kubeqty.cluster._questions._doubts import assumed
-from kubeqty.cluster._rules._cel._budget import one_budget
+from kubeqty.cluster._rules._cel._allowance import shared_cel_allowance
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._store import Store
@@ -36,5 +36,5 @@ class Asker(Generic[State]):
 def asking(
     assume: Iterable[str], make_state: Callable[[Store], State], min_priority: int
 ) -> Iterator[Asker[State]]:
-    with one_budget():
+    with shared_cel_allowance():
         yield Asker(assumed(assume), make_state, time.time(), index(min_priority))

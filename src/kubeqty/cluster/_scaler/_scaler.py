@@ -16,7 +16,7 @@ from kubeqty.cluster._questions._answers import MIN_PRIORITY, STARTUP_SECONDS, O
 from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._doubts import assumed
 from kubeqty.cluster._questions._planning._node_types import pool_key, pool_of, prices_of
-from kubeqty.cluster._rules._cel._budget import one_budget
+from kubeqty.cluster._rules._cel._allowance import shared_cel_allowance
 from kubeqty.cluster._scaler._memory import Memory
 from kubeqty.cluster._scaler._options import Options, read_seconds
 from kubeqty.cluster._scaler._turn import Turn
@@ -88,7 +88,7 @@ class Scaler:
             source = source.snapshot()
 
         memory = self._memory.copy()  # An error leaves no half of a step behind.
-        with one_budget():
+        with shared_cel_allowance():
             asker = replace(self._asker, now=now)
             step = Turn(self._options, memory, source._whole(), asker).take()
         self._memory = memory

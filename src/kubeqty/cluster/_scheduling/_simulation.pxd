@@ -5,7 +5,7 @@ from kubeqty.cluster._schema._records cimport Pod
 
 @cython.final
 cdef class Simulation:
-    cdef readonly object store, table, selectors
+    cdef readonly object store, table, cel
     cdef public object nodes, draining
     cdef readonly set made_pods, made_workloads
     cdef dict _store_rows, _places, _changes, _objects, _columns, _new_groups, _trackers, _cache

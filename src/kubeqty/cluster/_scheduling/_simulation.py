@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from kubeqty.cluster._rules._cel._budget import current_budget
+from kubeqty.cluster._rules._cel._allowance import cel_allowance
 from kubeqty.cluster._rules._selectors import labels_and_none, telling_labels
 from kubeqty.cluster._rules._taints import CORDON
 from kubeqty.cluster._scheduling._nodes._index import BY_NAMESPACE, NO_PODS, PodGroups
@@ -67,7 +67,7 @@ class Simulation:
 
     def __init__(self, store: Store) -> None:
         self.store, self.table = store, TABLE.of(store)
-        self.selectors = current_budget()
+        self.cel = cel_allowance()
         self.nodes: Mask = self.table.every  # Those that were not removed
         self.draining: Mask = 0
         self.made_pods: set[str] = set()  # The keys that new pods were given

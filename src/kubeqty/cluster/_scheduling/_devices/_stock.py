@@ -105,5 +105,5 @@ def _request(
     for ask in asks:
         device_class = simulation.content(DEVICE_CLASS, ask.class_name) or DeviceClass()
         expressions = [selector.expression for selector in device_class.selectors + ask.selectors]
-        selectors.append(tuple(simulation.selectors.selector(text, groups) for text in expressions))
+        selectors.append(tuple(simulation.cel.selector(text, groups) for text in expressions))
     return Request(index, asks, tuple(selectors), claim.constraints)

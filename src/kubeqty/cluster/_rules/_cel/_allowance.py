@@ -30,7 +30,7 @@ class Devices(Protocol):
     def inputs(self, projection: Projection) -> Mapping[Input, object]: ...
 
 
-class SelectorBudget:
+class CelAllowance:
     """The selectors of one question, and the work that they have taken."""
 
     def __init__(self) -> None:
@@ -78,18 +78,18 @@ class SelectorBudget:
 
 
 _compiled = lru_cache(maxsize=64)(Selector)
-_CURRENT: ContextVar[SelectorBudget] = ContextVar("kubeqty selector budget")
+_CURRENT: ContextVar[CelAllowance] = ContextVar("kubeqty CEL allowance")
 
 
 @contextmanager
-def one_budget() -> Iterator[None]:
-    """All that runs within this shares one budget."""
-    token = _CURRENT.set(current_budget())
+def shared_cel_allowance() -> Iterator[None]:
+    """All that runs within this shares one allowance."""
+    token = _CURRENT.set(cel_allowance())
     try:
         yield
     finally:
         _CURRENT.reset(token)
 
 
-def current_budget() -> SelectorBudget:
-    return _CURRENT.get(None) or SelectorBudget()
+def cel_allowance() -> CelAllowance:
+    return _CURRENT.get(None) or CelAllowance()
