@@ -48,6 +48,11 @@ class Demand:
     required_topology: str = ""  # Kueue chooses a domain of this label that takes all its pods.
     first: int = 0  # The place of its first pod among its workload's
 
+    @classmethod
+    def of_pod(cls, pod: Pod) -> Demand:
+        """For one of the state's pods. An evicted one still has its old node's name."""
+        return cls("", pod, 1, [pod])
+
     @property
     def name(self) -> str:
         if self.title:

@@ -23,7 +23,7 @@ from kubeqty.cluster._scheduling._budgets import Evictions, is_exempt
 from kubeqty.cluster._scheduling._cycle import unschedule
 from kubeqty.cluster._scheduling._nodes._index import PodGroups
 from kubeqty.cluster._scheduling._nodes._kernel import kernel
-from kubeqty.cluster._scheduling._quotas import admit_successor
+from kubeqty.cluster._scheduling._quotas import release_if_refused
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._schema._kinds import BUDGET, NAMESPACE, QUOTA
 from kubeqty.cluster._schema._records import Pod
@@ -40,21 +40,27 @@ class Drained(NamedTuple):
     lost: list[Outcome]  # Nothing makes these again. Each has the doubts about its eviction.
     blocked: dict[str, str]  # Why each of these was not evicted
 
-    def stuck(self, least_priority: int = -(2**32)) -> list[str]:
-        """The keys of the pods that did not get to another node."""
+    def stuck(self, min_priority: int) -> list[str]:
+        """The keys of the pods that needed another node, and did not get to one."""
         pods = [outcome.demand.pod for outcome in left_over(self.successors)]
-        return [pod.key for pod in pods if pod.priority >= least_priority] + list(self.blocked)
+        return [pod.key for pod in pods if pod.priority >= min_priority] + list(self.blocked)
 
 
 def drain(
     store: Store, names: Iterable[str], deletes_emptydirs: bool, asker: Asker[State]
 ) -> Placement[State]:
+    """Drain these nodes in a simulation, and rehearse a success."""
     simulation = Simulation(store)
     nodes = list(dict.fromkeys([_row_of(simulation, name) for name in names]))
-    is_safe = Doubt.TIGHT in asker.assume or _has_spare_room(simulation, nodes)
+    for node in nodes:
+        simulation.cordon(node)
+    skips_rehearsal = Doubt.TIGHT in asker.assume or _has_spare_room(simulation, nodes)
     successors, lost, blocked = drain_nodes(Scheduler(simulation), nodes, deletes_emptydirs)
-    if not (is_safe or blocked or left_over(successors)):
-        _rehearse(store, nodes, successors)
+    if not (skips_rehearsal or blocked or left_over(successors)):
+        stuck = _stuck_in_a_rehearsal(store, nodes)
+        for outcome in successors:
+            if outcome.demand.pod.key in stuck:
+                outcome.doubts.append(Doubt.TIGHT)
     return placement_of(
         simulation,
         grouped_by_name(successors),
@@ -66,22 +72,15 @@ def drain(
 
 
 def _has_spare_room(simulation: Simulation, nodes: list[int]) -> bool:
-    for node in nodes:
-        simulation.cordon(node)
-    pods = [pod for pod, _ in _to_evict(simulation, nodes)]
-    return has_spare_room(
-        simulation, [Demand("", pod, 1, [pod]) for pod in pods], simulation.staying
-    )
+    demands = [Demand.of_pod(pod) for pod, _ in _to_evict(simulation, nodes)]
+    return has_spare_room(simulation, demands, simulation.staying)
 
 
-def _rehearse(store: Store, nodes: list[int], first: list[Outcome]) -> None:
-    """Gives the doubt to the successors that a rehearsal leaves without a node."""
+def _stuck_in_a_rehearsal(store: Store, nodes: list[int]) -> set[str]:
     for rehearsal in rehearsals(store):
-        if keys := drain_nodes(rehearsal, nodes).stuck():
-            for outcome in first:
-                if outcome.demand.pod.key in keys:
-                    outcome.doubts.append(Doubt.TIGHT)
-            return
+        if keys := drain_nodes(rehearsal, nodes).stuck(rehearsal.min_priority):
+            return set(keys)
+    return set()
 
 
 def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool = True) -> Drained:
@@ -116,8 +115,9 @@ def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool 
         scheduler.place_all(pending, simulation.staying)
         waiting = [outcome for outcome in pending if outcome.missing and _may_fit_later(outcome)]
         for outcome in pending:
-            if outcome.placed and evictions.count_as_ready(outcome.demand.pod):
-                note_split_claims(simulation, [outcome])  # Others wait for it to start.
+            if outcome.placed:
+                others_wait_for_it = evictions.count_as_ready(outcome.demand.pod)
+                note_split_claims(simulation, [outcome] if others_wait_for_it else [])
 
     drained.blocked.update(evictions.finish())
     return drained
@@ -134,24 +134,26 @@ def _empty_dir_of(pod: Pod) -> str:
 
 
 def _evict(simulation: Simulation, pod: Pod, node: int) -> Outcome:
-    """Returns the outcome of its successor, which has no node yet."""
-    store, successor = simulation.store, successor_of(pod)
-    outcome = Outcome(Demand("", successor, 1, [successor]), 1, 1)
-    budgets = simulation.coverage(BUDGET, pod.namespace)
-    # Files from a real cluster may just have been saved without the budgets.
-    may_be_left_out = not (budgets.is_whole or store.reading.is_live) and pod.uid
-    if (budgets.may_hide_some or may_be_left_out) and not is_exempt(simulation, pod):
+    """Take the pod off its node. Returns the outcome of its successor, which has none yet."""
+    outcome = Outcome(Demand.of_pod(successor_of(pod)), wanted=1, admitted=1)
+    if _may_have_an_unread_budget(simulation, pod):
         outcome.doubts.append(Doubt.BUDGETS)
-
     unschedule(simulation, pod, node)
     if _follows_an_unready_pod(simulation, pod):
         outcome.doubts.append(Doubt.ORDERED_READY)
     return outcome
 
 
+def _may_have_an_unread_budget(simulation: Simulation, pod: Pod) -> bool:
+    """Files from a real cluster, whose pods have uids, may just lack the budgets."""
+    budgets = simulation.coverage(BUDGET, pod.namespace)
+    may_be_left_out = bool(pod.uid) and not (budgets.is_whole or simulation.store.reading.is_live)
+    return (budgets.may_hide_some or may_be_left_out) and not is_exempt(simulation, pod)
+
+
 def _admit_successor(simulation: Simulation, outcome: Outcome) -> None:
     pod = outcome.demand.pod
-    if refusal := admit_successor(simulation, pod):
+    if refusal := release_if_refused(simulation, pod):
         outcome.admitted, outcome.admission = 0, refusal
     elif simulation.coverage(QUOTA, pod.namespace) is Coverage.PARTIAL:
         outcome.doubts.append(Doubt.QUOTA)
@@ -176,9 +178,8 @@ def _follows_an_unready_pod(simulation: Simulation, pod: Pod) -> bool:
         return False
     for other in _UNREADY.of(simulation.store).get(ordinal[0], {}).values():
         is_evicted = simulation.draining & kernel.mask_of(simulation.places(other))
-        if (ordinal_of(other) or ordinal) < ordinal and not (
-            is_evicted or simulation.has_moved(other)
-        ):
+        is_earlier = (ordinal_of(other) or ordinal) < ordinal
+        if is_earlier and not (is_evicted or simulation.has_moved(other)):
             return True
     return False
 

@@ -27,7 +27,7 @@ def placement_of(
     doubts: Iterable[Doubt] = (),
     **fields: Any,
 ) -> Placement[State]:
-    """`doubts` are those of no one workload."""
+    """It adds each outcome's last doubts to that. `doubts` are those of no one workload."""
     outcomes = [outcome for group in grouped for outcome in group]
     note_split_claims(simulation, outcomes)
     workloads = [_placed(simulation, group, asker.assume) for group in grouped]

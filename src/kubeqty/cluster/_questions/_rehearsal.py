@@ -54,13 +54,13 @@ class Rehearsal(Scheduler):
     ) -> None:
         super().__init__(simulation, preempts=preempts)
         self._dice, self._choice = dice, choice
-        self.least_priority = -(2**32)  # Pods below it get no node, since any other preempts them.
+        self.min_priority = -(2**32)  # Pods below it get no node, since any other preempts them.
 
     def by_chance(self, items: list[Item]) -> list[Item]:
         return self._dice.sample(items, len(items))
 
     def place_all(self, outcomes: list[Outcome], among: Mask) -> int:
-        outcomes = [each for each in outcomes if each.demand.pod.priority >= self.least_priority]
+        outcomes = [each for each in outcomes if each.demand.pod.priority >= self.min_priority]
         before, waiting = sum([outcome.placed for outcome in outcomes]), outcomes
         while self._take_turns(waiting, among):
             waiting = [outcome for outcome in waiting if outcome.missing and outcome.may_fit_later]

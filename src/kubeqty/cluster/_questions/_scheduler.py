@@ -87,7 +87,7 @@ class Scheduler:
         return placer.placed
 
     def _move_plain_pod(self, outcome: Outcome, among: Mask) -> bool:
-        """Nearly all that a drain places are such. If this fails, the long way says why."""
+        """A short way for an evicted pod that has no rules. If it fails, the long way says why."""
         pod = outcome.demand.pod
         if not (pod.node and outcome.demand.pods == [pod]):
             return False
@@ -105,7 +105,7 @@ class Scheduler:
         return placed_up_to(self.simulation, demand, count, among)
 
     def _open_to(self, outcome: Outcome, among: Mask) -> Mask:
-        """A DaemonSet has only one pod on a node."""
+        """The nodes that it may use: one domain for Kueue, and for a DaemonSet those it lacks."""
         if (key := outcome.demand.required_topology) and not outcome.placed:
             return domain_with_room(self.simulation, [outcome.demand], key, among) or among
         if not outcome.demand.is_daemon:
@@ -167,7 +167,7 @@ def domain_with_room(simulation: Simulation, demands: list[Demand], key: str, am
 
 
 def placed_up_to(simulation: Simulation, demand: Demand, count: int, among: Mask) -> Placer:
-    """This changes nothing in the simulation."""
+    """Choose nodes for up to so many pods. `Outcome.bind` adds them to the simulation."""
     question = demand.question(simulation)
     placer = placer_for(question, among)
     if count > MANY and count > 4 * among.bit_count():

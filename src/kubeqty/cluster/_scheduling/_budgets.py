@@ -15,7 +15,7 @@ from kubeqty.cluster._store._groups import Groups
 
 
 def budgets_of(simulation: Simulation, pod: Pod) -> list[str]:
-    """Their keys."""
+    """The keys of the budgets that select the pod."""
     groups = _BY_LABEL.of(simulation.store)
     if not groups:
         return []
@@ -108,7 +108,7 @@ class Evictions:
         changes, self._changes = self._changes, {}
         for key, change in changes.items():
             self._budgets[key].count(change)
-        for key in changes or self._budgets:
+        for key in changes or self._budgets:  # The first wave asks them all.
             queue, budget = self._queues[key], self._budgets[key]
             while queue and budget.take(is_healthy(simulation, queue[0][0])):
                 wave.append(queue.popleft())

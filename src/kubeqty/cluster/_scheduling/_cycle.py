@@ -1,4 +1,7 @@
-"""The one door by which a pod comes or goes. Its volumes, devices and charges follow it."""
+"""The door by which a pod comes or goes, so that its volumes, devices and charges follow it.
+
+Only a pod that has none of those, or that stands in for one during a search, may go round it.
+"""
 
 from __future__ import annotations
 

@@ -39,8 +39,8 @@ def charge_pods(simulation: Simulation, pod: Pod, count: int) -> None:
         simulation.put(QUOTA, f"{pod.namespace}/{name}", charged)
 
 
-def admit_successor(simulation: Simulation, pod: Pod) -> str:
-    """Why an evicted pod would not be made again. It then gives up its charges."""
+def release_if_refused(simulation: Simulation, pod: Pod) -> str:
+    """Give up an evicted pod's charges if a quota refuses its successor. Returns the refusal."""
     store = simulation.store
     if not store.held(QUOTA):
         return ""

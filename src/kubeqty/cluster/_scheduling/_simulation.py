@@ -219,7 +219,7 @@ class Simulation:
             self._cache[key] = make(self, *arguments, **options)
         return cast(Result, self._cache[key])
 
-    # Changes, each of which can be undone. Pods come and go through _cycle.py.
+    # Changes, each of which can be undone. For a pod's claims too, use _cycle.py.
 
     def add_nodes(self, nodes: list[Node]) -> list[int]:
         """Filters that were made before this know nothing of them."""

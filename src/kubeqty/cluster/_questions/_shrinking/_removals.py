@@ -86,7 +86,7 @@ class Removals:
         self._scheduler = _Impatient(self.simulation, keeps.asker.min_priority)
         self._rehearsals = list(rehearsals(store)) if rehearses else []
         for rehearsal in self._rehearsals:
-            rehearsal.least_priority = keeps.asker.min_priority
+            rehearsal.min_priority = keeps.asker.min_priority
         self._runs = [self._scheduler, *self._rehearsals]
         self._unplaced = pending.unplaced.copy()
         self._final = pending.awaited.copy()  # These are not tried again, as if for better luck.
@@ -150,7 +150,7 @@ class Removals:
                 last.setdefault(move.demand.pod.key, move)
             elif move.key not in last:
                 counts = self.simulation.places(move).copy()
-                last[move.key] = Outcome(Demand("", move, 1, [move]), 1, 1, placed=1, counts=counts)
+                last[move.key] = Outcome(Demand.of_pod(move), 1, 1, placed=1, counts=counts)
         return list(reversed(last.values()))
 
     def moved(self) -> int:
@@ -214,7 +214,7 @@ class Removals:
     def _rehearsed(self, node: int) -> Keep | None:
         """Each rehearsal goes on from its own outcome of the earlier removals."""
         for rehearsal in self._rehearsals:
-            if stuck := drain_nodes(rehearsal, [node]).stuck(self._keeps.asker.min_priority):
+            if stuck := drain_nodes(rehearsal, [node]).stuck(rehearsal.min_priority):
                 danger = "it may be left without a node"
                 words = f"the pod {min(stuck)} is in doubt: tight, since {danger}"
                 self._final[node] = Keep(Cause.DOUBT, words, (Doubt.TIGHT.value,))
