@@ -232,3 +232,14 @@ def test_a_plan_does_not_count_an_updated_daemon_set_twice_on_a_new_node():
     plan = state.plan(state.node_types("label:pool"), agent, workload(replicas=6))
     assert plan and plan.add == {"p": 2}
     assert plan.placement.state.report()["totals"]["free"]["cpu"] == 0
+
+
+def test_a_successor_on_an_unready_node_does_not_free_its_budget():
+    def drained(dead_cpu, *others):
+        dead = ready_node("dead", cpu=dead_cpu)
+        dead["status"]["conditions"][0]["status"] = "False"
+        pods = [running(f"w{n}", cpu="100m") for n in range(2)]
+        return state_of(NODES[0], dead, *others, *pods, budget(minAvailable=1)).drain("n1")
+
+    assert list(drained("4").blocked) == ["shop/w1"]
+    assert drained("1", ready_node("n2", cpu="64")).unchecked == ["tight"]

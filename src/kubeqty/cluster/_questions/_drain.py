@@ -19,8 +19,9 @@ from kubeqty.cluster._rules._admission._namespace import selects_more
 from kubeqty.cluster._rules._controllers import Fate, fate_of, is_unready, ordinal_of, successor_of
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._status import stays_on_its_node
-from kubeqty.cluster._scheduling._budgets import Evictions, is_exempt
+from kubeqty.cluster._scheduling._budgets import Evictions, budgets_of, is_exempt
 from kubeqty.cluster._scheduling._cycle import unschedule
+from kubeqty.cluster._scheduling._filters._of_the_node import wanted_nodes
 from kubeqty.cluster._scheduling._nodes._index import PodGroups
 from kubeqty.cluster._scheduling._nodes._kernel import kernel
 from kubeqty.cluster._scheduling._quotas import release_if_refused
@@ -73,6 +74,12 @@ def drain(
 
 def _has_spare_room(simulation: Simulation, nodes: list[int]) -> bool:
     demands = [Demand.of_pod(pod) for pod, _ in _to_evict(simulation, nodes)]
+    unready = simulation.staying & simulation.table.down
+    for demand in demands if unready else ():  # A pod that lands there holds up its budget.
+        if budgets_of(simulation, demand.pod) and unready & wanted_nodes(
+            demand.question(simulation)
+        ):
+            return False
     return has_spare_room(simulation, demands, simulation.staying)
 
 
@@ -115,7 +122,7 @@ def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool 
         scheduler.place_all(pending, simulation.staying)
         waiting = [outcome for outcome in pending if outcome.missing and _may_fit_later(outcome)]
         for outcome in pending:
-            if outcome.placed:
+            if outcome.placed and not simulation.unready_nodes(outcome.counts):
                 others_wait_for_it = evictions.count_as_ready(outcome.demand.pod)
                 note_split_claims(simulation, [outcome] if others_wait_for_it else [])
 
