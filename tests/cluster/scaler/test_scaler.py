@@ -230,3 +230,11 @@ def test_the_saved_memory_of_format_version_1_is_read():
 def test_a_bad_argument_is_refused_at_once(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         Scaler(**{"by": BY} | options)
+
+
+def test_a_node_whose_gpus_are_late_counts_towards_the_limit():
+    step = Driver(types=[NodeType("gpu", {"cpu": 4, GPU: 1}, pool="gpu")], limits={GPU: 1})
+    pods = waiting(1, containers=asking())
+    assert step(0, *pods) == [("gpu", 1)]
+    assert step(90, *pods, pooled("a", "gpu", 90)) == step(990, *pods, pooled("a", "gpu", 90)) == []
+    assert [placed.cause for placed in step.step.waiting] == ["limit"]

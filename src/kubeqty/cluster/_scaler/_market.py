@@ -12,12 +12,12 @@ from itertools import count
 from kubeqty.cluster._questions._planning._new_nodes import Cap, NodeTemplate, spent_on
 from kubeqty.cluster._questions._planning._node_types import Pools, pool_of
 from kubeqty.cluster._questions._planning._pools import tells_kinds_apart
-from kubeqty.cluster._questions._planning._starting import SIZE, own_pods, starting_nodes
+from kubeqty.cluster._questions._planning._starting import SIZE, likeliest, own_pods, starting_nodes
 from kubeqty.cluster._questions._planning._trial import Setting
 from kubeqty.cluster._rules._admission._common import is_extended
 from kubeqty.cluster._rules._nodes import counts_in_pool
 from kubeqty.cluster._scaler._options import Options
-from kubeqty.cluster._schema._records import Footprint
+from kubeqty.cluster._schema._records import Footprint, Node
 from kubeqty.cluster._store._selection import total_of
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
@@ -107,7 +107,7 @@ class Market:
         self.set_caps()
         added, sizes = Counter[NodeTemplate](), self.sizes()
         for pool, least in sorted(self._options.min_nodes.items()):
-            templates = [own for own in self.templates.values() if self.pool_of(own) == pool]
+            templates = self._of_pool(pool)
             while sizes[pool] < least:
                 spent = spent_on(added.elements())
                 able = [own for own in templates if own.allowance(spent)[0]]
@@ -136,12 +136,28 @@ class Market:
     def _coming(self) -> Counter[NodeTemplate]:
         return self.ordered + Counter(filter(None, self.starting.values()))
 
+    def _of_pool(self, pool: str) -> list[NodeTemplate]:
+        return [template for template in self.templates.values() if self.pool_of(template) == pool]
+
+    @cached_property
+    def _present(self) -> list[tuple[Node, NodeTemplate | None]]:
+        """The nodes that have started and count towards the bounds, each with its type."""
+        present = []
+        for kind in self.pools.kinds:
+            templates = self._of_pool(kind.pool)
+            started = [node for node in kind.nodes if not self.starting.get(node.key)]
+            present += [(n, likeliest(n, templates)) for n in started if counts_in_pool(n)]
+        return present
+
     def _total(self, resource: str) -> int:
-        started = [name for name in self.pools.of_node if not self.starting.get(name)]
-        nodes = [self._store.nodes[name] for name in started]
-        present = sum([node.allocatable.get(resource, 0) for node in nodes if counts_in_pool(node)])
-        coming = [count * self._allocatable(own, resource) for own, count in self._coming().items()]
-        return present + sum(coming)
+        """A node that has yet to report its type's devices may still do so, however late."""
+        total = 0
+        for node, template in self._present:
+            promised = template.room.get(resource, 0) if template else 0
+            total += node.allocatable.get(resource) or promised
+        for template, coming in self._coming().items():
+            total += coming * self._allocatable(template, resource)
+        return total
 
     def _allocatable(self, template: NodeTemplate, resource: str) -> int:
         """A type's room is net of the daemons. The largest of any node stand for them."""

@@ -28,14 +28,18 @@ def starting_nodes(store: Store, templates: list[NodeTemplate], asker: Asker[Any
         if not asker.is_young(node) or not counts_in_pool(node):
             continue
         is_idle = runs_only_daemons(store, name)
-        possible = [template for template in templates if could_be(node, template)]
-        template = max(possible, key=partial(_likeness, node), default=None)
+        template = likeliest(node, templates)
         if template is None:
             if is_idle and (node.taints or not node.ready):
                 found[name] = None
         elif _lacks_something(store, node, template, is_idle):
             found[name] = template
     return found
+
+
+def likeliest(node: Node, templates: list[NodeTemplate]) -> NodeTemplate | None:
+    possible = [template for template in templates if could_be(node, template)]
+    return max(possible, key=partial(_likeness, node), default=None)
 
 
 def could_be(node: Node, template: NodeTemplate) -> bool:
