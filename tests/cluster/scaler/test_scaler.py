@@ -238,3 +238,9 @@ def test_a_node_whose_gpus_are_late_counts_towards_the_limit():
     assert step(0, *pods) == [("gpu", 1)]
     assert step(90, *pods, pooled("a", "gpu", 90)) == step(990, *pods, pooled("a", "gpu", 90)) == []
     assert [placed.cause for placed in step.step.waiting] == ["limit"]
+
+
+def test_the_maximum_of_a_type_counts_the_nodes_that_have_come():
+    step = Driver(types=[replace(CHEAP, max_nodes=2)])
+    assert step(0, *waiting(5)) == [("cheap", 2)]
+    assert step(60, *waiting(5), pooled("a", "cheap", 50), pooled("b", "cheap", 50)) == []

@@ -92,8 +92,8 @@ class Market:
             pool = self.pool_of(template)
             template.caps = {}
             if (most := template.type.max_nodes) is not None:
-                coming = self._coming()[template]
-                template.caps[Cap("max_nodes", template.type.name, most - coming)] = 1
+                size = self._coming()[template] + sum(own is template for _, own in self._present)
+                template.caps[Cap("max_nodes", template.type.name, most - size)] = 1
             for name in left:
                 if amount := self._allocatable(template, name):
                     template.caps[Cap("limit", name, left[name])] = amount
