@@ -244,3 +244,12 @@ def test_the_maximum_of_a_type_counts_the_nodes_that_have_come():
     step = Driver(types=[replace(CHEAP, max_nodes=2)])
     assert step(0, *waiting(5)) == [("cheap", 2)]
     assert step(60, *waiting(5), pooled("a", "cheap", 50), pooled("b", "cheap", 50)) == []
+
+
+@pytest.mark.parametrize(("sound", "bought"), [(0, "dear"), (1, "cheap")])
+def test_a_pool_whose_nodes_never_get_ready_gives_way_to_another(sound, bought):
+    step, pods = Driver(types=[CHEAP, DEAR]), waiting(1)
+    assert step(900, unready(pooled("a", "cheap", 0)), *pods) == [("cheap", 1), "a"]
+    busy = [pooled("c", "cheap", 950), running("busy", "c", "Job/busy", cpu="3")] * sound
+    assert step(960, unready(pooled("b", "cheap", 950)), *busy, *pods) == []
+    assert step(1850, unready(pooled("b", "cheap", 950)), *busy, *pods) == [(bought, 1), "b"]

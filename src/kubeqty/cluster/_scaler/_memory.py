@@ -9,6 +9,7 @@ from math import isfinite
 from typing import Any
 
 from kubeqty._errors import quote
+from kubeqty.cluster._schema._records import Node
 from kubeqty.cluster._store._store import Store
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import read_count
@@ -80,8 +81,8 @@ class Memory:
         self.backoff[pool] = now + turn * 2 ** min(self.failures.get(pool, 0), MOST_DOUBLINGS)
         self.failures[pool] = self.failures.get(pool, 0) + 1
 
-    def see_nodes(self, store: Store, now: float, startup_seconds: float) -> None:
-        """Note the new ones, and forget those that are gone."""
+    def see_nodes(self, store: Store, now: float, startup_seconds: float) -> list[Node]:
+        """Note the new ones, and forget those that are gone. Returns those that have got ready."""
         known, self.last_step = self.nodes, now
         new = dict.fromkeys(sorted(store.nodes.keys() - known.keys()), now)
         self.unmatched = self.unmatched | new if self.orders else {}
@@ -92,6 +93,7 @@ class Memory:
                 del times[name]
         self.leaving = _recent(self.leaving, now, startup_seconds)
         self.replaced = _recent(self.replaced, now, 2 * startup_seconds)
+        return [node for name, node in store.nodes.items() if node.ready and not known.get(name)]
 
     def _check(self) -> None:
         numbers = [self.last_step, *(order.since for order in self.orders)]

@@ -17,7 +17,7 @@ from kubeqty.cluster._questions._placement import placement_of
 from kubeqty.cluster._questions._plan import Planned, planned_for
 from kubeqty.cluster._questions._planning._needs import displaced_pods, pods_needing_nodes
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, with_nodes
-from kubeqty.cluster._questions._planning._node_types import Pools
+from kubeqty.cluster._questions._planning._node_types import Pools, pool_key
 from kubeqty.cluster._questions._planning._starting import could_be
 from kubeqty.cluster._questions._shrink import cut_until_no_more_is_bought
 from kubeqty.cluster._questions._shrinking._keeps import Keeps
@@ -38,7 +38,8 @@ class Turn:
 
     def __init__(self, options: Options, memory: Memory, store: Store, asker: Asker[Any]) -> None:
         self._options, self._memory, self._asker, self._step = options, memory, asker, Step()
-        memory.see_nodes(store, asker.now, asker.startup_seconds)
+        for node in memory.see_nodes(store, asker.now, asker.startup_seconds):
+            memory.failures.pop(node.labels.get(pool_key(options.by), ""), None)
         self._store, self._headroom, _ = demands(store, options.headroom, None, ())
         for demand in self._headroom:  # It updates no workload, and real pods come before it.
             demand.origin = demand.origin | {"objects": {}}
@@ -49,6 +50,7 @@ class Turn:
         market = self._survey()
         if names := _removing.duds(self._store, market.pools, self._memory):
             self._remove(names, market.pools)
+            self._blame_pools_of(names, market.pools)
             market = self._survey()
         self._settle_orders(market)
         hopeless = self._buy(market)
@@ -78,6 +80,19 @@ class Turn:
         closed = {pool for pool, until in memory.backoff.items() if self._asker.now < until}
         return Market(self._store, pools, (known | learned).values(), options, closed)
 
+    def _blame_pools_of(self, duds: list[str], pools: Pools) -> None:
+        """A pool none of whose new nodes gets ready has one more try, and is then left alone."""
+        memory, nodes, seconds = self._memory, self._store.nodes, self._asker.startup_seconds
+        for pool, dud in {pools.of_node[name].pool: nodes[name] for name in duds}.items():
+            births = [
+                nodes[name].created or 0 for name in pools.members(pool) if memory.nodes[name]
+            ]
+            if max(births, default=0) > (dud.created or 0) - seconds:
+                continue
+            if pool in memory.failures:
+                memory.fail(pool, self._asker.now, seconds)
+            memory.failures.setdefault(pool, 1)
+
     def _settle_orders(self, market: Market) -> None:
         """A node belongs to the oldest order that it could be: for good, once it has its labels."""
         memory, nodes, now = self._memory, self._store.nodes, self._asker.now
@@ -106,8 +121,6 @@ class Turn:
                 self._step.cancel.append(Order(template.type, count, order.reason))
                 memory.fail(market.pool_of(template), now, self._asker.startup_seconds)
                 market.closed.add(market.pool_of(template))
-            else:
-                memory.failures.pop(market.pool_of(template), None)
 
     def _buy(self, market: Market) -> set[str]:
         """Returns the gangs that cannot be completed."""
