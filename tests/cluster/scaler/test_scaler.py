@@ -253,3 +253,12 @@ def test_a_pool_whose_nodes_never_get_ready_gives_way_to_another(sound, bought):
     busy = [pooled("c", "cheap", 950), running("busy", "c", "Job/busy", cpu="3")] * sound
     assert step(960, unready(pooled("b", "cheap", 950)), *busy, *pods) == []
     assert step(1850, unready(pooled("b", "cheap", 950)), *busy, *pods) == [(bought, 1), "b"]
+
+
+def test_only_the_refused_part_of_an_order_is_bought_elsewhere():
+    step = Driver(types=[CHEAP, DEAR])
+    assert step(0, *waiting(3)) == [("cheap", 3)]
+    step.scaler.failed(replace(step.step.add[0], count=1))
+    assert step(30, *waiting(3)) == [("dear", 1)]
+    with pytest.raises(TypeError, match="expected an Order"):
+        step.scaler.failed("cheap")

@@ -22,7 +22,7 @@ from kubeqty.cluster._scaler._options import Options, read_seconds
 from kubeqty.cluster._scaler._turn import Turn
 from kubeqty.cluster._state import ClusterState
 from kubeqty.packing import NodeType
-from kubeqty.packing._node_type import distinct, read_counts, read_resources
+from kubeqty.packing._node_type import distinct, read_count, read_counts, read_resources
 
 if TYPE_CHECKING:
     from kubeqty._parsing._exact import Amount
@@ -95,11 +95,18 @@ class Scaler:
         return step
 
     def failed(self, order: Order) -> None:
-        """The cloud has refused this order. Its pool is left alone for a time."""
-        memory = self._memory
-        own = [held for held in memory.orders if held.type == order.type.name]
-        if own:
-            memory.orders.remove(max(reversed(own), key=lambda held: held.count == order.count))
+        """The cloud has refused this order. Its pool is left alone for a time.
+
+        If it refused only some nodes, pass `dataclasses.replace(order, count=refused)`.
+        """
+        if not isinstance(order, Order):
+            raise TypeError(f"expected an Order from step.add, not {quote(order)}")
+        memory, refused = self._memory, read_count("the order's count", order.count)
+        own = [held for held in reversed(memory.orders) if held.type == order.type.name]
+        if own and refused:
+            held = max(own, key=lambda held: held.count == refused)
+            held.count -= min(refused, held.count)
+            memory.orders = [held for held in memory.orders if held.count]
             pool = pool_of(pool_key(self._options.by), order.type)
             memory.fail(pool, memory.last_step, self._asker.startup_seconds)
 
