@@ -59,6 +59,13 @@ def in_field(field: str, value: object, error: QuantityError | TypeError) -> Qua
     return FieldTypeError(f"{field}: {error}", value)
 
 
+def read_flag(name: str, given: object) -> bool:
+    """Text such as "false", from an environment variable, would be true."""
+    if isinstance(given, str):
+        raise TypeError(f"{name} must be True or False, not {quote(given)}")
+    return bool(given)
+
+
 def quote(value: object) -> str:
     """A repr that is short, and quick to make, however large the value."""
     if isinstance(value, str):

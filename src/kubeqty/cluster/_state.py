@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from decimal import Decimal
 from typing import TYPE_CHECKING, Literal, NoReturn
 
+from kubeqty._errors import read_flag
 from kubeqty._parsing._exact import check_choice
 from kubeqty._public import public
 from kubeqty._typing import Self
@@ -188,7 +189,8 @@ class ClusterState:
         from kubeqty.cluster._questions import _drain
 
         with self._asker(assume) as asker:
-            return _drain.drain(self._whole(), nodes, delete_emptydir_data, asker)
+            deletes_emptydirs = read_flag("delete_emptydir_data", delete_emptydir_data)
+            return _drain.drain(self._whole(), nodes, deletes_emptydirs, asker)
 
     def node_types(
         self, by: str, *, cost: Mapping[str, float | Decimal | str] | None = None
@@ -259,7 +261,7 @@ class ClusterState:
                 types=types,
                 min_nodes=min_nodes,
                 keep=keep,
-                deletes_emptydirs=delete_emptydir_data,
+                deletes_emptydirs=read_flag("delete_emptydir_data", delete_emptydir_data),
             )
 
     def _asker(

@@ -163,3 +163,11 @@ def test_a_pod_of_low_priority_needs_no_node_but_every_other_reason_holds():
 
 def test_the_scheduler_of_gkes_packing_profile_is_no_doubt():
     assert why_it_stays(running("p", schedulerName="gke.io/optimize-utilization-scheduler")) is None
+
+
+def test_text_is_not_taken_for_leave_to_delete_data():
+    state = state_of(ready_node("n1"))
+    with pytest.raises(TypeError, match="must be True or False"):
+        state.drain("n1", delete_emptydir_data="false")
+    with pytest.raises(TypeError, match="must be True or False"):
+        state.shrink("label:kubernetes.io/hostname", delete_emptydir_data="false")

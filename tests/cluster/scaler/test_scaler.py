@@ -218,6 +218,7 @@ def test_the_saved_memory_of_format_version_1_is_read():
         ({"types": [CHEAP, replace(DEAR, cost_is_size=True)]}, "no price for the pool 'dear'"),
         ({"cost": {"a": "free"}}, "must be a decimal number"),
         ({"limits": {"cpu": "1x"}}, "limits"),
+        ({"delete_emptydir_data": "false"}, "must be True or False"),
         ({"startup_seconds": 0}, "more than 0"),
         ({"unneeded_seconds": float("nan")}, "must be finite"),
         ({"saved": "{}"}, "reads version 1"),

@@ -9,7 +9,7 @@ from decimal import Decimal
 from operator import index
 from typing import TYPE_CHECKING, Any
 
-from kubeqty._errors import quote
+from kubeqty._errors import quote, read_flag
 from kubeqty._public import public
 from kubeqty.cluster._manifests._reading import read_workloads
 from kubeqty.cluster._questions._answers import MIN_PRIORITY, STARTUP_SECONDS, Order, Step
@@ -68,7 +68,7 @@ class Scaler:
             read_resources("limits", limits).to_scheduler_units(),
             read_workloads(headroom),
             read_seconds("unneeded_seconds", unneeded_seconds),
-            delete_emptydir_data,
+            read_flag("delete_emptydir_data", delete_emptydir_data),
         )
         if not read_seconds("startup_seconds", startup_seconds):
             raise ValueError("startup_seconds must be more than 0")

@@ -87,7 +87,7 @@ class Turn:
             births = [
                 nodes[name].created or 0 for name in pools.members(pool) if memory.nodes[name]
             ]
-            if max(births, default=0) > (dud.created or 0) - seconds:
+            if any(birth > (dud.created or 0) - seconds for birth in births):
                 continue
             if pool in memory.failures:
                 memory.fail(pool, self._asker.now, seconds)
