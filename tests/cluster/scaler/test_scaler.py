@@ -219,6 +219,7 @@ def test_the_saved_memory_of_format_version_1_is_read():
         ({"cost": {"a": "free"}}, "must be a decimal number"),
         ({"limits": {"cpu": "1x"}}, "limits"),
         ({"delete_emptydir_data": "false"}, "must be True or False"),
+        ({"headroom": {"cpu": 4}}, "headroom: is no pod or workload"),
         ({"startup_seconds": 0}, "more than 0"),
         ({"unneeded_seconds": float("nan")}, "must be finite"),
         ({"saved": "{}"}, "reads version 1"),
@@ -263,3 +264,16 @@ def test_only_the_refused_part_of_an_order_is_bought_elsewhere():
     assert step(30, *waiting(3)) == [("dear", 1)]
     with pytest.raises(TypeError, match="expected an Order"):
         step.scaler.failed("cheap")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"types": []}, "no node has the label:pool"),
+        ({"max_nodes": {"Cheap": 1}}, "the pool 'Cheap' has a minimum or a maximum"),
+        ({"limits": {"cpus": 4}}, "no node type has the resource 'cpus'"),
+    ],
+)
+def test_a_name_that_bounds_nothing_gets_a_warning(options, message):
+    with pytest.warns(UserWarning, match=message):
+        Driver(**{"types": [CHEAP]} | options)(0)

@@ -9,6 +9,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import count
 
+from kubeqty._errors import quote, warn
 from kubeqty.cluster._questions._planning._new_nodes import Cap, NodeTemplate, spent_on
 from kubeqty.cluster._questions._planning._node_types import Pools, pool_of
 from kubeqty.cluster._questions._planning._pools import tells_kinds_apart
@@ -101,6 +102,18 @@ class Market:
                 template.caps[Cap("max_nodes", pool, options.max_nodes[pool] - sizes[pool])] = 1
             if pool in self.closed:
                 template.caps[Cap("backoff", pool, 0)] = 1
+
+    def warn_of_typos(self) -> None:
+        """A mistyped name would leave a pool or a resource with no bound."""
+        options, templates = self._options, self.templates.values()
+        pools = {*map(self.pool_of, templates), *(kind.pool for kind in self.pools.kinds)}
+        if not pools:
+            warn(f"no node has the {options.by}, and no type is given, so none can be ordered")
+        for pool in sorted({*options.min_nodes, *options.max_nodes} - pools):
+            warn(f"the pool {quote(pool)} has a minimum or a maximum, but no node and no type")
+        for name in options.limits:
+            if not any(name in template.room for template in templates):
+                warn(f"limits: no node type has the resource {quote(name)}")
 
     def up_to_minimums(self) -> Counter[NodeTemplate]:
         """Of each pool's cheapest types, in turn."""

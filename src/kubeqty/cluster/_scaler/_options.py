@@ -9,6 +9,7 @@ from kubeqty._errors import quote
 from kubeqty.cluster._manifests._workload import Workload
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate
 from kubeqty.cluster._questions._planning._node_types import pool_key, pool_of
+from kubeqty.cluster._questions._planning._pools import unpriced
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.packing import NodeType
 from kubeqty.packing._node_type import read_cost
@@ -46,7 +47,7 @@ class Options:
         if self.prices is None:
             return node_type
         if (price := self.prices.get(node_type.name, self.prices.get(pool))) is None:
-            raise ValueError(f"cost has no price for the pool {quote(pool)}")
+            raise unpriced(pool)
         return replace(node_type, cost=read_cost("cost", price), cost_is_size=False)
 
 

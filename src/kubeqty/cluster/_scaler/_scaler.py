@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from kubeqty._errors import quote, read_flag
 from kubeqty._public import public
+from kubeqty.cluster._errors import IngestError
 from kubeqty.cluster._manifests._reading import read_workloads
 from kubeqty.cluster._questions._answers import MIN_PRIORITY, STARTUP_SECONDS, Order, Step
 from kubeqty.cluster._questions._asker import Asker
@@ -59,6 +60,11 @@ class Scaler:
         saved: Mapping[str, Any] | None = None,
     ) -> None:
         given = distinct(types)
+        try:
+            spare = read_workloads(headroom)
+        except IngestError as error:
+            error.source = error.source or "headroom"
+            raise
         self._options = Options(
             by,
             given,
@@ -66,7 +72,7 @@ class Scaler:
             read_counts("min_nodes", min_nodes),
             read_counts("max_nodes", max_nodes),
             read_resources("limits", limits).to_scheduler_units(),
-            read_workloads(headroom),
+            spare,
             read_seconds("unneeded_seconds", unneeded_seconds),
             read_flag("delete_emptydir_data", delete_emptydir_data),
         )

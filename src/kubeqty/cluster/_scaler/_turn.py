@@ -52,6 +52,7 @@ class Turn:
             self._remove(names, market.pools)
             self._blame_pools_of(names, market.pools)
             market = self._survey()
+        market.warn_of_typos()
         self._settle_orders(market)
         hopeless = self._buy(market)
 

@@ -64,11 +64,16 @@ def node_kinds(
             if cost is None:
                 price: object = _price_by_size(store, kind)
             elif (price := cost.get(name, cost.get(pool, cost.get(stem)))) is None:
-                raise ValueError(f"cost has no price for the pool {quote(pool)}")
+                raise unpriced(pool)
             kind.name, kind.is_priced = name, cost is not None
             kind.price = read_cost(f"the cost of {name}", price)
         kinds += found
     return kinds
+
+
+def unpriced(pool: str) -> ValueError:
+    rule = "a type's own cost is a price too, so give every pool one in cost"
+    return ValueError(f"cost has no price for the pool {quote(pool)}, and others have one; {rule}")
 
 
 def _soundest(store: Store, nodes: list[Node]) -> tuple[Amounts, Node]:
