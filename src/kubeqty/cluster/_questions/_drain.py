@@ -154,7 +154,7 @@ def _evict(simulation: Simulation, pod: Pod, node: int) -> Outcome:
 def _may_have_an_unread_budget(simulation: Simulation, pod: Pod) -> bool:
     """Files from a real cluster, whose pods have uids, may just lack the budgets."""
     budgets = simulation.coverage(BUDGET, pod.namespace)
-    may_be_left_out = bool(pod.uid) and not (budgets.is_whole or simulation.store.reading.is_live)
+    may_be_left_out = not (budgets.is_whole or simulation.store.reading.is_live) and bool(pod.uid)
     return (budgets.may_hide_some or may_be_left_out) and not is_exempt(simulation, pod)
 
 

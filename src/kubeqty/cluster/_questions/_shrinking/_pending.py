@@ -16,12 +16,14 @@ from kubeqty.cluster._questions._planning._needs import (
     unschedule_all,
     why_not_buy,
 )
+from kubeqty.cluster._questions._planning._starting import SIZE
 from kubeqty.cluster._questions._scheduler import Scheduler
 from kubeqty.cluster._questions._shrinking._keeps import Keep, needed_by
 from kubeqty.cluster._questions._updates import updates_of
 from kubeqty.cluster._scheduling._alike import label_keys_read
 from kubeqty.cluster._scheduling._filters import placer_for
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, has, only
+from kubeqty.cluster._scheduling._nodes._table import FREE
 from kubeqty.cluster._scheduling._simulation import Simulation
 from kubeqty.cluster._store._store import Store
 
@@ -77,12 +79,26 @@ class Pending:
         self, simulation: Simulation, node: int, left: dict[Demand, int]
     ) -> dict[Demand, int]:
         """How many of those that are left a drained node takes. The simulation stays as it is."""
-        mark = simulation.mark()
-        able = [d for d in left if left[d] and has(self._could_hold[d], node)]
-        outcomes = [Outcome(demand, left[demand], left[demand]) for demand in able]
-        Scheduler(simulation).place_all(outcomes, only(node))
+        mark, scheduler, outcomes = simulation.mark(), Scheduler(simulation), []
+        for demand, count in left.items():
+            if (
+                count
+                and has(self._could_hold[demand], node)
+                and _has_room(simulation, demand, node)
+            ):
+                outcomes.append(outcome := Outcome(demand, count, count))
+                scheduler.place(outcome, only(node))
+        scheduler.place_all([outcome for outcome in outcomes if outcome.may_fit_later], only(node))
         simulation.undo(mark)
         return {outcome.demand: outcome.placed for outcome in outcomes if outcome.placed}
+
+
+def _has_room(simulation: Simulation, demand: Demand, node: int) -> bool:
+    """For its CPU and memory. This spares most demands the filters, once the first has the node."""
+    request = demand.pod.footprint.request
+    return all(
+        simulation.column((FREE, name))[node] >= request(name) for name in SIZE if request(name)
+    )
 
 
 def _could_hold(simulation: Simulation, demand: Demand) -> Mask:
