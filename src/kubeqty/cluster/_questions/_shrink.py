@@ -12,7 +12,6 @@ from kubeqty._errors import quote, warn
 from kubeqty.cluster._questions._answers import Placement, Shrink, State
 from kubeqty.cluster._questions._asker import Asker
 from kubeqty.cluster._questions._demand import Demand
-from kubeqty.cluster._questions._outcome import store_after
 from kubeqty.cluster._questions._placement import grouped_by_name, placement_of
 from kubeqty.cluster._questions._plan import Planned, planned_for, setting_for
 from kubeqty.cluster._questions._planning._needs import pods_needing_nodes
@@ -140,7 +139,7 @@ def cut_until_no_more_is_bought(
     """A removal can change a plan in other ways too, as by the domains that a spread counts."""
     step = 1
     while removals.done:
-        after = plan_for(store_after(removals.simulation, removals.moves()))
+        after = plan_for(removals.store_after())
         if not (after.bought or after.short()):
             return
         before = plan_before()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubeqty.cluster._questions._answers import Cause
@@ -28,6 +29,7 @@ from kubeqty.cluster._questions._shrinking._keeps import (
 from kubeqty.cluster._questions._shrinking._pending import Pending
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._nodes import counts_in_pool
+from kubeqty.cluster._rules._status import settled
 from kubeqty.cluster._scheduling._budgets import count_out
 from kubeqty.cluster._scheduling._filter import HOSTNAME
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, first_in, has, kernel
@@ -143,15 +145,25 @@ class Removals:
         return len(undone)
 
     def moves(self) -> list[Outcome]:
-        """The last of each pod, since one may land on a node that goes later."""
-        last: dict[str, Outcome] = {}
-        for move in reversed([move for removal in self.done for move in removal.moves]):
-            if isinstance(move, Outcome):
-                last.setdefault(move.demand.pod.key, move)
-            elif move.key not in last:
+        outcomes = []
+        for move in self._last_moves():
+            if isinstance(move, Pod):
                 counts = self.simulation.places(move).copy()
-                last[move.key] = Outcome(Demand.of_pod(move), 1, 1, placed=1, counts=counts)
-        return list(reversed(last.values()))
+                move = Outcome(Demand.of_pod(move), 1, 1, placed=1, counts=counts)
+            outcomes.append(move)
+        return outcomes
+
+    def store_after(self) -> Store:
+        """As from the `moves`, which would be many objects."""
+        names, homes = self.simulation.table.names, []
+        for pod in map(_pod_of, self._last_moves()):
+            nodes = list(self.simulation.places(pod))
+            homes.append((pod, names[nodes[0]] if nodes else ""))
+        return self.simulation.store_after(settled(homes))
+
+    def _last_moves(self) -> Iterable[Pod | Outcome]:
+        """A pod may land on a node that goes later."""
+        return {_pod_of(move).key: move for each in self.done for move in each.moves}.values()
 
     def moved(self) -> int:
         return sum([len(removal.moves) for removal in self.done])
@@ -291,6 +303,10 @@ class Removals:
 
     def _kind_of(self, node: int) -> NodeKind:
         return self._keeps.pools.of_node[self.simulation.table.names[node]]
+
+
+def _pod_of(move: Pod | Outcome) -> Pod:
+    return move if isinstance(move, Pod) else move.demand.pod
 
 
 def _counts_cordoned_hosts(spread: Spread) -> bool:
