@@ -10,6 +10,7 @@ import pytest
 
 from kubeqty import Quantity, parse_bytes, parse_millis, parse_quantity, scan_quantity
 from kubeqty.cluster import ClusterState
+from kubeqty.cluster._scheduling._simulation import Simulation
 from tests.cluster.objects import (
     REQUIRED,
     container,
@@ -21,6 +22,7 @@ from tests.cluster.objects import (
     ready_node,
     workload,
 )
+from tests.support import ROOT
 
 # CPython keeps up to 4,096 attribute names alive there, which looks like slow growth.
 clear_attribute_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
@@ -104,3 +106,15 @@ def test_questions_keep_nothing():
         state.fit(workload(affinity=avoiding, nodeSelector={f"pool-{n}": "a"}))
 
     assert growth(work, 128) < 15_000
+
+
+def test_a_simulation_is_freed_without_the_garbage_collector():
+    state = ClusterState.load(ROOT / "examples" / "zones" / "cluster.yaml")
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(each, Simulation) for each in gc.get_objects())
+        state.fit(workload(), namespace="shop"), state.drain("west-1")
+        assert sum(isinstance(each, Simulation) for each in gc.get_objects()) == before
+    finally:
+        gc.enable()

@@ -9,7 +9,7 @@ cdef class Simulation:
     cdef public object nodes, draining
     cdef readonly set made_pods, made_workloads
     cdef dict _store_rows, _places, _changes, _objects, _columns, _new_groups, _trackers, _cache
-    cdef object _lowest_added
+    cdef object _lowest_added, __weakref__
     cdef list _log, _new_pods
 
     cpdef dict places(self, Pod pod)

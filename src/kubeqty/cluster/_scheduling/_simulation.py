@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -50,7 +51,11 @@ class Tracker:
     """
 
     def __init__(self, simulation: Simulation) -> None:
-        self.simulation = simulation
+        self._simulation = weakref.ref(simulation)  # A cycle would keep its whole store alive.
+
+    @property
+    def simulation(self) -> Simulation:
+        return cast(Simulation, self._simulation())
 
     def bind(self, pod: Pod, node: int, count: int) -> None:
         """So many of the pod have come to the node. A negative count releases them."""
@@ -78,7 +83,7 @@ class Simulation:
         self._changes: dict[int, dict[Pod, int]] = {}  # The same by node, beside the store's pods
         self._new_pods: list[Pod] = []  # Those that the store lacks
         self._objects: dict[Kind[Any], dict[str, Any]] = {}
-        # Each entry has a function that undoes, and its arguments. A pod's has only those, so that
+        # Each entry has a method that undoes, and its arguments. A pod's has only those, so that
         # the garbage collector does not follow it.
         self._log: list[tuple[Any, ...]] = []
 
@@ -224,18 +229,18 @@ class Simulation:
     def add_nodes(self, nodes: list[Node]) -> list[int]:
         """Filters that were made before this know nothing of them."""
         rows = list(range(len(self.table.nodes), len(self.table.nodes) + len(nodes)))
-        self._log.append((self._use_table, self.table, self.nodes))
+        self._log.append((Simulation._use_table, self.table, self.nodes))
         self._use_table(self.table.with_nodes(nodes), self.nodes | kernel.mask_of(rows))
         return rows
 
     def remove_node(self, node: int) -> None:
         for pod, count in self.pods_on(node).items():
             self.add_pods(pod, node, -count)
-        self._log.append((setattr, self, "nodes", self.nodes))
+        self._log.append((setattr, "nodes", self.nodes))
         self.nodes = without(self.nodes, only(node))
 
     def cordon(self, node: int) -> None:
-        self._log.append((setattr, self, "draining", self.draining))
+        self._log.append((setattr, "draining", self.draining))
         self.draining |= only(node)
 
     def add_pods(self, pod: Pod, node: int, count: int = 1) -> None:
@@ -263,13 +268,13 @@ class Simulation:
     def put(self, kind: Kind[Content], key: str, content: Content | None) -> None:
         """Replace an object, or delete it with None."""
         before, own = self.content(kind, key), self._objects.setdefault(kind, {})
-        self._log.append((self._put_back, kind, key, before, key in own))
+        self._log.append((Simulation._put_back, kind, key, before, key in own))
         own[key] = content
         self._tell_trackers(kind, key, before)
 
     def remember(self, among: set[Result], item: Result) -> None:
         if item not in among:
-            self._log.append((among.remove, item))
+            self._log.append((lambda _: among.remove(item),))
             among.add(item)
 
     def mark(self) -> int:
@@ -279,7 +284,7 @@ class Simulation:
         while len(self._log) > mark:
             entry = self._log.pop()
             if not isinstance(entry[0], Pod):
-                entry[0](*entry[1:])
+                entry[0](self, *entry[1:])
             elif len(entry) == 3:
                 self._count(*entry)
             else:
