@@ -32,6 +32,7 @@ from kubeqty._cli._views import (
     troubles_of,
     with_devices,
 )
+from kubeqty.cluster import PodState
 
 MOST_RESOURCES = 16
 MOST_PENDING, MOST_OTHERS = 10, 3
@@ -63,7 +64,8 @@ def lines(view: View, height: int | None = None) -> list[str]:
         f"{name}: {amounts(each['requested'])}" for name, each in report["missing_nodes"].items()
     ]
     trouble = [f"{len(names):,} {state}: {listed(names)}" for state, names in troubles.items()]
-    pending = [_pending(view, group) for group in report["pending"][: MOST_PENDING + 1]]
+    pods = dict(view.state.pods.where(status="pending").items())  # This needs no index of all pods.
+    pending = [_pending(pods, group) for group in report["pending"][: MOST_PENDING + 1]]
     pending += [""] * (len(report["pending"]) - len(pending))
     problems = [": ".join(each.values()) for each in report["problems"]]
     lists = [
@@ -282,11 +284,11 @@ def _totals(report: Row) -> list[str]:
     return table
 
 
-def _pending(view: View, group: Row) -> str:
+def _pending(pods: dict[str, PodState], group: Row) -> str:
     wishes = [f"{key}={value}" for key, value in group["node_selector"].items()]
     wishes += ["node affinity"] if group["node_affinity"] is not None else []
     where = f"; needs {', '.join(wishes)}" if wishes else ""
-    names = list(dict.fromkeys(name_of(view.state.pods[key]) for key in group["examples"]))
+    names = list(dict.fromkeys(name_of(pods[key]) for key in group["examples"]))
     owner = names[0] + (" and others" if names[1:] else "")
     return f"{owner}, {group['count']} {group['status']}: {amounts(group['requests'])}{where}"
 

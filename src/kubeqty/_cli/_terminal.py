@@ -83,7 +83,7 @@ def listed(names: list[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + more
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**15)  # A report may try each of 5,000 nodes' figures in several layouts.
 def amount(resource: str, count: int) -> str:
     """From scheduler units."""
     return for_people(Resources.from_scheduler_units({resource: count})[resource])

@@ -16,6 +16,11 @@ OF_PODS = ("requested", "limits")
 OF_WORKLOADS = (*OF_PODS, "pending")
 DETAILS = ("created", "provider_id", "addresses", "conditions", "annotations")
 NO_LABEL = "<none>"  # Not a valid label value, so it cannot be mistaken for one.
+_PRESSURES = {
+    "disk pressure": ("DiskPressure", "node.kubernetes.io/disk-pressure"),
+    "memory pressure": ("MemoryPressure", "node.kubernetes.io/memory-pressure"),
+    "pid pressure": ("PIDPressure", "node.kubernetes.io/pid-pressure"),
+}
 
 Rows = dict[str, dict[str, Any]]
 
@@ -112,8 +117,10 @@ def _totals(nodes: Collection[dict[str, Any]]) -> dict[str, Any]:
 
 def with_devices(row: dict[str, Any], *, by_product: bool) -> dict[str, Any]:
     """For a table or CSV, devices are counted as if they were resources, such as dra/DRIVER."""
-    row = row | {column: dict(row[column]) for column in OF_NODES if row.get("devices")}
-    for each in row.get("devices", ()):
+    if not row.get("devices"):
+        return row
+    row = row | {column: dict(row[column]) for column in OF_NODES}
+    for each in row["devices"]:
         name = f"dra/{each['driver']}" + (f" {each['product']}".rstrip() if by_product else "")
         counts = each["total"], each["total"] - each["free"], 0, each["free"]
         for column, count in zip(OF_NODES, counts, strict=True):
@@ -130,14 +137,11 @@ def states_of(node: dict[str, Any]) -> list[str]:
 
 def troubles_of(node: NodeState) -> list[str]:
     """What is wrong with a node. Its conditions and its taints each tell, and one may lag."""
-    keys = {taint["key"] for taint in node.taints}
-    pressures = [
-        f"{kind.lower()} pressure"
-        for kind in ("Disk", "Memory", "PID")
-        if node.conditions.get(f"{kind}Pressure") == "True"
-        or f"node.kubernetes.io/{kind.lower()}-pressure" in keys
-    ]
-    return pressures if node.ready else ["not ready"]
+    if not node.ready:
+        return ["not ready"]
+    signs = {kind for kind, status in node.conditions.items() if status == "True"}
+    signs.update([taint["key"] for taint in node.taints])
+    return [words for words, own in _PRESSURES.items() if not signs.isdisjoint(own)]
 
 
 def _pod_rows(parts: list[Pods], by: str) -> Rows:
