@@ -1,7 +1,5 @@
 """Whether a key is a slip of the keyboard for another."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 

@@ -1,7 +1,5 @@
 """YAML events within limits, and plain values built from them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any, Protocol

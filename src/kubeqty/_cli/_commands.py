@@ -1,7 +1,5 @@
 """The group of commands, and what becomes of their errors and warnings."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

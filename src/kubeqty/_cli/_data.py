@@ -1,7 +1,5 @@
 """Writing for programs: JSON, YAML, and CSV whose text a spreadsheet takes as text."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

@@ -1,7 +1,5 @@
 """What keeps a group of like pods pending, and what would mend it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from difflib import get_close_matches
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What to load, grant or check, to settle each doubt."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 

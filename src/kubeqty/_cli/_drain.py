@@ -1,7 +1,5 @@
 """kubeqty drain"""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

@@ -1,7 +1,5 @@
 """kubeqty explain"""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import click

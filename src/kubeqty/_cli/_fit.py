@@ -1,7 +1,5 @@
 """kubeqty fit"""
 
-from __future__ import annotations
-
 import reprlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """kubeqty parse"""
 
-from __future__ import annotations
-
 import io
 import sys
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """A placement, as the commands show it."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Writing for people. Text from users' files is made safe to show."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """A report's rows: by node, by a node label, by namespace or by workload."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """The lenient rules of the official client's `parse_quantity` and `format_quantity`."""
 
-from __future__ import annotations
-
 import decimal
 from decimal import Decimal
 

@@ -1,7 +1,5 @@
 """The error for each kind of bad amount, and the mend that its message offers."""
 
-from __future__ import annotations
-
 from kubeqty._errors import QuantityError, QuantityOverflowError, quote
 from kubeqty._parsing._units import MAX_EXPONENT, MAX_LENGTH, SUFFIXES
 

@@ -1,7 +1,5 @@
 """A share of a device lies on one device: three shares of 0.6 need three GPUs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from kubeqty._errors import quote

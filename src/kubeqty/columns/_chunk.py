@@ -1,7 +1,5 @@
 """The buffers of Arrow arrays, imported through nanoarrow."""
 
-from __future__ import annotations
-
 import struct
 from decimal import Decimal
 from importlib import import_module

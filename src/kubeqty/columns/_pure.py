@@ -1,7 +1,5 @@
 """The pure-Python twin of _native.pyx. It leaves every row to the scalar rules."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from kubeqty.columns._chunk import Chunk

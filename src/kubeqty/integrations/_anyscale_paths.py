@@ -1,7 +1,5 @@
 """Where a compute config holds memory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

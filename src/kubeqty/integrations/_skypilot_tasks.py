@@ -1,7 +1,5 @@
 """The alternatives that a SkyPilot task allows, by the keys of SkyPilot 0.14."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

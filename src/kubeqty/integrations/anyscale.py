@@ -1,7 +1,5 @@
 """Anyscale compute configs, with `required_resources.memory` as the integer its backend takes."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """A cluster's state as Prometheus metrics, through prometheus-client."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any

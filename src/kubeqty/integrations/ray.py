@@ -1,7 +1,5 @@
 """Ray's resources on Kubernetes, and its autoscaler's view of a cluster."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

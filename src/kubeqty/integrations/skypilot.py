@@ -1,7 +1,5 @@
 """SkyPilot's `cpus`, `memory` and `accelerators`, compared as numbers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The best packing of a few pods, by dynamic programming over every part of the demand."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import operator

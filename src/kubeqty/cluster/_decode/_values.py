@@ -1,7 +1,5 @@
 """Python values as users hold them: mappings, the client's models and what is inside those."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from datetime import date

@@ -1,7 +1,5 @@
 """A view that slides over a stream, so that memory does not grow with the stream's length."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from typing import BinaryIO

@@ -4,8 +4,6 @@ _json splits a stream into objects, and the walker reads the usual ones in bulk.
 other, and _documents.Reader hands it to the walker as a dict. Every way ends in _builder.Builder.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

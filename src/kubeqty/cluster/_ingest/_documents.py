@@ -1,7 +1,5 @@
 """Telling lists, watch events, failures and single objects apart, once they are decoded."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A folder as a source. A support bundle has other files among those of Kubernetes."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import re

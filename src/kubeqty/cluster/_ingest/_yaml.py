@@ -1,7 +1,5 @@
 """YAML documents, with the items of a list built one at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """GET requests for one kind, answered as batches of records."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Which of a kubeconfig user's credentials kubectl would send. No message may quote one."""
 
-from __future__ import annotations
-
 import base64
 import json
 import os

@@ -1,7 +1,5 @@
 """One thread for each kind, which lists it and then watches it."""
 
-from __future__ import annotations
-
 import threading
 import time
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The followers of all kinds together. A snapshot and a watcher both start this way."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """A fork waits for each watcher's update, so that the child gets a whole state and a free lock."""
 
-from __future__ import annotations
-
 import os
 import threading
 

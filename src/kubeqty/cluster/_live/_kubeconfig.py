@@ -1,7 +1,5 @@
 """Which cluster and user a kubeconfig means, by kubectl's rules. The official client's differ."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Consistent, paged lists."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

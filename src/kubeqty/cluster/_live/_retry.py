@@ -1,7 +1,5 @@
 """When to try again, and when to stop."""
 
-from __future__ import annotations
-
 import random
 
 from kubeqty.cluster._errors import ApiError

@@ -1,7 +1,5 @@
 """Which pods the server is asked for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import NamedTuple

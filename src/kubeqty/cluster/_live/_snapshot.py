@@ -1,7 +1,5 @@
 """A live cluster's state, read once."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing

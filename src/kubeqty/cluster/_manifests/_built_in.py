@@ -1,7 +1,5 @@
 """The workload kinds of Kubernetes itself. Each function takes the object and its name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from kubeqty.cluster._manifests._template import (

@@ -1,7 +1,5 @@
 """The table of workload kinds, by API group and kind. A new kind is one entry."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """A Knative Service, with the queue proxy that stands beside each of its pods."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any

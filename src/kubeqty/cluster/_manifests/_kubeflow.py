@@ -1,7 +1,5 @@
 """Kubeflow's kinds, with what its operators add at stock settings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from kubeqty.cluster._errors import BadField

@@ -1,7 +1,5 @@
 """From a manifest as a user holds it to plain dicts and lists, spelled as the API spells them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import date
 from typing import Any

@@ -1,7 +1,5 @@
 """KubeRay's kinds, with what its operator adds at stock settings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One pod template of a workload, and what its controller or operator makes of it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 

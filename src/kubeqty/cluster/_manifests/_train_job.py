@@ -1,7 +1,5 @@
 """Kubeflow's TrainJob, which is the JobSet of its runtime with the job's own settings."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator, Mapping
 from typing import Any

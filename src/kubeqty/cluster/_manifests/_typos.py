@@ -4,8 +4,6 @@ The table of fields says which keys matter, and where they stand. A key that res
 is left alone, since it may be a later release's.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """From one object to a Workload for each of its pod templates."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager

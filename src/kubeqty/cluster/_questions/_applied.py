@@ -1,7 +1,5 @@
 """The store once the objects that make no pods are applied: policies, classes and claims."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any, cast
 

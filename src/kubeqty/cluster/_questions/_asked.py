@@ -1,7 +1,5 @@
 """From the arguments of a question to demands, and the store with the policies that they bring."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 
 from kubeqty.cluster._ingest._source import is_collection

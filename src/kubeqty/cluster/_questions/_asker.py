@@ -1,7 +1,5 @@
 """What holds throughout one question."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager

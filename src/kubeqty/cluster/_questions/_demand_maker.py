@@ -1,7 +1,5 @@
 """What a user asks to have placed, as admitted pods: amounts, workloads, or stored pods."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any

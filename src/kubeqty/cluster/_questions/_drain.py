@@ -1,7 +1,5 @@
 """Emptying nodes through evictions, and placing their pods elsewhere."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Where one pod fits, how many times, and why not elsewhere."""
 
-from __future__ import annotations
-
 import threading
 from collections import Counter
 from dataclasses import replace

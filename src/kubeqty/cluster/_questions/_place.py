@@ -1,7 +1,5 @@
 """Placing several workloads together."""
 
-from __future__ import annotations
-
 from itertools import chain
 
 from kubeqty.cluster._questions._answers import Placement, State

@@ -1,7 +1,5 @@
 """From the outcomes of several workloads to a Placement."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What to add, so that the pending pods and some manifests have room."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Giving nodes to the pods of several demands, as the scheduler would."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TypeVar
 

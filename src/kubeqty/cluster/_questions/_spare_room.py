@@ -3,8 +3,6 @@
 Then no rehearsal can differ. The proof counts the nodes that the others could close to a pod.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Iterable
 

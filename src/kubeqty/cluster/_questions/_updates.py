@@ -1,7 +1,5 @@
 """Which manifests update a workload that already runs, and which of its pods they replace."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._questions._demand import Demand, in_parts

@@ -1,7 +1,5 @@
 """A pod's required terms of affinity, as the API server stores them."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._rules._selectors import with_label_keys
 from kubeqty.cluster._schema._pods import PodTerm
 from kubeqty.cluster._schema._records import Pod

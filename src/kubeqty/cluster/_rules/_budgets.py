@@ -1,7 +1,5 @@
 """A disruption budget: the status that its controller gives it, and what it lets be evicted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget

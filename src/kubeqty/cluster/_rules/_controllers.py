@@ -1,7 +1,5 @@
 """Whether a pod is made again once it is evicted."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 
 from kubeqty.cluster._rules._status import controller_of

@@ -1,7 +1,5 @@
 """What the API server does to a manifest's resources before anything else sees them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from kubeqty._parsing._units import NANOS_PER_SUFFIX

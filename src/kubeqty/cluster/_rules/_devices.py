@@ -1,7 +1,5 @@
 """What a pod's claims on devices are called, and what each asks for."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What kubeqty does not evaluate, and the cluster does. The values are those of `unchecked`."""
 
-from __future__ import annotations
-
 from enum import Enum
 
 

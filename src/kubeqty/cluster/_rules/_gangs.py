@@ -1,7 +1,5 @@
 """Gangs: pods that are of use only together."""
 
-from __future__ import annotations
-
 import re
 
 from kubeqty.cluster._rules._controllers import built_in_controller

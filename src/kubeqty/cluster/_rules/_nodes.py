@@ -1,7 +1,5 @@
 """What a node is for, and whether it is there to stay."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._schema._records import Node
 
 # What cluster-autoscaler and Karpenter put on a node that they are removing

@@ -1,7 +1,5 @@
 """The releases of Kubernetes whose rules differ, as options of one set of rules."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A label selector as people give it: kubectl's text, or a mapping of labels."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

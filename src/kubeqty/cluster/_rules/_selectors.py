@@ -1,7 +1,5 @@
 """Matching labels, as label selectors and node affinity do."""
 
-from __future__ import annotations
-
 import re
 
 from kubeqty._parsing._units import INT64_MAX

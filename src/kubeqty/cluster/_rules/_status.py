@@ -1,7 +1,5 @@
 """What a pod is doing, and what it belongs to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from kubeqty.cluster._schema._common import Condition

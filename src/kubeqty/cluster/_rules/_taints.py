@@ -1,7 +1,5 @@
 """Taints, and what tolerates them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

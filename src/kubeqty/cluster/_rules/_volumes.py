@@ -1,7 +1,5 @@
 """What a claim is bound to, which volume could serve it, and what attaches that."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._rules._selectors import matches
 from kubeqty.cluster._schema._pods import Claims, Volume
 from kubeqty.cluster._schema._records import Pod

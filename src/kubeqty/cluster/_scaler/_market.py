@@ -1,7 +1,5 @@
 """The types that a scaler can order, and how far its bounds let each grow."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A scaler's arguments, once they are checked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from math import isfinite
 

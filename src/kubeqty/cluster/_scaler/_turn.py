@@ -1,7 +1,5 @@
 """One step of a scaler: it settles its orders, buys, removes, and looks for cheaper nodes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Which disruption budgets cover a pod, and how each stands."""
 
-from __future__ import annotations
-
 from collections import deque
 
 from kubeqty.cluster._rules._budgets import Disruptions, has_current_status, worked_out

@@ -3,8 +3,6 @@
 Only a pod that has none of those, or that stands in for one during a search, may go round it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from kubeqty.cluster._rules._admission._quota import volume_charges

@@ -3,8 +3,6 @@
 A filter reads the simulation as that is when the filter is made, and answers for sets of nodes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple

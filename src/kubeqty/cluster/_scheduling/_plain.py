@@ -1,7 +1,5 @@
 """A short way for the commonest pod: one that only the nodes themselves and their room refuse."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """One pod, asked about in one simulation."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._manifests._template import Origin
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._selectors import matches

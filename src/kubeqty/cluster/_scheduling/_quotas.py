@@ -1,7 +1,5 @@
 """The ResourceQuotas of one namespace, as a simulation's pods and their claims use them up."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress

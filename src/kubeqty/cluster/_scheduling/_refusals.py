@@ -1,7 +1,5 @@
 """Why nodes do not take a pod. It is data until someone reads it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable
 from enum import Enum

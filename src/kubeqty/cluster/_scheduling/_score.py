@@ -1,7 +1,5 @@
 """The scheduler's least-allocated score, which ranks the nodes that a pod may go to."""
 
-from __future__ import annotations
-
 from bisect import insort
 from collections.abc import Callable
 from typing import Protocol

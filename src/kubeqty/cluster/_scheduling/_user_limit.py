@@ -1,7 +1,5 @@
 """A claim that only so many pods may use, wherever they are."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._scheduling._filter import Limiting, Rationed
 from kubeqty.cluster._scheduling._nodes._index import PodGroups
 from kubeqty.cluster._scheduling._nodes._kernel import Mask

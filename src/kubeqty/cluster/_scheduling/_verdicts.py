@@ -1,7 +1,5 @@
 """What the filters together say of each node."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 

@@ -1,7 +1,5 @@
 """What a source says, as the readers hand it to the store."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from kubeqty._errors import quote

@@ -1,7 +1,5 @@
 """The table's messages that several kinds have."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._schema._rows import PAIRS, SCALAR, TEXT, message, row

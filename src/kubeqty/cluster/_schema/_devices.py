@@ -1,7 +1,5 @@
 """The table's rows for Dynamic Resource Allocation: devices, their classes, and claims on them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._schema._common import Amounts, NodeSelector, Taint, Toleration

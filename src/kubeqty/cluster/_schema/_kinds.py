@@ -1,7 +1,5 @@
 """The registry of kinds. Ingestion, URLs, warnings and the documented role follow from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 

@@ -1,7 +1,5 @@
 """The table's rows for the metrics API."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._schema._common import Amounts

@@ -1,7 +1,5 @@
 """The table's rows for a node."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._schema._common import Amounts, Taint

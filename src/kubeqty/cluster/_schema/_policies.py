@@ -1,7 +1,5 @@
 """The table's rows for what admission applies."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._schema._common import Amounts, Pairs, Toleration

@@ -5,8 +5,6 @@ models follows from the path. The class that holds a row is the record that the 
 class that a Kind lists is a section.
 """
 
-from __future__ import annotations
-
 import re
 from datetime import datetime, timedelta, timezone
 from enum import IntEnum

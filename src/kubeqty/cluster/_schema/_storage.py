@@ -1,7 +1,5 @@
 """The table's rows for claims, volumes, and what provisions and attaches them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._schema._common import Amounts, NodeSelector, Selector

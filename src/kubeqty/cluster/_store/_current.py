@@ -1,7 +1,5 @@
 """The latest version of a state, which threads share. Each change to it is all or nothing."""
 
-from __future__ import annotations
-
 import threading
 from collections import Counter
 from collections.abc import Iterable

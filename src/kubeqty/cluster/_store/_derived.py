@@ -1,7 +1,5 @@
 """The one way for an index or a cache to follow the store."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast

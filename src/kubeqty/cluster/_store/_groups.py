@@ -1,7 +1,5 @@
 """Objects in groups, such as by namespace or by node. A later version redoes only what changed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from typing import Generic, TypeVar

@@ -1,7 +1,5 @@
 """How a state is read, which is the same for all of its versions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What nodes and pods really use, by the metrics API's samples. With no sample it is None."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._schema._common import Amounts
 from kubeqty.cluster._schema._kinds import NODE_METRICS, POD_METRICS
 from kubeqty.cluster._store._store import Store

@@ -1,7 +1,5 @@
 """The devices of Dynamic Resource Allocation, as reports list them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import lru_cache
 

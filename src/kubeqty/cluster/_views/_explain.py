@@ -1,7 +1,5 @@
 """Which container or rule decided each of a pod's numbers."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """One node, as users see it. Its amounts become objects only when they are first read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """One pod, as users see it. What few of them read is decoded only when it is asked for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """From a store to plain JSON data, in an order that does not depend on the input's."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from kubeqty._values._resources import is_bytes

@@ -1,7 +1,5 @@
 """The shape of a report, for type checkers. Each of these is a plain dict."""
 
-from __future__ import annotations
-
 from typing import Any, TypedDict
 
 from kubeqty._values._scheduler_units import SchedulerUnits

@@ -1,7 +1,5 @@
 """The state's DaemonSet pods, as new nodes will get them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from kubeqty.cluster._questions._planning._new_nodes import NodeTemplate, add_nodes

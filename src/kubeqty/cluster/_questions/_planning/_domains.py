@@ -1,7 +1,5 @@
 """Dividing a demand's pods between zones and their like, before any node is chosen."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from fractions import Fraction
 from typing import NamedTuple

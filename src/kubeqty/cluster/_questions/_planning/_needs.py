@@ -1,7 +1,5 @@
 """Which pods need a node, and for which of those one is worth buying."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from kubeqty.cluster._questions._asker import Asker

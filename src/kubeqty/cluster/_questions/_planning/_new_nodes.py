@@ -1,7 +1,5 @@
 """What a node of some type will be once it is ready, and how many more may be added."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Adds nodes, round by round, until the pods are placed or no node would help."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

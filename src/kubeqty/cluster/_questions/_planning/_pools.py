@@ -1,7 +1,5 @@
 """A cluster's pools, and the kinds of node in each. No node's health changes a kind's name."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping

@@ -1,7 +1,5 @@
 """Starting nodes: young ones that lack something which time brings."""
 
-from __future__ import annotations
-
 from collections import Counter
 from functools import partial
 from itertools import filterfalse

@@ -1,7 +1,5 @@
 """A node's devices as a node type lists them, and back."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

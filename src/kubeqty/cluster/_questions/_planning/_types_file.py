@@ -1,7 +1,5 @@
 """Node types from a file that a person wrote."""
 
-from __future__ import annotations
-
 from dataclasses import fields
 from typing import Any
 

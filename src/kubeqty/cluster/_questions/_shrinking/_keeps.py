@@ -1,7 +1,5 @@
 """Why a node stays, however much room the others have."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping

@@ -1,7 +1,5 @@
 """In which order to try the nodes. Floats only rank them here."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Iterator
 from itertools import count

@@ -1,7 +1,5 @@
 """The room that pending pods and manifests have now, which no removal may take from them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Nodes that are drained and deleted one at a time, in one simulation."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The bound volumes that only some nodes reach. With the last of those, the data would be lost."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._rules._volumes import is_bound
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, only
 from kubeqty.cluster._scheduling._simulation import Simulation

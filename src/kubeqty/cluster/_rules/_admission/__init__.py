@@ -1,7 +1,5 @@
 """What the API server does to a new pod, in its order. The first refusal ends it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import NamedTuple

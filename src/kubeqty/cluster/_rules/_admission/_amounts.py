@@ -1,7 +1,5 @@
 """What the API server refuses in a pod's amounts."""
 
-from __future__ import annotations
-
 from kubeqty._errors import QuantityError
 from kubeqty._parsing._units import NANOS_PER_UNIT
 from kubeqty._values._quantity import Quantity

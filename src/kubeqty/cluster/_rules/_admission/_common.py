@@ -1,7 +1,5 @@
 """What the steps of admission share."""
 
-from __future__ import annotations
-
 from kubeqty._errors import quote
 from kubeqty._values._resources import amount_of, describe
 from kubeqty.cluster._errors import BadField

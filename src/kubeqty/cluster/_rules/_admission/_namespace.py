@@ -1,7 +1,5 @@
 """What the annotations of a Namespace add to each new pod. They are taken to be in force."""
 
-from __future__ import annotations
-
 import json
 
 from kubeqty.cluster._rules._admission._common import Refused

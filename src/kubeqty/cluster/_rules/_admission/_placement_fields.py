@@ -1,7 +1,5 @@
 """What the API server refuses in the fields that decide where a pod goes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """What the API server refuses in a claim, a class or a budget, and would change an answer here."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._errors import BadField
 from kubeqty.cluster._rules._admission._common import check_known
 from kubeqty.cluster._schema._budgets import PodDisruptionBudget

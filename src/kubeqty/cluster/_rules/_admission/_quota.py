@@ -1,7 +1,5 @@
 """ResourceQuotas: which apply to a pod, what it is charged, and how many more they admit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

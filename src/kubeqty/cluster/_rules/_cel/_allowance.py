@@ -3,8 +3,6 @@
 Work is counted as if nothing were cached, so a question that is asked again gets the same answer.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar

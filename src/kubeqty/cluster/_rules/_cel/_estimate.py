@@ -4,8 +4,6 @@ The library cannot be stopped while it evaluates, so this is worked out beforeha
 is about a nanosecond. A function that has no rule here is not evaluated at all.
 """
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

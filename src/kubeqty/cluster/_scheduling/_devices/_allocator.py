@@ -3,8 +3,6 @@
 As in the scheduler, the first that fit are taken, and the search backtracks.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple

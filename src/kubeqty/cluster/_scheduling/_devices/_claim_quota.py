@@ -1,7 +1,5 @@
 """Where a class serves a request, the scheduler makes a claim, which the quotas must admit."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._rules._admission._quota import Allowance, allowance_of_claims, with_claims
 from kubeqty.cluster._rules._devices import extended_charges
 from kubeqty.cluster._scheduling._devices._claims import Claim

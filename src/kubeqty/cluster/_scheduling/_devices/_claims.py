@@ -1,7 +1,5 @@
 """A pod's claims on devices."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._rules._devices import (

@@ -1,7 +1,5 @@
 """The devices that a simulation has left, and what is known of them for each list of claims."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from kubeqty.cluster._rules._devices import MOST_DEVICES, asks_of

@@ -1,7 +1,5 @@
 """The scheduler's hard filters, in its order. A node is refused by the first that fails."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._rules._volumes import uses_claims
 from kubeqty.cluster._scheduling._devices._claim_quota import claim_quota
 from kubeqty.cluster._scheduling._devices._claims import device_claims, extended_claims

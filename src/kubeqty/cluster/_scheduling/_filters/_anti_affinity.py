@@ -1,7 +1,5 @@
 """Required anti-affinity: the pod's own against residents, and theirs against the pod."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 
 from kubeqty.cluster._rules._affinity import anti_affinity_of

@@ -1,7 +1,5 @@
 """The filters that depend on the node alone. They also decide which nodes a DaemonSet wants."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._rules._taints import BARRING, CORDON, is_tolerated

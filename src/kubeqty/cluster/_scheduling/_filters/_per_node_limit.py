@@ -1,7 +1,5 @@
 """kubeqty's own filter: a DaemonSet has one pod a node, and a plan gives each node so many."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._scheduling._filter import Coupling, Filter, Limiting
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, only
 from kubeqty.cluster._scheduling._question import Question

@@ -1,7 +1,5 @@
 """Required pod affinity: each term's domain must hold a pod that matches all the terms."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._rules._affinity import affinity_of
 from kubeqty.cluster._rules._selectors import all_of
 from kubeqty.cluster._scheduling._filter import ByTopology, Coupling, Filter

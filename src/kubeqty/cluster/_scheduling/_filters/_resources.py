@@ -1,7 +1,5 @@
 """Each request must be within what is free, and a pod slot must be left."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable
 from functools import partial
 

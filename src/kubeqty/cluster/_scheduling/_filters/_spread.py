@@ -1,7 +1,5 @@
 """Topology spread: no domain may get more than maxSkew ahead of the one with the fewest pods."""
 
-from __future__ import annotations
-
 import copy
 from collections import Counter
 from collections.abc import Hashable

@@ -1,7 +1,5 @@
 """The kernel of this backend, the columns that it searches, and sets of nodes as bit masks."""
 
-from __future__ import annotations
-
 from array import array
 
 from kubeqty._backend import NATIVE

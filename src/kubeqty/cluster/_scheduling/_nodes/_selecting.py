@@ -1,7 +1,5 @@
 """Which nodes a selector chooses."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from kubeqty.cluster._rules._selectors import holds

@@ -1,7 +1,5 @@
 """The node must reach each bound volume, and must be able to get one for each other claim."""
 
-from __future__ import annotations
-
 from collections import ChainMap, Counter
 from collections.abc import Hashable, Iterator, MutableMapping
 from typing import NamedTuple

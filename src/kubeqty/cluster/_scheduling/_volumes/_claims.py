@@ -1,7 +1,5 @@
 """The claims of a pod's volumes, with what each is bound to or would be provisioned by."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from kubeqty.cluster._rules._doubts import Doubt

@@ -1,7 +1,5 @@
 """A ReadWriteOncePod claim serves one pod in the whole cluster, as does a template's volumeName."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._scheduling._filter import Filter
 from kubeqty.cluster._scheduling._question import Question
 from kubeqty.cluster._scheduling._refusals import Reason, Refusal

@@ -1,7 +1,5 @@
 """A driver attaches only so many disks to a node."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable
 

@@ -1,7 +1,5 @@
 """Where an unbound claim could get a volume: one that exists, or one that is provisioned."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._rules._doubts import Doubt
 from kubeqty.cluster._rules._volumes import (
     ZONE,

@@ -1,7 +1,5 @@
 """Where older volumes are: by their labels, or by keys that the scheduler translates."""
 
-from __future__ import annotations
-
 from kubeqty.cluster._rules._volumes import ZONE
 from kubeqty.cluster._scheduling._filter import Filter, Fixed
 from kubeqty.cluster._scheduling._nodes._kernel import Mask, without
