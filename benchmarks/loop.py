@@ -21,7 +21,9 @@ def node_events(node_count):
     for number in itertools.count():
         cordoned = generate.node(node_count - 1)
         cordoned["spec"] = cordoned["spec"] | {"unschedulable": bool(number % 2)}
-        joining, leaving = (generate.node(node_count + later % 2) for later in (number, number + 1))
+        # Every tenth node is tainted, so these change no answer.
+        numbers = [node_count + 10 * (turn % 2) for turn in (number, number + 1)]
+        joining, leaving = map(generate.node, numbers)
         kinds = {"ADDED": joining, "DELETED": leaving, "MODIFIED": cordoned}
         yield wire.watched([event(kind, {"kind": "Node"} | node) for kind, node in kinds.items()])
 

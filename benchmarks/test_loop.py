@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from benchmarks import generate, peers
 from benchmarks.generate import APP, POOL, pending_pod, rules
-from benchmarks.loop import Loop, pod_events
+from benchmarks.loop import Loop
 from kubeqty.cluster import ClusterState, Scaler, read_workloads
 from kubeqty.integrations.prometheus import Collector
 from tests.cluster import storage
@@ -154,9 +154,7 @@ def test_with_claims_and_budgets(race, loop, huge):
     ours = whole.asking(lambda now: now.fit(scratch).replicas)
     race("`fit` of a pod with a new volume, with those", ours, rounds=9)
 
-    # No node joins here, since the pod would fit on an empty one.
-    full = Loop(state, pod_events(len(state.nodes)))
     urgent = pending_pod("urgent", 0, "62", "1Gi", priority=1000)
-    assert full.now.fit(urgent).preemption
-    ours = full.asking(lambda now: now.fit(urgent).preemption)
+    assert whole.now.fit(urgent).preemption
+    ours = whole.asking(lambda now: now.fit(urgent).preemption)
     race("`fit` that must preempt, with those", ours, rounds=9)
