@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import time
 
 import pytest
@@ -49,6 +50,9 @@ def contents(state):
     return state.report(), list(state.pods), state.skipped, state.fit(workload("a1", cpu="0"))
 
 
+@pytest.mark.xfail(
+    sys.version_info[:2] == (3, 14), reason="`with` may keep a lock there", raises=RuntimeError
+)
 @pytest.mark.parametrize("held", [0, 60])
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_all_or_nothing(held, is_shared):
