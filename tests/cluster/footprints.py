@@ -1,6 +1,6 @@
 """Compares the native footprints with the Python rule. The tests and the fuzzer both use it."""
 
-from kubeqty.cluster._ingest import read_source
+from kubeqty.cluster._ingest import named_in_errors, read_source
 from kubeqty.cluster._ingest._documents import Reader
 from kubeqty.cluster._rules._accounting import footprint_of
 from kubeqty.cluster._rules._releases import release_named
@@ -10,7 +10,8 @@ RELEASES = [release_named(f"1.{minor}") for minor in (33, 34, 36, 37, 38)]
 
 
 def resources_of(source):
-    changes = [each for batch in read_source(source, Reader(RELEASES[0])) for each in batch]
+    with named_in_errors(source):
+        changes = [each for batch in read_source(source, Reader(RELEASES[0])) for each in batch]
     return [each.resources for each in changes if isinstance(each, Pod)]
 
 
