@@ -100,8 +100,7 @@ def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool 
         else:
             evictions.ask_for(pod, node)
 
-    offers = frozenset([(*simulation.table.nodes[node].allocatable.items(),) for node in nodes])
-    sizes = simulation.cached(_sizes_beside, offers)
+    sizes = Sizes([simulation.table.nodes[node].allocatable for node in nodes])
     waiting: list[Outcome] = []  # Successors that have no node, and may yet get one
     while wave := evictions.next_wave():
         successors: list[Outcome] = []
@@ -127,11 +126,6 @@ def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool 
 
     drained.blocked.update(evictions.finish())
     return drained
-
-
-def _sizes_beside(simulation: Simulation, offers: frozenset[tuple[tuple[str, int], ...]]) -> Sizes:
-    """The drains of like nodes share these."""
-    return Sizes([dict(offer) for offer in offers])
 
 
 def _to_evict(simulation: Simulation, nodes: list[int]) -> list[Resident]:
