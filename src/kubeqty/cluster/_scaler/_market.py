@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 
 from kubeqty._errors import quote, warn
@@ -77,9 +77,7 @@ class Market:
 
     def sizes(self) -> Counter[str]:
         """Of the pools. A starting node may lack the label that names its own."""
-        nodes = self.pools.of_node.keys() - {name for name, own in self.starting.items() if own}
-        counted = [name for name in nodes if counts_in_pool(self._store.nodes[name])]
-        sizes = Counter([self.pools.of_node[name].pool for name in counted])
+        sizes = Counter([pool for pool, _ in self._present()])
         for template, coming in self._coming().items():
             sizes[self.pool_of(template)] += coming
         return sizes
@@ -91,7 +89,7 @@ class Market:
             pool = self.pool_of(template)
             template.caps = {}
             if (most := template.type.max_nodes) is not None:
-                size = self._coming()[template] + sum(own is template for _, own in self._present)
+                size = self._coming()[template] + sum(own is template for _, own in self._typed)
                 template.caps[Cap("max_nodes", template.type.name, most - size)] = 1
             for name in left:
                 if amount := self._allocatable(template, name):
@@ -150,20 +148,22 @@ class Market:
     def _of_pool(self, pool: str) -> list[NodeTemplate]:
         return [template for template in self.templates.values() if self.pool_of(template) == pool]
 
+    def _present(self) -> list[tuple[str, Node]]:
+        """The nodes that have started and count towards the bounds, each with its pool."""
+        members = [(kind.pool, node) for kind in self.pools.kinds for node in kind.nodes]
+        started = [(pool, node) for pool, node in members if not self.starting.get(node.key)]
+        return [(pool, node) for pool, node in started if counts_in_pool(node)]
+
     @cached_property
-    def _present(self) -> list[tuple[Node, NodeTemplate | None]]:
-        """The nodes that have started and count towards the bounds, each with its type."""
-        present = []
-        for kind in self.pools.kinds:
-            templates = self._of_pool(kind.pool)
-            started = [node for node in kind.nodes if not self.starting.get(node.key)]
-            present += [(n, likeliest(n, templates)) for n in started if counts_in_pool(n)]
-        return present
+    def _typed(self) -> list[tuple[Node, NodeTemplate | None]]:
+        """Those nodes, each with its type."""
+        of_pool = cache(self._of_pool)
+        return [(node, likeliest(node, of_pool(pool))) for pool, node in self._present()]
 
     def _total(self, resource: str) -> int:
         """A node that has yet to report its type's devices may still do so, however late."""
         total = 0
-        for node, template in self._present:
+        for node, template in self._typed:
             promised = template.room.get(resource, 0) if template else 0
             total += node.allocatable.get(resource) or promised
         for template, coming in self._coming().items():
