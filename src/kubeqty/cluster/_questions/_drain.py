@@ -72,11 +72,10 @@ def drain(
 
 def _has_spare_room(simulation: Simulation, nodes: list[int]) -> bool:
     demands = [Demand.of_pod(pod) for pod, _ in _to_evict(simulation, nodes)]
-    unready = simulation.staying & simulation.table.down
-    for demand in demands if unready else ():  # A pod that lands there holds up its budget.
-        if budgets_of(simulation, demand.pod) and unready & wanted_nodes(
-            demand.question(simulation)
-        ):
+    if unready := simulation.staying & simulation.table.down:
+        # A pod that lands there holds up its budget.
+        covered = [demand for demand in demands if budgets_of(simulation, demand.pod)]
+        if any(unready & wanted_nodes(demand.question(simulation)) for demand in covered):
             return False
     return has_spare_room(simulation, demands, simulation.staying)
 
@@ -122,7 +121,8 @@ def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool 
         for outcome in pending:
             if outcome.placed and not simulation.unready_nodes(outcome.counts):
                 others_wait_for_it = evictions.count_as_ready(outcome.demand.pod)
-                note_split_claims(simulation, [outcome] if others_wait_for_it else [])
+                if others_wait_for_it:
+                    note_split_claims(simulation, [outcome])
 
     drained.blocked.update(evictions.finish())
     return drained

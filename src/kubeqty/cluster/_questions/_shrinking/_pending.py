@@ -78,13 +78,10 @@ class Pending:
     ) -> dict[Demand, int]:
         """How many of those that are left a drained node takes. The simulation stays as it is."""
         mark, scheduler, outcomes = simulation.mark(), Scheduler(simulation), []
-        for demand, count in left.items():
-            if (
-                count
-                and has(self._could_hold[demand], node)
-                and _has_room(simulation, demand, node)
-            ):
-                outcomes.append(outcome := Outcome(demand, count, count))
+        able = [demand for demand in left if left[demand] and has(self._could_hold[demand], node)]
+        for demand in able:
+            if _has_room(simulation, demand, node):
+                outcomes.append(outcome := Outcome(demand, left[demand], left[demand]))
                 scheduler.place(outcome, only(node))
         scheduler.place_all([outcome for outcome in outcomes if outcome.may_fit_later], only(node))
         simulation.undo(mark)
