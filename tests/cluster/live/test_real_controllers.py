@@ -123,13 +123,14 @@ def test_a_rolling_update_with_no_room(managed, unavailable):
 
 
 def drained(managed, node, pods):
-    """Evicts in waves, as kubectl does. Returns the pods that stay, and those with no node."""
+    """Evicts until budgets refuse. Returns the pods that stay, and those with no node."""
     managed.cordon(node)
     while True:
         homes = managed.settled(pods)
         managed.wait_for_budgets()
         left = sorted(name for name, home in homes.items() if home == node)
-        if not [name for name in left if managed.evict(name, "shop")]:
+        # One at a time: a replacement that starts in mid-wave would let a later pod go first.
+        if not any(managed.evict(name, "shop") for name in left):
             return left, [name for name, home in homes.items() if not home]
 
 
