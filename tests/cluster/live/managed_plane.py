@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import urllib3
 
@@ -40,6 +41,8 @@ KINDS = {
     "ClusterRole": ("rbac.authorization.k8s.io/v1", "clusterroles", False),
     "ClusterRoleBinding": ("rbac.authorization.k8s.io/v1", "clusterrolebindings", False),
 }
+# The scheduler may refuse a pod whose claim it has yet to see. It tries again within a second.
+SECONDS_UNTIL_A_REFUSAL_IS_FINAL = 3
 LASTING = ("Event", "Namespace", "ClusterRole", "ClusterRoleBinding")
 
 
@@ -73,6 +76,7 @@ class ManagedPlane(ControlPlane):
     def __enter__(self):
         super().__enter__()
         self._is_stopping = False
+        self._refused_at = {}
         try:
             flags = {"kubeconfig": self.kubeconfig, "leader-elect": "false", "secure-port": 0}
             flags |= {"controllers": ",".join(f"{name}-controller" for name in CONTROLLERS)}
@@ -136,13 +140,15 @@ class ManagedPlane(ControlPlane):
         def is_judged(pod):
             seen = {(c["type"], c.get("reason")) for c in pod["status"].get("conditions", [])}
             waits = pod["status"].get("nominatedNodeName") or pod["spec"].get("nodeName")
-            is_refused = ("PodScheduled", "Unschedulable") in seen and not waits
-            is_final = is_refused or pod["status"]["phase"] == "Running"
+            is_final = pod["status"]["phase"] == "Running"
+            if ("PodScheduled", "Unschedulable") in seen and not waits:
+                since = self._refused_at.setdefault(pod["metadata"]["uid"], time.monotonic())
+                is_final = time.monotonic() - since > SECONDS_UNTIL_A_REFUSAL_IS_FINAL
             return is_final and "deletionTimestamp" not in pod["metadata"]
 
         def all_judged():
             found = self.items("Pod")
-            return len(found) == pods and all(map(is_judged, found)) and [found]
+            return len(found) == pods == sum(map(is_judged, found)) and [found]
 
         return {p["metadata"]["name"]: p["spec"].get("nodeName") for p in wait_for(all_judged)[0]}
 

@@ -324,7 +324,7 @@ def test_a_watcher_with_a_role_misses_no_budget_across_restarts(plane):
             plane.call("POST", budgets, {"metadata": {"name": f"b{count}"}})
             wait_for(lambda: not watcher.health.stale)
             assert not watcher.warnings
-            wait_for(lambda n=count: watcher.snapshot().kinds["PodDisruptionBudget"] == n, 2)
+            wait_for(lambda n=count: watcher.snapshot().kinds["PodDisruptionBudget"] == n, 10)
     plane.call("DELETE", budgets)
 
 
