@@ -1,8 +1,7 @@
 # The memo: one Lazy for each distinct run of bytes, found without making a Python object.
 
-cdef struct Place:
+cdef packed struct Place:  # A cluster has several for each pod.
     uint32_t hash
-    bint is_held  # Noted by a sweep, which then need not look at the section again
     PyObject* lazy
 
 # So that nobody can choose labels that collide.
@@ -36,10 +35,6 @@ cdef inline bint holds(Lazy lazy, Layout layout, Span data) noexcept:
     return lazy._unfold is layout and same(data, Span(at, at + PyBytes_GET_SIZE(lazy.data)))
 
 
-cdef inline bint is_held(Place place) noexcept:
-    return place.lazy != NULL and Py_REFCNT(place.lazy) > 1
-
-
 @cython.final
 cdef class Memo:
     """Each time it has doubled, it drops what nothing else holds. So churn leaves no trace."""
@@ -68,7 +63,7 @@ cdef class Memo:
             n = (n + 1) & (self.size - 1)
         lazy = new_lazy(layout, PyBytes_FromStringAndSize(<char*>data.at, size_of(data)))
         Py_INCREF(lazy)
-        self.places[n] = Place(hash, False, <PyObject*>lazy)
+        self.places[n] = Place(hash, <PyObject*>lazy)
         self.count += 1
         return lazy
 
@@ -89,27 +84,24 @@ cdef class Memo:
                 prefetch(<PyObject*>(<Lazy>lazy)._derived)
 
     cdef int sweep(self) except -1:
-        cdef Py_ssize_t n, place, held = 0, size = 16
+        cdef Py_ssize_t n, place, size = 16
         for n in range(self.size):
             if n + 16 < self.size:
                 prefetch(self.places[n + 16].lazy)
-            self.places[n].is_held = is_held(self.places[n])
-            held += self.places[n].is_held
-        cdef Py_ssize_t sweep_at = max(2 * held + 8, self.keep)
-        while size < 2 * sweep_at:
+            if self.places[n].lazy and Py_REFCNT(self.places[n].lazy) == 1:
+                Py_XDECREF(self.places[n].lazy)
+                self.places[n].lazy, self.count = NULL, self.count - 1
+        while size < 2 * max(2 * self.count + 8, self.keep):
             size *= 2
         cdef Place* places = <Place*>PyMem_Calloc(size, sizeof(Place))
         if not places:
             raise MemoryError
-        self.count = held
         for n in range(self.size):
-            if self.places[n].is_held:
+            if self.places[n].lazy:
                 place = self.places[n].hash & (size - 1)
                 while places[place].lazy:
                     place = (place + 1) & (size - 1)
                 places[place] = self.places[n]
-            else:
-                Py_XDECREF(self.places[n].lazy)
         PyMem_Free(self.places)
         self.places, self.size, self.sweep_at = places, size, size // 2
         return 0
