@@ -7,7 +7,7 @@ with 100 overflows. A call with any other column or amount goes to _pure.py.
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from array import array
@@ -15,6 +15,9 @@ from array import array
 from kubeqty.cluster._scheduling._nodes import _pure
 
 __all__ = ["below", "best", "by_score", "mask_of", "nearest", "nodes_in", "room", "rooms", "score"]
+
+cdef extern from "../../_decode/_vectors.h" nogil:
+    int first_bit(uint64_t bits)
 
 cdef enum:
     MOST_NEEDS = 16
@@ -26,6 +29,11 @@ cdef struct Needs:
     const int64_t* free[MOST_NEEDS]
     const int64_t* allocatable[2]
     int64_t amount[MOST_NEEDS]
+
+cdef struct Cursor:  # Over the nodes of a mask
+    const uint8_t* bits
+    Py_ssize_t size, first
+    uint64_t word  # What is left of the 64 from `first` on
 
 
 cdef const int64_t* words_of(column, Py_ssize_t size) except? NULL:
@@ -59,8 +67,26 @@ cdef bint read_needs(Needs* out, given, Py_ssize_t size, int64_t least) except -
     return out.count > 0
 
 
-cdef inline bytes bits_of(mask, Py_ssize_t size):
-    return mask.to_bytes((size + 7) // 8, "little")
+cdef inline bytes bits_of(mask):
+    return mask.to_bytes((mask.bit_length() + 63) // 64 * 8, "little")
+
+
+cdef inline Cursor cursor_over(bytes bits):
+    return Cursor(bits=bits, size=8 * len(bits), first=-64, word=0)
+
+
+cdef inline Py_ssize_t next_node(Cursor* cursor) noexcept nogil:
+    """After the last, it is -1."""
+    cdef Py_ssize_t n
+    while not cursor.word:
+        cursor.first += 64
+        if cursor.first >= cursor.size:
+            return -1
+        for n in range(8):
+            cursor.word |= <uint64_t>cursor.bits[cursor.first // 8 + n] << 8 * n
+    cdef Py_ssize_t node = cursor.first + first_bit(cursor.word)
+    cursor.word &= cursor.word - 1
+    return node
 
 
 cdef inline bytes no_bits(Py_ssize_t size):
@@ -70,24 +96,17 @@ cdef inline bytes no_bits(Py_ssize_t size):
     return bits
 
 
-cdef inline bint has(const uint8_t* bits, Py_ssize_t node) noexcept nogil:
-    return bits[node >> 3] >> (node & 7) & 1
-
-
 cdef inline void mark(bytes bits, Py_ssize_t node, bint is_set) noexcept:
     (<uint8_t*>PyBytes_AS_STRING(bits))[node >> 3] |= is_set << (node & 7)
 
 
 def nodes_in(mask):
-    cdef Py_ssize_t first, node, size = mask.bit_length()
-    cdef bytes held = bits_of(mask, size)
-    cdef const uint8_t* bits = held
+    cdef Py_ssize_t node
+    cdef bytes bits = bits_of(mask)
+    cdef Cursor nodes = cursor_over(bits)
     cdef list found = []
-    for first in range(0, size, 8):
-        if bits[first >> 3]:
-            for node in range(first, first + 8):
-                if has(bits, node):
-                    found.append(node)
+    while (node := next_node(&nodes)) >= 0:
+        found.append(node)
     return found
 
 
@@ -144,10 +163,11 @@ def rooms(needs, among):
     cdef Needs asked
     if not read_needs(&asked, needs, size, 1):
         return _pure.rooms(needs, among)
-    cdef bytes bits = bits_of(among, size)
+    cdef bytes bits = bits_of(among)
+    cdef Cursor nodes = cursor_over(bits)
     cdef dict found = {}
-    for node in range(size):
-        if has(bits, node) and takes(&asked, node):
+    while (node := next_node(&nodes)) >= 0:
+        if takes(&asked, node):
             found[node] = room_on(&asked, node)
     return found
 
@@ -157,10 +177,11 @@ def room(needs, among):
     cdef Needs asked
     if not read_needs(&asked, needs, size, 1):
         return _pure.room(needs, among)
-    cdef bytes bits = bits_of(among, size)
+    cdef bytes bits = bits_of(among)
+    cdef Cursor nodes = cursor_over(bits)
     cdef int64_t total = 0, most = WORD_LIMIT
-    for node in range(size):
-        if has(bits, node) and takes(&asked, node):
+    while (node := next_node(&nodes)) >= 0:
+        if takes(&asked, node):
             total += room_on(&asked, node)
             if total > most:
                 return _pure.room(needs, among)
@@ -190,14 +211,14 @@ def by_score(terms, among):
     cdef Needs scored
     if not read_needs(&scored, terms, size, 0):
         return _pure.by_score(terms, among)
-    cdef bytes bits = bits_of(among, size)
+    cdef bytes bits = bits_of(among)
+    cdef Cursor nodes = cursor_over(bits)
     cdef dict found = {}
-    for node in range(size):
-        if has(bits, node):
-            each = score_of(&scored, node, 1)
-            if each not in found:
-                found[each] = no_bits(size)
-            mark(found[each], node, True)
+    while (node := next_node(&nodes)) >= 0:
+        each = score_of(&scored, node, 1)
+        if each not in found:
+            found[each] = no_bits(size)
+        mark(found[each], node, True)
     return {each: FROM_BYTES(found[each], "little") for each in found}
 
 
@@ -217,12 +238,12 @@ def best(needs, terms, among):
         return _pure.best(needs, terms, among)
     if scored.count != 2:
         return _pure.best(needs, terms, among)
-    cdef bytes held = bits_of(among, size)
-    cdef const uint8_t* bits = held
+    cdef bytes bits = bits_of(among)
+    cdef Cursor nodes = cursor_over(bits)
     cdef int64_t highest = -1, each
     cdef double goal = -1
-    for node in range(size):
-        if has(bits, node) & may_reach(&scored, node, goal) and takes(&asked, node):
+    while (node := next_node(&nodes)) >= 0:
+        if may_reach(&scored, node, goal) and takes(&asked, node):
             each = score_of(&scored, node, 1)
             if each > highest:
                 found, highest = node, each
@@ -235,14 +256,14 @@ def nearest(needs, among):
     cdef Needs asked
     if not read_needs(&asked, needs, size, 1):
         return _pure.nearest(needs, among)
-    cdef bytes bits = bits_of(among, size)
+    cdef bytes bits = bits_of(among)
+    cdef Cursor nodes = cursor_over(bits)
     cdef double lack, least = 0
-    for node in range(size):
-        if has(bits, node):
-            lack = 0
-            for n in range(asked.count):
-                if asked.free[n][node] < asked.amount[n]:
-                    lack += <double>(asked.amount[n] - asked.free[n][node]) / asked.amount[n]
-            if found < 0 or lack < least:
-                found, least = node, lack
+    while (node := next_node(&nodes)) >= 0:
+        lack = 0
+        for n in range(asked.count):
+            if asked.free[n][node] < asked.amount[n]:
+                lack += <double>(asked.amount[n] - asked.free[n][node]) / asked.amount[n]
+        if found < 0 or lack < least:
+            found, least = node, lack
     return found
