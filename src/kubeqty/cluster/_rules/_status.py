@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from kubeqty.cluster._schema._common import Condition
-from kubeqty.cluster._schema._pods import DAEMON, MIRROR, Labels, Owner, PodResources
+from kubeqty.cluster._schema._pods import DAEMON, MIRROR, Labels, Owner, PodResources, PodStatus
 from kubeqty.cluster._schema._records import Lazy, Pod, lazy_of
 
 PENDING_STATUSES = ("gated", "unschedulable", "waiting")
@@ -68,13 +68,14 @@ def stays_on_its_node(labels: Labels) -> bool:
 
 def settled(homes: Iterable[tuple[Pod, str]]) -> Iterator[Pod]:
     """Each pod as it will be once it runs on its node or, with none, while it waits for one."""
-    shared: dict[object, Lazy[PodResources]] = {}
+    shared: dict[object, tuple[Lazy[PodResources], PodStatus]] = {}
     for pod, node in homes:
-        twin, alike = pod.copy(), (pod.resources, bool(node))
+        twin, alike = pod.copy(), (pod.resources, pod.status, bool(node))
         if alike not in shared:
             conditions = (Condition("Ready", "True"),) if node else ()
-            shared[alike] = lazy_of(pod.resources.value()._replace(conditions=conditions))
-        twin.node, twin.binding, twin.resources = node, None, shared[alike]
-        phase = "Running" if node else "Pending"
-        twin.set_status(pod.status._replace(phase=phase, nominated_node=""))
+            status = pod.status._replace(phase="Running" if node else "Pending", nominated_node="")
+            shared[alike] = lazy_of(pod.resources.value()._replace(conditions=conditions)), status
+        twin.resources, status = shared[alike]
+        twin.node, twin.binding = node, None
+        twin.set_status(status)
         yield twin
