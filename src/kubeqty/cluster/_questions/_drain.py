@@ -99,7 +99,8 @@ def drain_nodes(scheduler: Scheduler, nodes: list[int], deletes_emptydirs: bool 
         else:
             evictions.ask_for(pod, node)
 
-    sizes = Sizes([simulation.table.nodes[node].allocatable for node in nodes])
+    offers = [tuple(simulation.table.nodes[node].allocatable.items()) for node in nodes]
+    sizes = simulation.cached(_sizes_on, frozenset(offers))
     waiting: list[Outcome] = []  # Successors that have no node, and may yet get one
     while wave := evictions.next_wave():
         successors: list[Outcome] = []
@@ -132,6 +133,10 @@ def _to_evict(simulation: Simulation, nodes: list[int]) -> list[Resident]:
     pods = [(pod, node) for node in nodes for pod in simulation.pods_on(node)]
     movable = [(pod, node) for pod, node in pods if not stays_on_its_node(pod.labels.value())]
     return sorted(movable, key=lambda resident: resident[0].key)
+
+
+def _sizes_on(simulation: Simulation, offers: frozenset[tuple[tuple[str, int], ...]]) -> Sizes:
+    return Sizes([dict(offer) for offer in offers])
 
 
 def _empty_dir_of(pod: Pod) -> str:

@@ -111,8 +111,9 @@ class Evictions:
             while queue and budget.take(is_healthy(simulation, queue[0][0])):
                 wave.append(queue.popleft())
 
-        for pod, _ in wave:
-            self._count(pod, -is_healthy(simulation, pod))
+        if self._budgets:
+            for pod, _ in wave:
+                self._count(pod, -is_healthy(simulation, pod))
         return wave
 
     def count_as_ready(self, successor: Pod) -> bool:
