@@ -219,7 +219,7 @@ class Simulation:
         **options: Arguments.kwargs,
     ) -> Result:
         """For a function of the store, the table and its positional arguments, and nothing else."""
-        key = make, arguments
+        key = make, *arguments
         if key not in self._cache:
             self._cache[key] = make(self, *arguments, **options)
         return cast(Result, self._cache[key])
