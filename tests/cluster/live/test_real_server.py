@@ -253,14 +253,6 @@ def test_an_unknown_certificate_is_refused(plane, tmp_path):
         snapshot(kubeconfig=trusting_nothing)
 
 
-@pytest.fixture
-def interruptible():
-    """A shell starts background jobs with SIGINT ignored, and our children would inherit that."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
 def test_the_commands(plane, interruptible):
     churn(plane, random.Random(5), 60)
     hungry = {"name": "c", "image": "none", "resources": {"requests": {"cpu": "99"}}}

@@ -144,7 +144,7 @@ def test_ordinary_selectors_on_a_large_fleet_are_answered_beside_costly_ones():
     assert found == ["deviceSelector", *[1] * len(ordinary), "deviceSelector"]
 
 
-def test_ctrl_c_within_a_function_stops_the_question_and_spoils_nothing(monkeypatch):
+def test_ctrl_c_within_a_function_stops_the_question_and_spoils_nothing(monkeypatch, interruptible):
     state, expression = fleet(1), "quantity('80Gi').isGreaterThan(quantity('79Gi')) || false"
     quantity = _functions.Quantity
 
