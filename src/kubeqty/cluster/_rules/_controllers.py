@@ -7,7 +7,7 @@ from kubeqty.cluster._schema._records import Pod
 
 _REMAKING = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 _HAVE_NAMESAKES = ("StatefulSet", "Job")  # As in OpenKruise and in Volcano
-_OWN_GROUPS = ("", "apps", "batch", "extensions")
+_BUILT_IN_GROUPS = ("", "apps", "batch", "extensions")
 
 
 class Fate(Enum):
@@ -34,7 +34,8 @@ def built_in_controller(pod: Pod) -> str:
     owner = controller_of(pod.labels.value())
     if owner is None or owner.kind not in _REMAKING:
         return ""
-    if owner.kind in _HAVE_NAMESAKES and owner.api_version.rpartition("/")[0] not in _OWN_GROUPS:
+    group = owner.api_version.rpartition("/")[0]
+    if owner.kind in _HAVE_NAMESAKES and group not in _BUILT_IN_GROUPS:
         return ""
     return owner.kind
 
