@@ -136,6 +136,7 @@ def _to_evict(simulation: Simulation, nodes: list[int]) -> list[Resident]:
 
 
 def _sizes_on(simulation: Simulation, offers: frozenset[tuple[tuple[str, int], ...]]) -> Sizes:
+    """A shrink drains many like nodes, which then share these."""
     return Sizes([dict(offer) for offer in offers])
 
 
