@@ -190,10 +190,9 @@ def test_a_plan_carried_out_leaves_nothing_pending(plane):
         while (state := settled(watcher)).pods.where(status="pending"):
             plan = state.plan(types.values())
             costs.append(plan.cost)
-            assert plan.placement and len(costs) <= 6
+            assert plan.placement and len(costs) <= 4
             for name, type_name in plan.nodes.items():
                 each = types[type_name]
                 add_node(plane, name, each.labels, each.resources.to_dict(), each.taints)
     print(f"{len(state.pods)} pods on {len(state.nodes)} nodes; the rounds cost", *costs)
-    # The scheduler breaks ties by chance. The later rounds add about a tenth, and rarely a quarter.
-    assert len(state.pods) > 200 and 2 * sum(costs[1:]) <= costs[0]
+    assert len(state.pods) > 200 and 4 * sum(costs[1:]) <= costs[0]
