@@ -191,8 +191,10 @@ def test_a_plan_carried_out_leaves_nothing_pending(plane):
             plan = state.plan(types.values())
             costs.append(plan.cost)
             assert plan.placement and len(costs) <= 4
-            for name, type_name in plan.nodes.items():
-                each = types[type_name]
-                add_node(plane, name, each.labels, each.resources.to_dict(), each.taints)
+            # It then gets the nodes together, however slowly a busy machine adds them.
+            with plane.paused("kube-scheduler"):
+                for name, type_name in plan.nodes.items():
+                    each = types[type_name]
+                    add_node(plane, name, each.labels, each.resources.to_dict(), each.taints)
     print(f"{len(state.pods)} pods on {len(state.nodes)} nodes; the rounds cost", *costs)
     assert len(state.pods) > 200 and 4 * sum(costs[1:]) <= costs[0]
